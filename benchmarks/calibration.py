@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from benchmarks.harness import Row, duration, median_seconds
-from calibration.quality import screen
-from calibration.responses import measure_responses
-from calibration.sensitivity import sensitivity_matrix
+from calibration.quality.screening import screen
+from calibration.response.responses import measure_responses
+from calibration.response.sensitivity import sensitivity_matrix
 from enose.calibrate import calibrate_array
 from enose.inspection import inspect_data
 from enose.simulate.nose import VirtualNose

@@ -11,10 +11,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import Row, duration, median_seconds, peak_mib
-from calibration.onset_fit import find_exposures, fit_thresholds
-from enose.deploy.live.classifier import LiveClassifier
-from enose.deploy.live.gateway import run_gateway
-from enose.deploy.training import train
+from calibration.features.onset_fit import find_exposures, fit_thresholds
+from enose.gateway.running import run_gateway
+from enose.model.live.classifier import LiveClassifier
+from enose.model.training import train
 from enose.simulate.nose import VirtualNose
 from tests.rigs.broker import Mosquitto
 from tests.support import ENOSE

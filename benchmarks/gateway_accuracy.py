@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.harness import DATA, Row, isolated, peak_mib
-from enose.deploy.live.gateway import run_gateway
-from enose.deploy.live.status import Status
-from enose.deploy.model import Model
+from enose.gateway.running import run_gateway
+from enose.model.live.status import Status
+from enose.model.model import Model
 
 WINE = DATA / "wine"
 VERDICTS = ("detected", "unrecognised", "fault")
@@ -61,8 +61,8 @@ def _same_on_live_links(model: Model, file: Path, replayed: list[Status]) -> tup
 
 
 def _wine(quick: bool) -> Iterator[Row]:
-    from enose.deploy.training import train
-    from enose.files.data import read_data
+    from enose.io.data import read_data
+    from enose.model.training import train
 
     wine = read_data(WINE)
     bottles = sorted({exposure.group for exposure in wine.exposures})[:: 6 if quick else 1]
@@ -105,7 +105,7 @@ def _clean_air(model: Path, seed: int, days: int) -> tuple[list[str], float]:
 
 
 def _week(days: int, seed: int = 0) -> Row:
-    from enose.deploy.training import train
+    from enose.model.training import train
     from enose.simulate.nose import VirtualNose
 
     with tempfile.TemporaryDirectory() as name:

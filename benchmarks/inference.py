@@ -33,11 +33,11 @@ def save_model(case: str, path: Path) -> int:
     """A whole model, with the SVM that the peers get. Returns its number of support vectors."""
     import msgspec
 
-    from calibration.channels import Channel
-    from calibration.exposures import Dataset, Exposure, Recording
-    from enose.deploy.fitting import fit_svm
-    from enose.deploy.training import train
-    from enose.selection.scaling import Scaler
+    from calibration.data.channels import Channel
+    from calibration.data.exposures import Dataset, Exposure, Recording
+    from enose.model.fitting import fit_svm
+    from enose.model.scaling import Scaler
+    from enose.model.training import train
 
     x, labels, _ = simulated_features(case)
     channels = tuple(Channel(name=f"x{i}") for i in range(x.shape[1]))
@@ -59,7 +59,7 @@ def _each(
 
 
 def _ours(case: str, path: Path) -> tuple[float, list[int]]:
-    from enose.deploy.model import Model
+    from enose.model.model import Model
 
     seconds, decisions = _each(Model.load(path).decide, list(simulated_features(case)[2]), 41)
     return seconds, [int(decision.label) for decision in decisions]
@@ -120,9 +120,9 @@ def _decision_rows(case: str, folder: Path) -> Iterator[Row]:
 
 
 def _job_rows(exposures: int, sensors: int) -> Iterator[Row]:
-    from enose.deploy.prediction import predict
-    from enose.deploy.recalibration import recalibrate
-    from enose.deploy.training import train
+    from enose.model.prediction import predict
+    from enose.model.recalibration import recalibrate
+    from enose.model.training import train
     from enose.simulate.nose import VirtualNose
 
     nose = VirtualNose(sensors=sensors)

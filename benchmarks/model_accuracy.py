@@ -6,17 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.harness import DATA, Row
-from calibration.concentration import Lines
-from calibration.exposures import Dataset
-from calibration.features import feature_table
-from calibration.quality import screen
-from calibration.responses import measure_responses
-from enose.deploy.model import Model
-from enose.deploy.ppm import relative_error
-from enose.deploy.prediction import predict
-from enose.deploy.recalibration import recalibrate
-from enose.deploy.training import train
-from enose.files.data import read_data
+from calibration.data.exposures import Dataset
+from calibration.features.extraction import feature_table
+from calibration.quality.screening import screen
+from calibration.response.concentration import Lines
+from calibration.response.responses import measure_responses
+from enose.io.data import read_data
+from enose.model.model import Model
+from enose.model.ppm import relative_error
+from enose.model.prediction import predict
+from enose.model.recalibration import recalibrate
+from enose.model.training import train
 
 
 def _batches(*numbers: int) -> Dataset:

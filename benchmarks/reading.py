@@ -13,8 +13,8 @@ import numpy as np
 
 from benchmarks.harness import Row, duration, isolated
 from enose.errors import InputError
-from enose.files import limits
-from enose.files.data import read_data
+from enose.io import limits
+from enose.io.data import read_data
 
 ROWS_AN_EXPOSURE = 9300
 

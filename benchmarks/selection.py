@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.harness import DATA, Row, duration, isolated, median_seconds
 from calibration.arrays import Floats, Ints
-from calibration.exposures import Dataset
+from calibration.data.exposures import Dataset
 
 Case = tuple[Floats, Ints, Ints, Ints, float, float]
 """Features (exposures, inputs, features), each input's sensor, labels, fold numbers, C and the kernel's width."""
@@ -22,10 +22,10 @@ def _dataset(name: str, count: int) -> Dataset:
 
 
 def _case(name: str, count: int) -> Case:
-    from enose.selection.inner import InnerFolds
-    from enose.selection.splits import fold_numbers
-    from enose.selection.study import Study
-    from enose.selection.tuning import tune_on
+    from enose.model.inner import InnerFolds
+    from enose.model.splits import fold_numbers
+    from enose.model.study import Study
+    from enose.model.tuning import tune_on
 
     study = Study.of(_dataset(name, count))
     settings = tune_on(InnerFolds(study.examples, 0))
@@ -40,9 +40,9 @@ def _subsets(owners: Ints, count: int) -> list[Ints]:
 
 
 def _score_ours(case: Case, count: int) -> tuple[float, float, float]:
-    from enose.selection.inner import in_threads
-    from enose.selection.scaling import Scaler
-    from enose.selection.scorer import Scorer
+    from enose.model.inner import in_threads
+    from enose.model.scaling import Scaler
+    from enose.model.scorer import Scorer
 
     table, owners, labels, numbers, c, width = case
     x, subsets = table.reshape(len(table), -1), _subsets(owners, count)

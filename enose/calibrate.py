@@ -7,19 +7,19 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from calibration.clustering import Clusters, cluster_sensors
-from calibration.concentration import Curve, fit_curves
+from calibration.data.exposures import Dataset
 from calibration.diagnosis.giveaway import giveaway_findings
 from calibration.diagnosis.signals import weak_findings
-from calibration.exposures import Dataset
-from calibration.quality import screen
-from calibration.responses import Responses, measure_responses
-from calibration.sensitivity import Sensitivity, sensitivity_matrix
+from calibration.quality.screening import screen
+from calibration.response.clustering import Clusters, cluster_sensors
+from calibration.response.concentration import Curve, fit_curves
+from calibration.response.responses import Responses, measure_responses
+from calibration.response.sensitivity import Sensitivity, sensitivity_matrix
 from calibration.wording import counted, listed
 from enose.errors import InputError
-from enose.files.data import Data, as_dataset, why_unlabelled
-from enose.files.matrix import write_matrix
-from enose.files.output import check_free, write_csv
+from enose.io.data import Data, as_dataset, why_unlabelled
+from enose.io.matrix import write_matrix
+from enose.io.output import check_free, write_csv
 from enose.progress import Progress, silent
 
 MATRIX_FILE = "sensitivity.csv"

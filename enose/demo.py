@@ -10,13 +10,13 @@ import msgspec
 import numpy as np
 
 from enose.calibrate import MATRIX_FILE, calibrate_array
-from enose.deploy.model import Model
-from enose.deploy.prediction import Predictions, predict
-from enose.deploy.training import train
 from enose.errors import InputError
-from enose.files.data import read_data
-from enose.files.matrix import write_matrix
-from enose.files.output import write_csv, write_file
+from enose.io.data import read_data
+from enose.io.matrix import write_matrix
+from enose.io.output import write_csv, write_file
+from enose.model.model import Model
+from enose.model.prediction import Predictions, predict
+from enose.model.training import train
 from enose.progress import Progress, silent
 from enose.selection.building import Requirements
 from enose.selection.from_exposures import select_sensors

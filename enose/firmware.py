@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from enose.errors import InputError
-from enose.files.output import write_file
+from enose.io.output import write_file
 from firmware_bridge.reference import sketch
 
 DEFAULT_SENSORS = ("MQ2", "MQ3", "MQ4", "MQ135")

@@ -5,20 +5,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from calibration.data.exposures import Dataset
 from calibration.diagnosis.design import check_design
 from calibration.diagnosis.finding import Finding
 from calibration.diagnosis.giveaway import giveaway_findings
 from calibration.diagnosis.rejections import rejection_findings
 from calibration.diagnosis.signals import SensorSummary, check_signals
 from calibration.diagnosis.timing import Timing, check_timing
-from calibration.drift import SensorHealth
-from calibration.exposures import Dataset
-from calibration.quality import screen, sift
-from calibration.responses import measure_responses
+from calibration.quality.screening import screen, sift
+from calibration.response.drift import SensorHealth
+from calibration.response.responses import measure_responses
 from calibration.wording import listed
-from enose.deploy.health import sensor_health
-from enose.deploy.model import Model
-from enose.files.data import Data, as_dataset
+from enose.io.data import Data, as_dataset
+from enose.model.health import sensor_health
+from enose.model.model import Model
 
 _HEALTH_ADVICE = {
     "drifted": "Record about three exposures of each label and run `enose recalibrate`.",

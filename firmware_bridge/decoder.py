@@ -9,6 +9,8 @@ from msgspec.structs import replace
 from firmware_bridge import roles
 from firmware_bridge.declared import Declarations, Declared, apply_declared
 from firmware_bridge.finding import Finding
+from firmware_bridge.formats.registry import family_named
+from firmware_bridge.formats.topics import match_topic
 from firmware_bridge.framer import INTERRUPTED, Framer
 from firmware_bridge.frames import Event
 from firmware_bridge.layout import Layout
@@ -18,8 +20,6 @@ from firmware_bridge.lines import Line, LineSplitter, message_lines, stream_line
 from firmware_bridge.series import Series
 from firmware_bridge.silence import explain_silence
 from firmware_bridge.timeline import TimeBase
-from firmware_bridge.wire.registry import family_named
-from firmware_bridge.wire.topics import match_topic
 
 _FEW_BYTES = 512
 

@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from firmware_bridge import names, reference, roles
 from firmware_bridge.checksum import find_checksum, unseal
 from firmware_bridge.errors import LayoutError
+from firmware_bridge.formats.cells import Row, is_number, label
+from firmware_bridge.formats.registry import FAMILIES
 from firmware_bridge.layout import Layout
 from firmware_bridge.lines import Line
 from firmware_bridge.series import Series
-from firmware_bridge.wire.cells import Row, is_number, label
-from firmware_bridge.wire.registry import FAMILIES
 
 _CHATTER = re.compile(
     r"(?:rst|load|configsip|clk_drv):|mode:[DQ]|(?:ets|entry|ho|load|tail|chksum|csum) \w*\d"  # an ESP's boot ROM

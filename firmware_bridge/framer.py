@@ -11,16 +11,16 @@ import msgspec
 
 from firmware_bridge import reference
 from firmware_bridge.checksum import unseal, unseal_many
+from firmware_bridge.formats.cells import Row, date_seconds, is_number, label
+from firmware_bridge.formats.family import Parts, merged_start
+from firmware_bridge.formats.registry import family_named
+from firmware_bridge.formats.topics import match_topic
 from firmware_bridge.frames import Event, Frame, Note
 from firmware_bridge.layout import Layout
 from firmware_bridge.limits import MAX_DEVICES, MAX_LINE_BYTES
 from firmware_bridge.lines import Line
 from firmware_bridge.timeline import Timeline
 from firmware_bridge.twins import device_name
-from firmware_bridge.wire.cells import Row, date_seconds, is_number, label
-from firmware_bridge.wire.family import Parts, merged_start
-from firmware_bridge.wire.registry import family_named
-from firmware_bridge.wire.topics import match_topic
 
 INTERRUPTED = "interrupted"
 """The fault of a line that stands for a lost link; its text is the reason."""

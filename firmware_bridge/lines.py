@@ -4,8 +4,8 @@ import re
 
 import msgspec
 
+from firmware_bridge.formats.cells import date_seconds
 from firmware_bridge.limits import MAX_LINE_BYTES
-from firmware_bridge.wire.cells import date_seconds
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")

@@ -16,8 +16,8 @@ from msgspec.structs import replace
 from firmware_bridge import names
 from firmware_bridge.checksum import seal
 from firmware_bridge.errors import BridgeError, LayoutError
+from firmware_bridge.formats.family import placeholders
 from firmware_bridge.layout import Layout
-from firmware_bridge.wire.family import placeholders
 
 TAG = "$N,"
 HEADER_PERIOD_S = 5.0

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from firmware_bridge import names
+from firmware_bridge.formats.cells import Row, date_seconds, label
+from firmware_bridge.formats.family import placeholders
 from firmware_bridge.layout import SECONDS_PER_TICK, ClockUnit, Layout
 from firmware_bridge.series import LONG_ROWS, SURE_ROWS, Series, unit_that_fits
-from firmware_bridge.wire.cells import Row, date_seconds, label
-from firmware_bridge.wire.family import placeholders
 
 _SURE_IDS = 32
 """An `id` that climbs for so many rows, beside readings that run on smoothly, numbers messages and not devices."""

@@ -5,8 +5,8 @@ import statistics
 from collections.abc import Sequence
 from itertools import pairwise
 
+from firmware_bridge.formats.cells import Cell
 from firmware_bridge.layout import SECONDS_PER_TICK, ClockUnit
-from firmware_bridge.wire.cells import Cell
 
 SURE_ROWS = 12
 """So many steady steps do not come from a sensor by chance."""

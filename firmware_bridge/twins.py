@@ -5,11 +5,11 @@ import re
 from msgspec.structs import replace
 
 from firmware_bridge.checksum import unseal
+from firmware_bridge.formats.cells import label
+from firmware_bridge.formats.registry import family_named
+from firmware_bridge.formats.topics import match_topic, twin_filter
 from firmware_bridge.layout import Layout
 from firmware_bridge.lines import Line
-from firmware_bridge.wire.cells import label
-from firmware_bridge.wire.registry import family_named
-from firmware_bridge.wire.topics import match_topic, twin_filter
 
 
 def device_name(layout: Layout, topic: str | None, device_id: str | None) -> str:

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import betainc
 
 from calibration.arrays import Floats, Ints
+from calibration.data.exposures import Dataset
+from calibration.data.labels import encode
 from calibration.diagnosis.finding import Finding
-from calibration.exposures import Dataset
-from calibration.labels import encode
-from calibration.responses import Responses
+from calibration.response.responses import Responses
 from calibration.wording import counted, listed, plural
 
 MIN_EXPOSURES = 5

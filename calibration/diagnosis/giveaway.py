@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from calibration.arrays import Floats, Ints
+from calibration.data.exposures import Dataset, Exposure
+from calibration.data.labels import encode
 from calibration.diagnosis.finding import Finding
-from calibration.exposures import Dataset, Exposure
-from calibration.labels import encode
 
 MIN_EXPOSURES = 12
 MIN_ACCURACY = 0.9

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from calibration.data.exposures import Dataset, Rejection
 from calibration.diagnosis.finding import Finding
-from calibration.exposures import Dataset, Rejection
-from calibration.quality import ScreenedOut
+from calibration.quality.screening import ScreenedOut
 from calibration.wording import counted
 
 SHOWN = 5

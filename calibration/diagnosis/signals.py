@@ -6,6 +6,8 @@ import msgspec
 import numpy as np
 
 from calibration.arrays import Floats
+from calibration.data.exposures import Dataset
+from calibration.data.levels import Levels
 from calibration.diagnosis.finding import Finding
 from calibration.diagnosis.suspects import (
     clipping_findings,
@@ -14,11 +16,9 @@ from calibration.diagnosis.suspects import (
     stuck_climate_findings,
     twin_findings,
 )
-from calibration.exposures import Dataset
-from calibration.levels import Levels
-from calibration.recipes import choose_inputs
-from calibration.responses import MIN_AIR_SAMPLES, Responses, part_means
-from calibration.sensitivity import largest_response, signal_to_noise, weak_sensors
+from calibration.features.recipes import choose_inputs
+from calibration.response.responses import MIN_AIR_SAMPLES, Responses, part_means
+from calibration.response.sensitivity import largest_response, signal_to_noise, weak_sensors
 from calibration.wording import listed
 
 MIN_DRIFT = 0.1

@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
+from calibration.data.exposures import Dataset
+from calibration.data.levels import Levels
 from calibration.diagnosis.finding import Finding
-from calibration.exposures import Dataset
-from calibration.faults import FULL_SCALES, MIN_FLAT_SAMPLES, ReadingCheck, extremes
-from calibration.levels import Levels
-from calibration.recipes import choose_inputs
-from calibration.responses import CLEAR_OF_NOISE, Responses, part_means, sensor_means
+from calibration.features.recipes import choose_inputs
+from calibration.quality.faults import FULL_SCALES, MIN_FLAT_SAMPLES, ReadingCheck, extremes
+from calibration.response.responses import CLEAR_OF_NOISE, Responses, part_means, sensor_means
 from calibration.wording import counted, listed
 
 MIN_SILENT_SHARE = 0.1

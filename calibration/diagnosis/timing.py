@@ -6,9 +6,9 @@ import msgspec
 import numpy as np
 
 from calibration.arrays import Floats
+from calibration.data.exposures import Dataset
+from calibration.data.labels import encode
 from calibration.diagnosis.finding import Finding
-from calibration.exposures import Dataset
-from calibration.labels import encode
 from calibration.wording import counted, listed
 
 GAP_INTERVALS = 3.5

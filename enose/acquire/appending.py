@@ -13,7 +13,7 @@ import numpy as np
 
 from enose.acquire.events import Gap, Samples
 from enose.errors import InputError
-from enose.files.output import csv_text
+from enose.io.output import csv_text
 
 SYNC_S = 5.0
 """The most that a power cut costs. A killed process costs nothing, since no write is buffered."""

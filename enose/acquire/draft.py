@@ -7,11 +7,11 @@ from pathlib import Path
 from enose.acquire.appending import dated_path, header_row, sample_rows
 from enose.acquire.logbook import Logbook
 from enose.acquire.track import Track, declarations
-from enose.files.profile import Profile
+from enose.io.profile import Profile
 from firmware_bridge.decoder import Decoder
 from firmware_bridge.frames import Frame
-from firmware_bridge.sources.contract import Chunk, Packet
-from firmware_bridge.sources.receiver import decode
+from firmware_bridge.transports.contract import Chunk, Packet
+from firmware_bridge.transports.receiver import decode
 
 AFTER_S = 0.6
 """A fast stream is understood sooner than this, and needs no draft."""

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from calibration.arrays import Floats
-from calibration.channels import Channel
+from calibration.data.channels import Channel
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from enose.acquire.appending import AppendFile, gap_row, header_row, sample_rows
 from enose.acquire.events import Gap, Samples
-from enose.files.manifest import Entry, append_entry
-from enose.files.output import safe_name
+from enose.io.manifest import Entry, append_entry
+from enose.io.output import safe_name
 
 SET_ASIDE = "set-aside"
 

@@ -15,12 +15,12 @@ from enose.acquire.events import Event, Gap, Health, Idle, Note, Samples
 from enose.acquire.lookup import Device, profile_for, source_for
 from enose.acquire.track import Track, declarations
 from enose.errors import InputError
-from enose.files.profile import Profile
+from enose.io.profile import Profile
 from firmware_bridge import frames as wire
 from firmware_bridge.decoder import Decoder
 from firmware_bridge.fleet import Fleet
-from firmware_bridge.sources.contract import Packet, Source
-from firmware_bridge.sources.receiver import TICK_S, Receiver
+from firmware_bridge.transports.contract import Packet, Source
+from firmware_bridge.transports.receiver import TICK_S, Receiver
 
 if TYPE_CHECKING:
     from enose.acquire.journal import Journal

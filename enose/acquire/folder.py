@@ -10,12 +10,12 @@ from typing import Self
 import msgspec
 from msgspec.structs import replace
 
-from calibration.channels import Channel
+from calibration.data.channels import Channel
 from enose.acquire.appending import AppendFile
 from enose.acquire.lookup import Device
 from enose.errors import InputError
-from enose.files.output import check_writable
-from enose.files.profile import PROFILE_NAME, Profile, load_profile, profile_text, save_profile
+from enose.io.output import check_writable
+from enose.io.profile import PROFILE_NAME, Profile, load_profile, profile_text, save_profile
 
 EVENTS_NAME = "events.log"
 

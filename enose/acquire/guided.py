@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from calibration.arrays import Floats
-from calibration.exposures import Exposure, Recording
+from calibration.data.exposures import Exposure, Recording
 from enose.acquire.bench import Bench, Ended
 from enose.acquire.exposure_file import ExposureFile
 from enose.acquire.feed import Feed
@@ -23,8 +23,8 @@ from enose.acquire.valves import Valves
 from enose.acquire.verdict import Verdict, judge
 from enose.acquire.whole_file import add_whole
 from enose.errors import InputError
-from enose.files.manifest import Entry
-from firmware_bridge.sources.replay import ReplaySource
+from enose.io.manifest import Entry
+from firmware_bridge.transports.replay import ReplaySource
 
 ATTEMPTS = 3
 SILENCE_S = 5.0

@@ -14,9 +14,9 @@ import msgspec
 
 from enose.acquire.appending import AppendFile
 from enose.errors import InputError
-from enose.files.output import write_file
-from firmware_bridge.sources.contract import Message, Packet
-from firmware_bridge.sources.mqtt import Session
+from enose.io.output import write_file
+from firmware_bridge.transports.contract import Message, Packet
+from firmware_bridge.transports.mqtt import Session
 
 VERSION = 1
 COMPACT_BYTES = 2**20

@@ -12,7 +12,7 @@ from enose.acquire.appending import AppendFile, dated_path, gap_row, header_row,
 from enose.acquire.events import Event, Gap, Note, Samples
 from enose.acquire.folder import Folder
 from enose.errors import InputError
-from enose.files.output import safe_name
+from enose.io.output import safe_name
 from firmware_bridge.limits import MAX_LINE_BYTES
 
 ROTATE_S = 86_400.0

@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from enose.errors import InputError
-from enose.files.profile import PROFILE_NAME, Profile, load_profile
-from enose.files.walk import find_above
+from enose.io.profile import PROFILE_NAME, Profile, load_profile
+from enose.io.walk import find_above
 from firmware_bridge.layout import Layout
-from firmware_bridge.sources.contract import Source
-from firmware_bridge.sources.replay import ReplaySource
+from firmware_bridge.transports.contract import Source
+from firmware_bridge.transports.replay import ReplaySource
 
 if TYPE_CHECKING:
     from enose.acquire.journal import Journal
@@ -45,14 +45,14 @@ def source_for(source: str | Path, profile: Profile, journal: "Journal | None" =
 
         return SimulatedSource(source)
     if is_mqtt(source):
-        from firmware_bridge.sources.broker import Broker
-        from firmware_bridge.sources.mqtt import MqttSource
+        from firmware_bridge.transports.broker import Broker
+        from firmware_bridge.transports.mqtt import MqttSource
 
         return MqttSource(Broker.parse(source), profile.link, journal.session if journal else None)
     if "://" not in source and Path(source).is_dir():
         raise InputError(f"{source} is a folder. Give one recording in it, a serial port, mqtt://host/topic or sim:.")
     if _is_file(source):
         return ReplaySource(Path(source))
-    from firmware_bridge.sources.serial_port import SerialSource
+    from firmware_bridge.transports.serial_port import SerialSource
 
     return SerialSource(source, profile.link)

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from calibration.arrays import Floats
-from calibration.levels import Meter
+from calibration.data.levels import Meter
 from enose.acquire.events import Samples
 from enose.acquire.steadiness import Steadiness, steps
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from enose.acquire.events import Health
 from enose.errors import InputError
-from enose.files.manifest import Entry
+from enose.io.manifest import Entry
 
 MAX_TRIALS = 100_000
 BLANK_LABELS = ("air", "clean-air", "clean air", "blank", "background", "empty")

@@ -8,16 +8,16 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from calibration.levels import Meter
+from calibration.data.levels import Meter
 from calibration.wording import counted
 from enose.acquire.events import Gap, Samples
 from enose.acquire.feed import EXPLAIN_AFTER_S, Feed
 from enose.acquire.lookup import Device, profile_for, source_for
 from enose.errors import InputError
-from enose.files.profile import Profile
+from enose.io.profile import Profile
 from enose.progress import Progress, silent
-from firmware_bridge.sources.replay import ReplaySource
-from firmware_bridge.sources.serial_port import SerialSource
+from firmware_bridge.transports.replay import ReplaySource
+from firmware_bridge.transports.serial_port import SerialSource
 
 ENOUGH_FRAMES, ENOUGH_S = 5, 2.0
 SILENCE_S, PAUSE_S = 15.0, 65.0

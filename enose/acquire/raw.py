@@ -4,8 +4,8 @@ import time
 from pathlib import Path
 
 from enose.acquire.appending import AppendFile, dated_path
-from firmware_bridge.sources.contract import Chunk, Packet
-from firmware_bridge.sources.replay import JOINED_SUFFIX
+from firmware_bridge.transports.contract import Chunk, Packet
+from firmware_bridge.transports.replay import JOINED_SUFFIX
 
 RAW_FOLDER = "raw"
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from calibration.arrays import Floats
-from calibration.channels import Channel
-from calibration.levels import Input, Levels
-from calibration.settling import Settling
+from calibration.data.channels import Channel
+from calibration.data.levels import Input, Levels
+from calibration.features.settling import Settling
 from enose.acquire.events import Samples
 
 STEP_S = 0.25

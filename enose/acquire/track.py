@@ -9,12 +9,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from calibration.arrays import Floats
-from calibration.channels import Channel
+from calibration.data.channels import Channel
 from enose.acquire.events import Gap, Samples
 from enose.errors import InputError
-from enose.files.profile import Profile
-from enose.files.roles import CONCENTRATION_NAMES, guess_channel, unit_named
-from enose.files.text import keyword
+from enose.io.profile import Profile
+from enose.io.roles import CONCENTRATION_NAMES, guess_channel, unit_named
+from enose.io.text import keyword
 from firmware_bridge.decoder import Decoder
 from firmware_bridge.frames import Frame
 

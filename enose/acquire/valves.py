@@ -6,8 +6,8 @@ from contextlib import suppress
 from enose.acquire.feed import Feed
 from enose.errors import InputError
 from firmware_bridge.errors import BridgeError
-from firmware_bridge.sources.contract import LinkDown
-from firmware_bridge.sources.receiver import PATIENCE_S
+from firmware_bridge.transports.contract import LinkDown
+from firmware_bridge.transports.receiver import PATIENCE_S
 
 
 class Valves:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from calibration.arrays import Floats
-from calibration.channels import Channel
-from calibration.exposures import Exposure
-from calibration.faults import find_faults
+from calibration.data.channels import Channel
+from calibration.data.exposures import Exposure
+from calibration.quality.faults import find_faults
 from enose.acquire.plan import BLANK_LABELS
 
 MAX_HOLE_SHARE = 0.2

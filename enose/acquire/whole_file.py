@@ -7,7 +7,7 @@ from enose.acquire.exposure_file import ExposureFile
 from enose.acquire.feed import Feed
 from enose.acquire.folder import Folder
 from enose.acquire.plan import Plan, Session
-from enose.files.manifest import Entry
+from enose.io.manifest import Entry
 
 
 def add_whole(feed: Feed, folder: Folder, plan: Plan) -> Session:

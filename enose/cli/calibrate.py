@@ -36,7 +36,7 @@ def command(
     from enose.calibrate import MATRIX_FILE, calibrate_array
     from enose.cli.data import data_words, load_data
     from enose.cli.terminal import Terminal
-    from enose.files.output import check_free
+    from enose.io.output import check_free
 
     terminal = Terminal(as_json)
     if out:

@@ -8,7 +8,7 @@ from enose.cli.options import Columns, names, option_words
 from enose.cli.terminal import Terminal
 
 if TYPE_CHECKING:
-    from calibration.exposures import Dataset, Rejection
+    from calibration.data.exposures import Dataset, Rejection
 
 _SHOWN = 12
 _ROLE_TITLES = {"gas": "Sensors", "time": "Clock", "sequence": "Counter", "ignore": "Not sensors"}
@@ -26,7 +26,7 @@ def load_data(
     assumed_hz: float = 1.0,
 ) -> "Dataset":
     """Read DATA and, if asked to `describe` it, say what each column was taken for and what was guessed."""
-    from enose.files.data import read_data
+    from enose.io.data import read_data
 
     with terminal.progress() as progress:
         dataset = read_data(

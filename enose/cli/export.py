@@ -44,8 +44,8 @@ def command(
     """
     from enose.cli.data import load_data
     from enose.cli.terminal import Terminal
-    from enose.deploy.model import Model
     from enose.export.exporting import export_model
+    from enose.model.model import Model
 
     terminal, trained = Terminal(as_json), Model.load(model)
     dataset = load_data(terminal, data, data_device, columns, describe=False) if data else None

@@ -75,10 +75,10 @@ def command(
     if not inputs or not outputs:
         raise InputError("name the columns with --input and --output, or give a saved model with --apply.")
 
-    from enose.files.output import check_free
     from enose.identification.fitting import identify
     from enose.identification.saving import result_paths, save_result
     from enose.identification.signals import Signals
+    from enose.io.output import check_free
 
     if out is not None:
         check_free(*result_paths(out), force=force)
@@ -157,9 +157,9 @@ def _apply(
     force: bool,
 ) -> None:
     from enose.errors import InputError
-    from enose.files.output import check_free
     from enose.identification.model import VolterraModel
     from enose.identification.saving import save_estimates
+    from enose.io.output import check_free
 
     if out is not None:
         if out.resolve() in (table.resolve(), path.resolve()):

@@ -34,10 +34,10 @@ def command(
     from enose.acquire.folder import source_words
     from enose.cli.data import data_words, load_data
     from enose.cli.terminal import Terminal
-    from enose.deploy.model import Model, Reading
     from enose.errors import InputError
-    from enose.files.output import check_free
     from enose.inspection import inspect_data
+    from enose.io.output import check_free
+    from enose.model.model import Model, Reading
 
     terminal = Terminal(as_json)
     if plot:

@@ -32,9 +32,9 @@ def command(
     from enose.acquire.folder import source_words
     from enose.cli.data import data_words, load_data
     from enose.cli.terminal import Terminal
-    from enose.deploy.model import Model
-    from enose.deploy.prediction import Prediction, predict
-    from enose.files.output import check_free, write_csv
+    from enose.io.output import check_free, write_csv
+    from enose.model.model import Model
+    from enose.model.prediction import Prediction, predict
 
     terminal = Terminal(as_json)
     if out:

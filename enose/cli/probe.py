@@ -43,9 +43,9 @@ def command(
     from enose.acquire.stopping import stop_signals
     from enose.cli.terminal import Terminal
     from enose.errors import InputError
-    from enose.files.output import check_free
-    from enose.files.profile import save_profile
-    from firmware_bridge.sources.settings import Link
+    from enose.io.output import check_free
+    from enose.io.profile import save_profile
+    from firmware_bridge.transports.settings import Link
 
     terminal, profile = Terminal(as_json), profile_for(source, device)
     if save:

@@ -30,10 +30,10 @@ def command(
     from enose.cli.data import load_data, show_rejections
     from enose.cli.terminal import Terminal
     from enose.cli.train import describe, summary
-    from enose.deploy.model import Model
-    from enose.deploy.recalibration import recalibrate
     from enose.errors import InputError
-    from enose.files.output import check_free
+    from enose.io.output import check_free
+    from enose.model.model import Model
+    from enose.model.recalibration import recalibrate
 
     terminal = Terminal(as_json)
     model = Model.load(model_file)

@@ -37,7 +37,7 @@ def command(
 
     from enose.acquire.stopping import stop_signals
     from enose.cli.terminal import Terminal
-    from enose.deploy.live.gateway import run_gateway
+    from enose.gateway.running import run_gateway
 
     terminal, verdicts = Terminal(as_json, only_shows=True), Counter[str]()
     with stop_signals() as stop:

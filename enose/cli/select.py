@@ -9,9 +9,9 @@ from enose.cli import options
 from enose.errors import InputError
 
 if TYPE_CHECKING:
-    from calibration.exposures import Dataset
+    from calibration.data.exposures import Dataset
     from enose.cli.terminal import Terminal
-    from enose.files.matrix import Matrix
+    from enose.io.matrix import Matrix
     from enose.selection.result import Selection
 
 SHOWN_MEMBERS = 10
@@ -61,7 +61,7 @@ def command(
     """
     from enose.cli.data import data_words, load_data, show_rejections
     from enose.cli.terminal import Terminal
-    from enose.files.output import check_free
+    from enose.io.output import check_free
     from enose.selection.building import Requirements
     from enose.selection.outputs import output_paths, save_selection
 
@@ -79,7 +79,7 @@ def command(
     reading = (data or [], device, columns)
     given: Dataset | Matrix
     if matrix is not None:
-        from enose.files.matrix import read_matrix
+        from enose.io.matrix import read_matrix
         from enose.selection.from_matrix import select_from_matrix
 
         if size is None or max_size is not None:

@@ -9,7 +9,7 @@ from enose.cli import options
 
 if TYPE_CHECKING:
     from enose.cli.terminal import Terminal
-    from enose.deploy.model import Model
+    from enose.model.model import Model
 
 MaxVectors = Annotated[int | None, typer.Option(metavar="N", help="Cap the SVM's size, for a small board.")]
 
@@ -42,8 +42,8 @@ def command(
     from enose.acquire.folder import source_words
     from enose.cli.data import load_data, show_rejections
     from enose.cli.terminal import Terminal
-    from enose.deploy.training import train
-    from enose.files.output import check_free
+    from enose.io.output import check_free
+    from enose.model.training import train
 
     terminal = Terminal(as_json)
     check_free(out, force=force)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from calibration.arrays import Floats
-from enose.deploy.svm import Svm
 from enose.export.boards import AVR_ARRAY_BYTES
+from enose.model.svm import Svm
 
 
 class Block(NamedTuple):

@@ -4,17 +4,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
-from calibration.channels import Channel
-from enose.deploy.model import Model
+from calibration.data.channels import Channel
 from enose.errors import InputError
 from enose.export.boards import BOARDS, Family, find_board
 from enose.export.footprint import Footprint, Shape
 from enose.export.readings import channels_of
 from enose.export.smaller import Smaller, choose_caps, shortfall, train_smaller
 from enose.export.sources import Target, file_names, render
-from enose.files.data import Data, as_dataset
-from enose.files.output import check_free, write_file
-from enose.files.profile import Profile, load_profile
+from enose.io.data import Data, as_dataset
+from enose.io.output import check_free, write_file
+from enose.io.profile import Profile, load_profile
+from enose.model.model import Model
 from enose.progress import Progress, silent
 
 SMALLER_MODEL = "smaller-model.json"

@@ -4,13 +4,13 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from calibration.recipes import ACTIVITY, SHAPE
-from enose.deploy.model import Model
+from calibration.features.recipes import ACTIVITY, SHAPE
 from enose.export import self_test
 from enose.export.blocks import blocks_of
 from enose.export.boards import AVR_TABLE_BYTES, Board, Family
 from enose.export.literals import text_bytes
 from enose.export.readings import channels_of
+from enose.model.model import Model
 
 
 class _Code(NamedTuple):

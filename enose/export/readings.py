@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from calibration.channels import OHMS_PER_UNIT, Channel
-from calibration.levels import Levels
-from enose.deploy.model import Model
+from calibration.data.channels import OHMS_PER_UNIT, Channel
+from calibration.data.levels import Levels
+from enose.model.model import Model
 
 
 class Gas(NamedTuple):

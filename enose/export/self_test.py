@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from calibration.arrays import Floats
-from calibration.channels import Channel
-from calibration.features import Baseline, Window
-from enose.deploy.live.classifier import LiveClassifier, live_thresholds
-from enose.deploy.live.status import State
-from enose.deploy.model import Decision, Model
+from calibration.data.channels import Channel
+from calibration.features.extraction import Baseline, Window
 from enose.errors import InputError
 from enose.export.literals import reached_ms
 from enose.export.readings import clean_levels, gases_of
+from enose.model.live.classifier import LiveClassifier, live_thresholds
+from enose.model.live.status import State
+from enose.model.model import Decision, Model
 
 MAX_CLASSES = 4
 """Every case runs over all the vectors, so a few say as much as many."""

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import msgspec
 
-from calibration.exposures import Dataset
+from calibration.data.exposures import Dataset
 from calibration.wording import counted, listed
-from enose.deploy.model import Model
 from enose.errors import InputError
 from enose.export.boards import BOARDS, find_board
 from enose.export.footprint import Shape
+from enose.model.estimate import HeldOut
+from enose.model.model import Model
 from enose.progress import Progress
-from enose.selection.estimate import HeldOut
 
 VECTORS_PER_CLASS = 8
 """With room for fewer than this, features are given up instead."""
@@ -65,7 +65,7 @@ def choose_caps(model: Model, board_name: str) -> Caps:
 
 
 def train_smaller(model: Model, data: Dataset, board_name: str, seed: int, progress: Progress) -> tuple[Model, Smaller]:
-    from enose.deploy.training import train
+    from enose.model.training import train
 
     def trained(vectors: int | None = None, features: int | None = None) -> Model:
         return train(

@@ -8,12 +8,9 @@ from typing import Literal, get_args
 import jinja2
 import numpy as np
 
-from calibration import levels, onset, summaries
-from calibration.channels import OHMS_PER_UNIT, Channel
-from enose.deploy import ppm
-from enose.deploy.live import channel_watch, classifier
-from enose.deploy.live.status import State
-from enose.deploy.model import Model
+from calibration.data import levels
+from calibration.data.channels import OHMS_PER_UNIT, Channel
+from calibration.features import onset, summaries
 from enose.errors import InputError
 from enose.export import literals, self_test
 from enose.export.blocks import blocks_of
@@ -21,6 +18,10 @@ from enose.export.boards import AVR_TABLE_BYTES, BOARDS, Board
 from enose.export.footprint import Shape
 from enose.export.literals import c_float, passed_ms, reached_ms
 from enose.export.readings import describe, gases_of
+from enose.model import ppm
+from enose.model.live import channel_watch, classifier
+from enose.model.live.status import State
+from enose.model.model import Model
 
 Target = Literal["c", "arduino"]
 

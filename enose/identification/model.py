@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from calibration.arrays import Floats
 from calibration.volterra.series import Blend
 from enose.errors import InputError
-from enose.files.stored import Document
 from enose.identification.signals import Signals, blaming
+from enose.io.stored import Document
 
 Direction = Literal["forward", "inverse"]
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from enose.files.output import check_free, write_csv
 from enose.identification.model import Estimates
 from enose.identification.result import Identification
+from enose.io.output import check_free, write_csv
 
 _PLOTS = ("fit", "kernels", "convergence")
 

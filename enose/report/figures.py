@@ -15,7 +15,7 @@ from matplotlib import font_manager, rcsetup, ticker
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from enose.files.output import write_file
+from enose.io.output import write_file
 from enose.report.colours import PALETTE
 
 DPI = 110

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from calibration.exposures import Dataset
-from calibration.features import exposure_baseline
-from calibration.recipes import candidate_recipes
-from calibration.responses import Responses, measure_responses
+from calibration.data.exposures import Dataset
+from calibration.features.extraction import exposure_baseline
+from calibration.features.recipes import candidate_recipes
+from calibration.response.responses import Responses, measure_responses
 from enose.report.colours import colours
 from enose.report.figures import new_figure, shorten, styled
 from enose.report.plots import MAX_PANELS, draw_responses, grid_size, name_ticks, strongest

@@ -10,16 +10,16 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
 
 from calibration.arrays import Floats
-from calibration.concentration import Curve, log_responses
-from calibration.courses import response_courses
-from calibration.exposures import Dataset
-from calibration.responses import Responses, measure_responses
-from calibration.sensitivity import Sensitivity, largest_response
+from calibration.data.exposures import Dataset
+from calibration.response.concentration import Curve, log_responses
+from calibration.response.responses import Responses, measure_responses
+from calibration.response.sensitivity import Sensitivity, largest_response
+from calibration.response.time_courses import response_courses
 from enose.report.colours import colours
 from enose.report.figures import new_figure, plain_log_ticks, shorten, styled
 
 if TYPE_CHECKING:
-    from calibration.clustering import Clusters
+    from calibration.response.clustering import Clusters
 
 MAX_PANELS = 16
 MAX_NAMES = 64

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from calibration.arrays import Floats
-from calibration.exposures import Rejection, find_sensors
+from calibration.data.exposures import Rejection, find_sensors
 from enose.errors import InputError
 from enose.selection.constraints import Constraints
 from enose.selection.entropy import entropy_objectives
@@ -57,7 +57,7 @@ class Catalogue:
     def _read_costs(self, path: str | Path | None, excluded: list[int]) -> Floats:
         costs = np.full((2, len(self.sensors)), np.nan)
         if path is not None:
-            from enose.files.parts import read_parts
+            from enose.io.parts import read_parts
 
             listed = read_parts(path)
             for k in set(range(len(self.sensors))) - set(excluded):

@@ -6,20 +6,20 @@ import msgspec
 import numpy as np
 
 from calibration.arrays import Ints
-from calibration.responses import measure_responses
+from calibration.response.responses import measure_responses
 from calibration.wording import listed
 from enose.errors import InputError
-from enose.files.data import Data, as_dataset
+from enose.io.data import Data, as_dataset
+from enose.model.controls import control_warnings, run_controls
+from enose.model.estimate import held_out
+from enose.model.nested import backend, run_folds
+from enose.model.splits import Split, folds
+from enose.model.study import Study
 from enose.optimize.algorithms import ALGORITHMS, check_algorithm
 from enose.progress import Progress, silent
 from enose.selection.building import Catalogue, Requirements
-from enose.selection.controls import control_warnings, run_controls
-from enose.selection.estimate import held_out
-from enose.selection.nested import backend, run_folds
 from enose.selection.procedure import FoldResult, Procedure, Run
 from enose.selection.result import Selection, SizeEstimate
-from enose.selection.splits import Split, folds
-from enose.selection.study import Study
 
 OBJECTIVES = ("accuracy", "entropy")
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from enose.files.matrix import Matrix, read_matrix
+from enose.io.matrix import Matrix, read_matrix
 from enose.selection.building import Catalogue, Requirements
 from enose.selection.fronts import entropy_front, knee
 from enose.selection.result import Selection

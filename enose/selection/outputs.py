@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from calibration.exposures import Dataset
-from enose.files.matrix import Matrix
-from enose.files.output import check_free, write_csv, write_file
+from calibration.data.exposures import Dataset
+from enose.io.matrix import Matrix
+from enose.io.output import check_free, write_csv, write_file
 from enose.selection.result import Selection
 
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from calibration.arrays import Ints
-from calibration.responses import Responses
-from calibration.sensitivity import sensitivity_matrix
+from calibration.response.responses import Responses
+from calibration.response.sensitivity import sensitivity_matrix
+from enose.model.examples import Examples
+from enose.model.inner import InnerFolds
+from enose.model.tuning import fit_and_predict, tune_and_predict
 from enose.selection.constraints import Constraints
-from enose.selection.examples import Examples
 from enose.selection.fronts import entropy_front
-from enose.selection.inner import InnerFolds
 from enose.selection.search import AccuracySearch, Subset
-from enose.selection.tuning import fit_and_predict, tune_and_predict
 
 STARTS = 12
 """How many members of each entropy front a search by accuracy starts from."""

@@ -4,10 +4,10 @@ from typing import ClassVar
 
 import msgspec
 
-from calibration.exposures import Rejection
+from calibration.data.exposures import Rejection
 from enose.errors import InputError
-from enose.files.stored import Document
-from enose.selection.estimate import Controls, HeldOut
+from enose.io.stored import Document
+from enose.model.estimate import Controls, HeldOut
 
 
 class Member(msgspec.Struct, frozen=True, kw_only=True):

@@ -7,11 +7,11 @@ import numpy as np
 
 from calibration.arrays import Floats, Ints
 from enose.errors import InputError
+from enose.model.inner import InnerFolds, in_threads
+from enose.model.scorer import Score
+from enose.model.tuning import tune_on
 from enose.optimize.subsets import search_subsets
 from enose.selection.constraints import MAX_SIZE, Constraints
-from enose.selection.inner import InnerFolds, in_threads
-from enose.selection.scorer import Score
-from enose.selection.tuning import tune_on
 
 Subset = tuple[int, ...]
 

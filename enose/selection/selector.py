@@ -13,9 +13,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from calibration.arrays import Bools
 from enose.errors import InputError
+from enose.model.examples import Examples
+from enose.model.inner import InnerFolds
 from enose.selection.constraints import Constraints
-from enose.selection.examples import Examples
-from enose.selection.inner import InnerFolds
 from enose.selection.search import AccuracySearch
 
 

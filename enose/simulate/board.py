@@ -15,7 +15,7 @@ from enose.errors import InputError
 from enose.simulate.nose import DEMO_NOSE, PPM, Puff, VirtualNose
 from enose.simulate.physics import MEMORY_S
 from firmware_bridge.reference import HEADER_PERIOD_S, data_line, header_line
-from firmware_bridge.sources.settings import Commands
+from firmware_bridge.transports.settings import Commands
 
 Format = Literal["reference", "csv", "json"]
 COMMANDS = Commands(expose="expose {label}", purge="purge")

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from calibration.exposures import Dataset
+from calibration.data.exposures import Dataset
 from enose.acquire.appending import header_row, sample_rows
 from enose.acquire.folder import Folder
 from enose.acquire.track import Track
 from enose.errors import InputError
-from enose.files.manifest import HEADINGS, MANIFEST_NAME, Entry
-from enose.files.output import write_csv
-from enose.files.profile import Profile
+from enose.io.manifest import HEADINGS, MANIFEST_NAME, Entry
+from enose.io.output import write_csv
+from enose.io.profile import Profile
 from enose.progress import Progress, silent
 from enose.simulate.board import reference_header, reference_lines
 from enose.simulate.nose import VirtualNose

@@ -9,8 +9,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from calibration.arrays import Floats
-from calibration.channels import Channel, Circuit
-from calibration.exposures import Dataset, Exposure, Recording
+from calibration.data.channels import Channel, Circuit
+from calibration.data.exposures import Dataset, Exposure, Recording
 from enose.errors import InputError
 from enose.simulate.physics import DAY_S, MEMORY_S, Array, weather
 

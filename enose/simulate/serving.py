@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from enose.errors import InputError
 from enose.simulate.board import VirtualBoard
-from firmware_bridge.sources.receiver import TICK_S
+from firmware_bridge.transports.receiver import TICK_S
 
 MAX_COMMAND_BYTES = 1024
 
@@ -108,7 +108,7 @@ class MqttOutlet(Outlet):
     """Publishes each line at QoS 1, and takes commands on the topic's `/command`."""
 
     def __init__(self, url: str) -> None:
-        from firmware_bridge.sources.broker import Broker
+        from firmware_bridge.transports.broker import Broker
 
         broker = Broker.parse(url)
         if not broker.topic or set(broker.topic) & set("+#"):

@@ -1,7 +1,7 @@
 """The SOURCE `sim:`."""
 
 from enose.simulate.board import COMMANDS, VirtualBoard
-from firmware_bridge.sources.contract import Chunk, Packet, Source
+from firmware_bridge.transports.contract import Chunk, Packet, Source
 
 
 class SimulatedSource(Source):

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from calibration.channels import Channel
+from calibration.data.channels import Channel
 from enose.acquire.events import Samples
 
 MAX_POINTS = 600

@@ -6,16 +6,16 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from calibration.levels import Meter
+from calibration.data.levels import Meter
 from enose.acquire import guided
 from enose.acquire.guided import record_exposures
 from enose.acquire.plan import Plan
 from enose.errors import InputError
-from enose.files.data import read_data
-from enose.files.profile import Profile, load_profile, save_profile
+from enose.io.data import read_data
+from enose.io.profile import Profile, load_profile, save_profile
 from enose.simulate.source import SimulatedSource
-from firmware_bridge.sources.contract import Chunk, LinkDown
-from firmware_bridge.sources.settings import Commands, Link
+from firmware_bridge.transports.contract import Chunk, LinkDown
+from firmware_bridge.transports.settings import Commands, Link
 from tests.rigs.board import Board
 from tests.rigs.broker import Mosquitto
 from tests.rigs.recorder import events, recorder_process

@@ -4,15 +4,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from calibration.channels import Channel, Circuit
+from calibration.data.channels import Channel, Circuit
 from enose.acquire.appending import sample_rows
 from enose.acquire.events import Gap, Samples, joined
 from enose.acquire.feed import open_feed
 from enose.acquire.logbook import Logbook
 from enose.acquire.record import record_log
 from enose.errors import InputError
-from enose.files.data import read_data
-from enose.files.profile import load_profile
+from enose.io.data import read_data
+from enose.io.profile import load_profile
 from enose.simulate.nose import VirtualNose
 from tests.rigs.recorder import events, logged
 

@@ -10,8 +10,8 @@ import pytest
 from enose.acquire import journal
 from enose.acquire.logbook import Logbook
 from enose.acquire.record import record_log
-from firmware_bridge.sources.mqtt import MqttSource
-from firmware_bridge.wire import rounds
+from firmware_bridge.formats import rounds
+from firmware_bridge.transports.mqtt import MqttSource
 from tests.rigs.broker import Mosquitto
 from tests.rigs.recorder import events, log_lines, logged, readings, recorder_process, recording
 from tests.rigs.waiting import wait_until

@@ -7,7 +7,7 @@ from enose.acquire.events import Samples
 from enose.acquire.feed import open_feed
 from enose.acquire.probe import probe_source
 from enose.errors import InputError
-from enose.files.profile import parse_profile, profile_text, save_profile
+from enose.io.profile import parse_profile, profile_text, save_profile
 from enose.simulate.board import reference_header, reference_lines
 from enose.simulate.nose import VirtualNose
 from tests.support import ROOT

@@ -11,11 +11,11 @@ from enose.acquire import feed, probe, track
 from enose.acquire.probe import probe_source
 from enose.acquire.record import record_log
 from enose.errors import InputError
-from enose.files.profile import Profile
+from enose.io.profile import Profile
 from firmware_bridge.errors import BridgeError
 from firmware_bridge.reference import data_line, header_line
-from firmware_bridge.sources import receiver
-from firmware_bridge.sources.settings import Link
+from firmware_bridge.transports import receiver
+from firmware_bridge.transports.settings import Link
 from tests.rigs.board import Board
 from tests.rigs.recorder import bare_line, events, log_lines, logged, readings, recorder_process, recording
 from tests.rigs.waiting import wait_until

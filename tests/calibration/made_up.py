@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from calibration.channels import Channel
-from calibration.exposures import Dataset, Exposure, Recording
+from calibration.data.channels import Channel
+from calibration.data.exposures import Dataset, Exposure, Recording
 
 TRUTH = np.array([[1.0, 0.2, 0.5, 0.9], [0.3, 0.8, 0.5, 0.3], [0.6, 0.4, 1.2, 0.55]])
 """The settled |ln(R/R0)| of sensors s0..s3 in gases g0..g2."""

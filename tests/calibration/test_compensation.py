@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from calibration.compensation import CleanAir, fit_compensation
+from calibration.features.compensation import CleanAir, fit_compensation
 
 
 def clean_air(effect, seed=0, day_drift=0.0):

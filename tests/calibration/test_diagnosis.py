@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from calibration.channels import Channel
+from calibration.data.channels import Channel
+from calibration.data.exposures import Dataset, Exposure, Recording, Rejection
 from calibration.errors import InputError
-from calibration.exposures import Dataset, Exposure, Recording, Rejection
 from enose.calibrate import calibrate_array
 from enose.inspection import inspect_data
 from tests.calibration.made_up import TRUTH, changed, series, table, with_channel

@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from calibration.channels import Channel, Circuit
+from calibration.data.channels import Channel, Circuit
+from calibration.data.exposures import Dataset, Exposure, Recording
+from calibration.data.levels import Input, Levels, Meter
 from calibration.errors import InputError
-from calibration.exposures import Dataset, Exposure, Recording
-from calibration.features import Baseline, Recipe, Window, feature_table, feature_tables
-from calibration.levels import Input, Levels, Meter
-from calibration.recipes import candidate_recipes
-from calibration.summaries import FEATURES
+from calibration.features.extraction import Baseline, Recipe, Window, feature_table, feature_tables
+from calibration.features.recipes import candidate_recipes
+from calibration.features.summaries import FEATURES
 
 OHM = Channel(name="a", unit="ohm")
 UNO = Channel(name="a", unit="counts", circuit=Circuit(load_ohm=10_000, adc_bits=10, adc_reference_v=5))

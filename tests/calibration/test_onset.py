@@ -4,14 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from calibration.channels import Channel
+from calibration.data.channels import Channel
+from calibration.data.exposures import Dataset, Exposure, Recording
+from calibration.data.levels import Input
 from calibration.errors import InputError
-from calibration.exposures import Dataset, Exposure, Recording
-from calibration.features import Recipe
-from calibration.levels import Input
-from calibration.onset import Detector, Phase, Thresholds, Trend
-from calibration.onset_fit import as_detected, find_exposures, fit_thresholds
-from calibration.settling import Settling
+from calibration.features.extraction import Recipe
+from calibration.features.onset import Detector, Phase, Thresholds, Trend
+from calibration.features.onset_fit import as_detected, find_exposures, fit_thresholds
+from calibration.features.settling import Settling
 
 CHANNELS = (Channel(name="a", unit="ohm"), Channel(name="b", unit="ohm"))
 RECIPE = Recipe(inputs=tuple(map(Input, CHANNELS)), steps=5, step_s=2.0, baseline_s=5.0)

@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from calibration.channels import Channel, Circuit
+from calibration.data.channels import Channel, Circuit
+from calibration.data.exposures import Recording
 from calibration.errors import InputError
-from calibration.exposures import Recording
-from calibration.faults import find_faults
-from calibration.features import feature_table
-from calibration.quality import screen
-from calibration.recipes import candidate_recipes
+from calibration.features.extraction import feature_table
+from calibration.features.recipes import candidate_recipes
+from calibration.quality.faults import find_faults
+from calibration.quality.screening import screen
 from tests.calibration.made_up import TRUTH, changed, series, table, with_channel
 
 

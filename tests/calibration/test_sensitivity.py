@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.cluster import hierarchy
 
-from calibration.channels import Channel
-from calibration.clustering import cluster_sensors
-from calibration.concentration import fit_curves
+from calibration.data.channels import Channel
 from calibration.errors import InputError
-from calibration.quality import screen
-from calibration.responses import measure_responses
-from calibration.sensitivity import sensitivity_matrix
+from calibration.quality.screening import screen
+from calibration.response.clustering import cluster_sensors
+from calibration.response.concentration import fit_curves
+from calibration.response.responses import measure_responses
+from calibration.response.sensitivity import sensitivity_matrix
 from tests.calibration.made_up import TRUTH, series, table, with_channel
 
 

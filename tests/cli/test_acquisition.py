@@ -15,11 +15,11 @@ from enose.acquire.folder import source_words
 from enose.acquire.guided import record_exposures
 from enose.acquire.plan import Plan
 from enose.acquire.probe import probe_source
-from enose.files.data import read_data
-from enose.files.profile import Profile, load_profile
+from enose.io.data import read_data
+from enose.io.profile import Profile, load_profile
 from enose.simulate.board import COMMANDS
 from enose.simulate.nose import VirtualNose
-from firmware_bridge.sources.settings import Link
+from firmware_bridge.transports.settings import Link
 from tests.rigs.board import Board
 from tests.rigs.broker import Mosquitto
 from tests.rigs.waiting import wait_until

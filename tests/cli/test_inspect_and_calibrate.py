@@ -3,11 +3,11 @@ import csv
 import numpy as np
 import pytest
 
-from calibration.channels import Channel
+from calibration.data.channels import Channel
 from enose.calibrate import calibrate_array
-from enose.deploy.training import train
-from enose.files.matrix import read_matrix
 from enose.inspection import inspect_data
+from enose.io.matrix import read_matrix
+from enose.model.training import train
 from enose.simulate.nose import VirtualNose
 from tests.calibration.made_up import TRUTH, series, with_channel
 from tests.support import enose_json, public_data, run_enose

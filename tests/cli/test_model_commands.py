@@ -4,9 +4,9 @@ import csv
 
 import pytest
 
-from enose.deploy.model import Model
-from tests.deploy.noses import KNOWN, NOSE, later, recordings, trained, write_folder
+from enose.model.model import Model
 from tests.fuzz.model_file import STORED
+from tests.model.noses import KNOWN, NOSE, later, recordings, trained, write_folder
 from tests.support import enose_json, public_data, run_enose
 
 SNIFFS = STORED.parent / "sniffs"

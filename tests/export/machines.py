@@ -6,8 +6,8 @@ from typing import get_args
 
 import numpy as np
 
-from enose.deploy.live.status import Problem, State, Status
 from enose.export.exporting import export_model
+from enose.model.live.status import Problem, State, Status
 from tests.rigs.arduino import build_simulator, run_uno
 from tests.support import program
 

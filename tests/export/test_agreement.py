@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from calibration.channels import Channel, Circuit
-from calibration.summaries import FEATURES
-from enose.deploy.live.classifier import LiveClassifier
-from enose.deploy.model import Model
+from calibration.data.channels import Channel, Circuit
+from calibration.features.summaries import FEATURES
 from enose.export.self_test import made_up_sniff
-from enose.files.profile import Profile
+from enose.io.profile import Profile
+from enose.model.live.classifier import LiveClassifier
+from enose.model.model import Model
 from tests.export import models
 from tests.export.machines import ROWS, CortexM, Host, Uno
 

@@ -9,20 +9,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from calibration.channels import Channel
-from enose.deploy.live.classifier import LiveClassifier
-from enose.deploy.live.status import Problem, State
-from enose.deploy.model import Model
+from calibration.data.channels import Channel
 from enose.errors import InputError
 from enose.export.blocks import blocks_of
 from enose.export.boards import AVR_ARRAY_BYTES, BOARDS
 from enose.export.exporting import export_model
 from enose.export.footprint import Shape
 from enose.export.literals import c_float, c_string, passed_ms, reached_ms
-from enose.files.profile import Profile
-from tests.deploy.noses import write_folder
+from enose.io.profile import Profile
+from enose.model.live.classifier import LiveClassifier
+from enose.model.live.status import Problem, State
+from enose.model.model import Model
 from tests.export import models
 from tests.export.machines import HERE, LEAN, STRICT, Host, call
+from tests.model.noses import write_folder
 from tests.rigs.arduino import build_for_uno, build_simulator, run_uno
 from tests.support import enose_json, run_enose
 

@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 from msgspec.json import encode
 
 from firmware_bridge.decoder import Decoder
+from firmware_bridge.formats.delimited import Delimited
+from firmware_bridge.formats.registry import FAMILIES
 from firmware_bridge.layout import Layout
 from firmware_bridge.lines import stream_line
 from firmware_bridge.reference import data_line, header_line
-from firmware_bridge.wire.delimited import Delimited
-from firmware_bridge.wire.registry import FAMILIES
 from tests.firmware_bridge.decoding import CAPTURES, EXPECTED, decode, values
 from tests.fuzz.decoder import check
 

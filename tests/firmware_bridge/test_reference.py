@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 import serial
 
-from calibration.channels import Channel
-from calibration.levels import Meter
+from calibration.data.channels import Channel
+from calibration.data.levels import Meter
 from enose.errors import InputError
 from enose.firmware import write_firmware
 from firmware_bridge.decoder import Decoder

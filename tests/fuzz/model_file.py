@@ -32,9 +32,9 @@ def mutated(text, edits):
 def check(content, path):
     import numpy as np
 
-    from calibration.features import Window
-    from enose.deploy.model import Model
+    from calibration.features.extraction import Window
     from enose.errors import InputError
+    from enose.model.model import Model
 
     path.write_bytes(content)
     with suppress(InputError), warnings.catch_warnings():
@@ -64,7 +64,7 @@ def main():
     import atheris
 
     with atheris.instrument_imports(include=["enose", "calibration"]):
-        import enose.deploy.model  # noqa: F401
+        import enose.model.model  # noqa: F401
 
     text = STORED.read_text()
     everywhere = places(json.loads(text))

@@ -32,11 +32,11 @@ def main():
     import atheris
 
     with atheris.instrument_imports(include=["enose", "calibration", "firmware_bridge", "tomllib"]):
-        from calibration.channels import Channel, Circuit
+        from calibration.data.channels import Channel, Circuit
         from enose.errors import InputError
-        from enose.files.profile import Profile, load_profile, parse_profile, profile_text
+        from enose.io.profile import Profile, load_profile, parse_profile, profile_text
         from firmware_bridge.layout import Layout
-        from firmware_bridge.sources.settings import Commands, Link
+        from firmware_bridge.transports.settings import Commands, Link
 
     keys = [
         key for kind in (Profile, Channel, Circuit, Layout, Link, Commands) for key in kind.__struct_encode_fields__

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 from matplotlib.image import imread
 
-from calibration.channels import Channel
-from calibration.clustering import cluster_sensors
-from calibration.concentration import fit_curves
-from calibration.responses import measure_responses
-from calibration.sensitivity import sensitivity_matrix
+from calibration.data.channels import Channel
+from calibration.response.clustering import cluster_sensors
+from calibration.response.concentration import fit_curves
+from calibration.response.responses import measure_responses
+from calibration.response.sensitivity import sensitivity_matrix
 from enose.report import plots
 from enose.report.figures import data_uri, png_bytes, shorten
 from enose.report.overview import overview

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from calibration.exposures import Rejection
-from calibration.responses import measure_responses
+from calibration.data.exposures import Rejection
+from calibration.response.responses import measure_responses
 from enose.errors import InputError
-from enose.files.matrix import read_matrix, write_matrix
+from enose.io.matrix import read_matrix, write_matrix
 from enose.report.selection import evidence, tradeoffs
 from enose.report.selection.chart import Axis
 from enose.report.selection.page import render_report

@@ -14,10 +14,10 @@ from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
 from enose.errors import InputError
-from enose.selection import smo
-from enose.selection.scaling import Scaler
-from enose.selection.scorer import Scorer
-from enose.selection.splits import fold_numbers, folds, thin
+from enose.model import smo
+from enose.model.scaling import Scaler
+from enose.model.scorer import Scorer
+from enose.model.splits import fold_numbers, folds, thin
 from tests.support import ROOT
 
 

@@ -5,19 +5,19 @@ import numpy as np
 import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
-from calibration.channels import Channel
-from calibration.exposures import Dataset, Exposure, Recording
+from calibration.data.channels import Channel
+from calibration.data.exposures import Dataset, Exposure, Recording
 from enose.errors import InputError
+from enose.model.estimate import held_out
+from enose.model.examples import Examples
+from enose.model.inner import InnerFolds
+from enose.model.scorer import Scorer
+from enose.model.study import Study
 from enose.selection.building import Requirements
 from enose.selection.constraints import Constraints
-from enose.selection.estimate import held_out
-from enose.selection.examples import Examples
 from enose.selection.from_exposures import Interrupted, select_sensors
-from enose.selection.inner import InnerFolds
-from enose.selection.scorer import Scorer
 from enose.selection.search import AccuracySearch
 from enose.selection.selector import SensorSelector
-from enose.selection.study import Study
 from enose.simulate.nose import VirtualNose
 
 

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from calibration.levels import Meter
+from calibration.data.levels import Meter
 from enose.errors import InputError
-from enose.files.data import read_data
+from enose.io.data import read_data
 from enose.simulate.folders import record_dataset
 from enose.simulate.nose import Puff, VirtualNose
 

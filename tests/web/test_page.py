@@ -5,7 +5,7 @@ import urllib.request
 import numpy as np
 import pytest
 
-from calibration.channels import Channel
+from calibration.data.channels import Channel
 from enose.acquire.events import Samples
 from enose.errors import InputError
 from enose.web.board import MAX_DECISIONS, MAX_POINTS, Board

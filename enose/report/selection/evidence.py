@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from matplotlib.figure import Figure
 
-from calibration.clustering import cluster_sensors
-from calibration.exposures import Dataset
-from calibration.quality import screen
-from calibration.responses import measure_responses
-from calibration.sensitivity import Sensitivity, sensitivity_matrix
-from enose.files.matrix import Matrix
+from calibration.data.exposures import Dataset
+from calibration.quality.screening import screen
+from calibration.response.clustering import cluster_sensors
+from calibration.response.responses import measure_responses
+from calibration.response.sensitivity import Sensitivity, sensitivity_matrix
+from enose.io.matrix import Matrix
 from enose.report import plots
 from enose.report.figures import data_uri
 from enose.report.selection.projection import Projection, project

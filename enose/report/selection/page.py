@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from calibration.exposures import Dataset, Rejection
+from calibration.data.exposures import Dataset, Rejection
 from calibration.wording import counted, listed, plural
-from enose.files.matrix import Matrix
+from enose.io.matrix import Matrix
+from enose.model.estimate import HeldOut
 from enose.report.selection import tradeoffs
 from enose.report.selection.privacy import path_shortener
-from enose.selection.estimate import HeldOut
 from enose.selection.result import Selection
 
 _SIMULATED_PART = re.compile(r"SIM-\d+")

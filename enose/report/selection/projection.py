@@ -10,14 +10,14 @@ import numpy as np
 from scipy.linalg import eigh
 
 from calibration.arrays import Bools, Floats, Ints
-from calibration.exposures import Dataset
-from calibration.features import feature_tables
-from calibration.recipes import candidate_recipes
-from calibration.responses import Responses
+from calibration.data.exposures import Dataset
+from calibration.features.extraction import feature_tables
+from calibration.features.recipes import candidate_recipes
+from calibration.response.responses import Responses
+from enose.model.scaling import Scaler
+from enose.model.splits import fold_numbers, thin
 from enose.report.colours import colours
 from enose.report.selection.chart import Axis, Chart, Point, Series
-from enose.selection.scaling import Scaler
-from enose.selection.splits import fold_numbers, thin
 
 MAX_POINTS = 1000
 RIDGE = 0.03

@@ -1,0 +1,1 @@
+"""Channels, recordings, exposures, labels, and the scale on which readings are compared."""

@@ -1,0 +1,117 @@
+"""Recordings, the exposures in them, and a data set of exposures."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import msgspec
+import numpy as np
+
+from calibration.arrays import Floats
+from calibration.data.channels import Channel
+from calibration.errors import InputError
+from calibration.wording import listed
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Recording:
+    """Raw readings, one row a sample and one column a channel. A missing reading is NaN."""
+
+    source: str
+    time_s: Floats
+    """Never decreasing."""
+    readings: Floats
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Exposure:
+    """One sniff. Its recording holds this exposure alone: any clean air before it, and any recovery after."""
+
+    recording: Recording
+    label: str | None = None
+    group: str | None = None
+    """What must be held out together: a day, a bottle, a batch."""
+    onset_s: float | None = None
+    """What precedes it is clean air. Without it, the exposure starts at the first sample."""
+    end_s: float | None = None
+    concentration_ppm: float | None = None
+
+    @property
+    def source(self) -> str:
+        return self.recording.source
+
+    @property
+    def start_s(self) -> float:
+        return float(self.recording.time_s[0]) if self.onset_s is None else self.onset_s
+
+    @property
+    def clean_air(self) -> slice:
+        """The rows before the onset; there may be none."""
+        return slice(0, int(self.recording.time_s.searchsorted(self.start_s)))
+
+    @property
+    def exposed(self) -> slice:
+        """The rows from the onset to the end."""
+        time_s = self.recording.time_s
+        stop = len(time_s) if self.end_s is None else int(time_s.searchsorted(self.end_s, side="right"))
+        return slice(self.clean_air.stop, stop)
+
+
+class Rejection(msgspec.Struct, frozen=True):
+    """Something that was read but is not used, and why."""
+
+    kind: Literal["file", "exposure", "channel"]
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Exposures whose readings all have the same columns."""
+
+    channels: tuple[Channel, ...]
+    exposures: tuple[Exposure, ...]
+    tabular: bool = False
+    """Each exposure is one row of ready-made features, not a time series."""
+    group_name: str = "group"
+    """What a group is, in the singular: "day", "batch"."""
+    notes: tuple[str, ...] = ()
+    """Each guess and fallback made on the way, as a sentence for the user."""
+    rejected: tuple[Rejection, ...] = ()
+
+    @property
+    def gas_channels(self) -> tuple[Channel, ...]:
+        return tuple(channel for channel in self.channels if channel.role == "gas")
+
+    @property
+    def sensors(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(channel.owner for channel in self.gas_channels))
+
+    def take(self, rows: Iterable[int] | np.ndarray) -> Self:
+        """The same data set with only these exposures."""
+        return replace(self, exposures=tuple(self.exposures[row] for row in rows))
+
+    def without_channels(self, names: Iterable[str]) -> Self:
+        """The same readings, with these columns given the role `ignore`."""
+        gone = set(names)
+        channels = tuple(msgspec.structs.replace(c, role="ignore") if c.name in gone else c for c in self.channels)
+        return replace(self, channels=channels)
+
+    def with_sensors(self, names: Iterable[str]) -> Self:
+        """The same readings, with every other gas sensor ignored."""
+        sensors = self.sensors
+        wanted = {sensors[k] for k in find_sensors(names, sensors, self.rejected)}
+        return self.without_channels(channel.name for channel in self.gas_channels if channel.owner not in wanted)
+
+
+def find_sensors(names: Iterable[str], sensors: Sequence[str], rejected: Sequence[Rejection] = ()) -> list[int]:
+    """Where each name is in `sensors`. Letter case counts only where it tells two sensors apart."""
+    places = {name.casefold(): k for k, name in enumerate(sensors)} | {name: k for k, name in enumerate(sensors)}
+    found = []
+    for name in names:
+        if (place := places.get(name, places.get(name.strip().casefold()))) is None:
+            why = [r.reason for r in rejected if r.kind == "channel" and r.name.casefold() == name.casefold()]
+            problem = f"sensor {name!r} cannot be used: {why[0]}" if why else f"the data has no sensor {name!r}"
+            raise InputError(f"{problem}. Choose from {listed(sensors, 32)}.")
+        found.append(place)
+    return found

@@ -1,0 +1,71 @@
+"""Learning from long continuous runs, in which neighbouring samples are too alike to be tested on one another."""
+
+from collections import Counter
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from calibration.data.exposures import Dataset, Exposure, Recording
+
+STRETCH = "stretch"
+"""What a group is where nothing but time sets exposures apart."""
+STRETCHES = 5
+WINDOWS = 10
+"""In the shortest run, unless they would be too short."""
+MIN_WINDOWS = 3
+MIN_WINDOW_S = 20.0
+MIN_WINDOW_SAMPLES = 8
+MAX_SNIFFS = 5
+"""Of one label."""
+
+
+def in_windows(dataset: Dataset) -> Dataset:
+    """Each run as windows of one length, which keep its group or else form one.
+
+    Unchanged if any run is too short, or if these are many sniffs after clean air, whose shape would be lost.
+    """
+    sniffs = Counter(e.label for e in dataset.exposures if e.clean_air.stop)
+    if dataset.tabular or max(sniffs.values(), default=0) > MAX_SNIFFS:
+        return dataset
+    times = [e.recording.time_s[e.exposed] for e in dataset.exposures]
+    if min(map(len, times)) < MIN_WINDOWS * MIN_WINDOW_SAMPLES:
+        return dataset
+    lengths_s = np.array([np.ptp(time_s) * len(time_s) / (len(time_s) - 1) for time_s in times])
+    interval_s = max(lengths_s / [len(time_s) for time_s in times])
+    window_s = max(lengths_s.min() / WINDOWS, MIN_WINDOW_S, MIN_WINDOW_SAMPLES * interval_s)
+    counts = (lengths_s / window_s + 1e-6).astype(int)
+    if counts.min() < MIN_WINDOWS:
+        return dataset
+    windows = (w for e, count in zip(dataset.exposures, counts, strict=True) for w in _windows(e, window_s, count))
+    grouped = any(e.group is not None for e in dataset.exposures)
+    return replace(dataset, exposures=tuple(windows), group_name=dataset.group_name if grouped else "run")
+
+
+def _windows(run: Exposure, window_s: float, count: int) -> list[Exposure]:
+    """Any clean air before the run is the baseline of each window, so each is moved back to follow it."""
+    time_s, air = run.recording.time_s, np.arange(run.clean_air.stop)
+    first_s = time_s[len(air)]
+    edges = time_s[: run.exposed.stop].searchsorted(first_s + window_s * np.arange(count + 1))
+    windows = []
+    for start, stop in pairwise(edges):
+        if stop - start > 1:  # not inside a gap
+            part = Recording(
+                f"{run.source}+{time_s[start] - first_s:.10g}s",
+                np.r_[time_s[air], time_s[start:stop] - time_s[start] + first_s],
+                run.recording.readings[np.r_[air, start:stop]],
+            )
+            windows.append(replace(run, recording=part, group=run.group or run.source, end_s=None))
+    return windows
+
+
+def by_stretch(dataset: Dataset) -> Dataset:
+    """Each label's earliest exposures in one group, its next in another, and so on."""
+    totals, seen = Counter(e.label for e in dataset.exposures), Counter[str | None]()
+    count = min(STRETCHES, max(totals.values()))
+    exposures = []
+    for exposure in dataset.exposures:
+        number = seen[exposure.label] * count // totals[exposure.label]
+        seen[exposure.label] += 1
+        exposures.append(replace(exposure, group=f"{STRETCH} {number + 1} from {dataset.exposures[0].source}"))
+    return replace(dataset, exposures=tuple(exposures), group_name=STRETCH)

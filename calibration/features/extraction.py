@@ -1,0 +1,175 @@
+"""The one definition of baseline and features, for training, prediction and the gateway.
+
+The window after an onset is cut into time steps, and each step's mean level less the baseline is its *change*. Every
+feature is a running sum or extreme of those changes, so it is causal, needs constant memory and does not depend on the
+sample rate. `Baseline` and `Window` take a whole recording or one sample at a time, with the same result.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Self
+
+import msgspec
+import numpy as np
+
+from calibration.arrays import Floats
+from calibration.data.channels import Channel
+from calibration.data.exposures import Dataset, Exposure
+from calibration.data.levels import Input, Levels, find_columns
+from calibration.errors import InputError
+from calibration.features.compensation import Compensation
+from calibration.features.summaries import FEATURES, summarise
+
+MAX_STEPS = 40
+STEP_SLACK = 0.01
+"""A sample this share of a step early counts as on time, so that the rounding of a clock does not move it."""
+
+
+class Recipe(msgspec.Struct, frozen=True, kw_only=True):
+    """Everything needed to turn raw readings into features. With no steps, the data is a table of features already."""
+
+    inputs: tuple[Input, ...]
+    features: tuple[str, ...] = ("level",)
+    steps: int = 0
+    step_s: float = 0.0
+    baseline_s: float = 0.0
+    compensation: Compensation | None = None
+    decorrelate: bool = False
+    """Whether the scaler that is fitted to these features should decorrelate those of each sensor."""
+
+    def __post_init__(self) -> None:
+        if not self.inputs or not self.features or not set(self.features) <= set(FEATURES):
+            raise InputError(f"a recipe needs inputs, and features from {', '.join(FEATURES)}")
+        timed = 0 < self.steps <= MAX_STEPS and 0 < self.step_s < math.inf and 0 < self.baseline_s < math.inf
+        if not (self.features == ("level",) if self.tabular else timed):
+            raise InputError(
+                f"a recipe needs positive times and 1 to {MAX_STEPS} steps, or else no steps and one level"
+            )
+        if self.compensation and len(self.compensation.coefficients) != len(self.inputs):
+            raise InputError("humidity compensation needs one row of coefficients for each input")
+
+    @property
+    def tabular(self) -> bool:
+        return self.steps == 0
+
+    @property
+    def window_s(self) -> float:
+        return self.steps * self.step_s
+
+    @property
+    def edges_s(self) -> Floats:
+        """Where each step starts and the last one ends, after the onset."""
+        return (np.arange(self.steps + 1) - STEP_SLACK) * self.step_s
+
+    def with_inputs(self, kept: Iterable[int]) -> Self:
+        """The same recipe for these inputs only. Compensation is fitted afterwards, so there must be none yet."""
+        return msgspec.structs.replace(self, inputs=tuple(self.inputs[i] for i in kept))
+
+    def levels(self, channels: Sequence[Channel]) -> Callable[[Floats], Floats]:
+        """A function from readings (..., channels) to compensated levels (..., inputs)."""
+        plain, compensation = Levels(self.inputs, channels), self.compensation
+        if compensation is None:
+            return plain
+        climate = find_columns([compensation.humidity, compensation.temperature], channels)
+        return lambda readings: plain(readings) - compensation.effect(readings[..., climate])
+
+
+def _sums_and_counts(levels: Floats) -> Floats:
+    """(n, 2 * inputs): each known level beside a 1, and zeros for each unknown one."""
+    known = levels == levels
+    return np.concatenate([np.where(known, levels, 0.0), known], axis=1)
+
+
+def _means(totals: Floats) -> Floats:
+    sums, counts = totals[..., : totals.shape[-1] // 2], totals[..., totals.shape[-1] // 2 :]
+    return sums / np.where(counts > 0, counts, np.nan)
+
+
+def _totals_before(edges_s: Floats, time_s: Floats, levels: Floats) -> Floats:
+    running = np.zeros((len(levels) + 1, 2 * levels.shape[1]))
+    _sums_and_counts(levels).cumsum(axis=0, out=running[1:])
+    return running[time_s.searchsorted(edges_s)]
+
+
+class Baseline:
+    """The mean level in clean air, each sample weighted by exp(-age / baseline_s)."""
+
+    def __init__(self, inputs: int, baseline_s: float) -> None:
+        self._baseline_s, self._totals, self._latest_s = baseline_s, np.zeros(2 * inputs), -math.inf
+
+    def add(self, time_s: Floats, levels: Floats) -> None:
+        """Take in samples: times (n,) and levels (n, inputs)."""
+        fading = math.exp((self._latest_s - time_s[-1]) / self._baseline_s)
+        self._totals = fading * self._totals + np.exp((time_s - time_s[-1]) / self._baseline_s) @ _sums_and_counts(
+            levels
+        )
+        self._latest_s = time_s[-1]
+
+    @property
+    def level(self) -> Floats:
+        return _means(self._totals)
+
+
+class Window:
+    """The mean level in each time step after an onset."""
+
+    def __init__(self, recipe: Recipe, onset_s: float, baseline: Floats) -> None:
+        self._features, self._edges_s, self.baseline = recipe.features, onset_s + recipe.edges_s, baseline
+        self._before = np.zeros((recipe.steps + 1, 2 * len(baseline)))
+        self.end_s = float(self._edges_s[-1])
+        """The window is complete once a sample of this time or later has come."""
+
+    def add(self, time_s: Floats, levels: Floats) -> None:
+        """Take in samples: times (n,) and levels (n, inputs). Those outside the window are passed over."""
+        self._before += _totals_before(self._edges_s, time_s, levels)
+
+    @property
+    def changes(self) -> Floats:
+        """Level less baseline, (steps, inputs); NaN for a step with no sample."""
+        return _means(np.diff(self._before, axis=0)) - self.baseline
+
+    def features(self) -> Floats:
+        """(inputs, features)."""
+        return summarise(self.changes[None], self.baseline[None], self._features)[0]
+
+
+def exposure_baseline(exposure: Exposure, levels: Floats, baseline_s: float) -> Floats:
+    """The baseline of an exposure with these levels; where it has no clean air, each input's first sample."""
+    air, level = exposure.clean_air, np.full(levels.shape[1], np.nan)
+    if air.stop:
+        baseline = Baseline(levels.shape[1], baseline_s)
+        baseline.add(exposure.recording.time_s[air], levels[air])
+        level = baseline.level
+    if (unknown := np.isnan(level)).any():
+        level[unknown] = levels[(levels == levels).argmax(axis=0), np.arange(levels.shape[1])][unknown]
+    return level
+
+
+def feature_table(dataset: Dataset, recipe: Recipe) -> Floats:
+    """Features (exposures, inputs, features); NaN for an input with no valid reading in the window."""
+    return feature_tables(dataset, [recipe])[0]
+
+
+def feature_tables(dataset: Dataset, recipes: Sequence[Recipe]) -> list[Floats]:
+    """`feature_table` for each recipe in one pass. Those for time series may differ only in window and features."""
+    first = recipes[0]
+    if first.tabular:
+        readings = np.concatenate([e.recording.readings for e in dataset.exposures])
+        return [recipe.levels(dataset.channels)(readings)[..., None] for recipe in recipes]
+    to_levels, inputs = first.levels(dataset.channels), len(first.inputs)
+    edges_s, places = np.unique(np.concatenate([recipe.edges_s for recipe in recipes]), return_inverse=True)
+    edges_of = np.split(places, np.cumsum([recipe.steps + 1 for recipe in recipes])[:-1])
+    tables = [np.empty((len(dataset.exposures), inputs, len(recipe.features))) for recipe in recipes]
+    block = 1024 // inputs + 1  # exposures summarised at once: few calls, and arrays that stay in the cache
+    for start in range(0, len(dataset.exposures), block):
+        baselines, before = [], []
+        for exposure in dataset.exposures[start : start + block]:
+            rows, recording = exposure.exposed, exposure.recording
+            levels = to_levels(recording.readings[: rows.stop])
+            baselines.append(exposure_baseline(exposure, levels, first.baseline_s))
+            before.append(_totals_before(exposure.start_s + edges_s, recording.time_s[rows], levels[rows]))
+        baseline, totals = np.array(baselines), np.array(before)
+        for table, recipe, edges in zip(tables, recipes, edges_of, strict=True):
+            changes = _means(np.diff(totals[:, edges], axis=1)) - baseline[:, None]
+            table[start : start + block] = summarise(changes, baseline, recipe.features)
+    return tables

@@ -1,0 +1,1 @@
+"""How the sensors respond: sensitivity, clusters, concentration curves and drift."""

@@ -1,0 +1,195 @@
+"""How far each sensor moves in each exposure, and how much it wavers with no gas at all."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from calibration.arrays import Floats, Ints
+from calibration.data.exposures import Dataset, Exposure
+from calibration.data.labels import encode
+from calibration.data.levels import Meter
+from calibration.features.extraction import Recipe, exposure_baseline
+from calibration.features.recipes import candidate_recipes
+from calibration.quality.faults import extremes
+from calibration.wording import listed
+
+CLEAR_OF_NOISE = 3.0
+"""A response counts from this many standard deviations of the noise."""
+PARTS = 5
+"""An exposure is cut into this many parts, and its response is the mean of the one furthest from the baseline."""
+MIN_AIR_SAMPLES = 8
+MAX_NOISE_SAMPLES = 5000
+
+OF_RESISTANCE, OF_READINGS, PLAIN = "ln(R / R0)", "ln(reading / baseline)", "value"
+
+_CLEAN_AIR = re.compile(
+    r"((clean|fresh|room|ambient|zero|dry)[ _-]?)?air|background|baseline|blank|ambient|no[ _-]?gas", re.I
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Responses:
+    """A row for each exposure of a data set, and a column for each physical sensor."""
+
+    sensors: tuple[str, ...]
+    change: Floats
+    """ln(R / R0), with its sign."""
+    noise: Floats
+    """The standard deviation of one sample, on the same scale; NaN where the data cannot tell."""
+    baseline: Floats
+    """ln R0; NaN in a table."""
+    gases: tuple[str, ...]
+    labels: Ints
+    """Places in `gases`; -1 for an exposure without a label."""
+    groups: Ints
+    """An exposure without a group is its own."""
+    ppm: Floats
+    scale: str = OF_RESISTANCE
+    """What `change` is, for axes and headings. Where the resistance is not known, something else stands in."""
+    air_label: int | None = None
+    """The class that serves as the baseline of a table with no other."""
+    notes: tuple[str, ...] = ()
+
+    def take(self, rows: Sequence[int] | np.ndarray) -> Self:
+        """These exposures alone. Where a class is the baseline, only its rows among these count."""
+        change, noise, labels = self.change[rows], self.noise[rows], self.labels[rows]
+        if self.air_label is not None and len(air := change[labels == self.air_label]):
+            change = change - np.median(air, axis=0)
+            noise = np.broadcast_to(air.std(axis=0, ddof=1) if len(air) > 2 else np.nan, change.shape)
+        baseline, groups, ppm = self.baseline[rows], self.groups[rows], self.ppm[rows]
+        return replace(self, change=change, noise=noise, baseline=baseline, labels=labels, groups=groups, ppm=ppm)
+
+    @property
+    def logarithmic(self) -> bool:
+        return self.scale != PLAIN
+
+    @property
+    def typical_noise(self) -> Floats:
+        """The median for each sensor."""
+        return np.median(self.noise[:: len(self.noise) // 500 + 1], axis=0)
+
+
+def measure_responses(dataset: Dataset) -> Responses:
+    """The responses of a screened data set. Measure once; `take` gives those of any rows."""
+    gases, labels = encode(exposure.label for exposure in dataset.exposures)
+    named_groups, groups = encode(exposure.group for exposure in dataset.exposures)
+    groups = np.where(groups < 0, len(named_groups) + np.arange(len(groups)), groups)
+    ppm = np.array([exposure.concentration_ppm for exposure in dataset.exposures], dtype=float)
+    unmeasured = np.broadcast_to(np.nan, (len(labels), len(dataset.sensors)))
+    responses = Responses(dataset.sensors, unmeasured, unmeasured, unmeasured, gases, labels, groups, ppm)
+    return _of_table(dataset, responses) if dataset.tabular else _of_time_series(dataset, responses)
+
+
+def _of_time_series(dataset: Dataset, responses: Responses) -> Responses:
+    recipe = candidate_recipes(dataset)[0]
+    to_levels = recipe.levels(dataset.channels)
+    change, noise, baseline = np.empty((3, len(dataset.exposures), len(recipe.inputs)))
+    for row, exposure in enumerate(dataset.exposures):
+        levels = to_levels(exposure.recording.readings)
+        baseline[row] = exposure_baseline(exposure, levels, recipe.baseline_s)
+        change[row] = _largest_part(levels[exposure.exposed] - baseline[row])
+        noise[row] = _noise(exposure, levels, recipe)
+    scale = OF_RESISTANCE if all(channel.gives_resistance for channel in dataset.gas_channels) else OF_READINGS
+    if len(recipe.inputs) > len(dataset.sensors):
+        # A sensor's heater steps may move in opposite directions, and must not cancel.
+        mean = sensor_means(dataset)
+        change, noise, baseline = np.copysign(np.abs(change) @ mean, change @ mean), noise @ mean, baseline @ mean
+    return replace(responses, change=change, noise=noise, baseline=baseline, scale=scale)
+
+
+def sensor_means(dataset: Dataset) -> Floats:
+    """The matrix (gas channels, sensors) that averages the columns of each sensor."""
+    owned = np.array([channel.owner for channel in dataset.gas_channels])[:, None] == np.array(dataset.sensors)
+    return owned / owned.sum(axis=0)
+
+
+def part_means(values: Floats, parts: int) -> Floats:
+    """The means of equal runs of rows, passing over NaN; fewer than `parts` if there are fewer rows."""
+    parts = min(parts, len(values))
+    starts = np.arange(parts) * len(values) // parts
+    known = values == values
+    counts = np.add.reduceat(known, starts, dtype=float)
+    return np.add.reduceat(np.where(known, values, 0.0), starts) / np.where(counts > 0, counts, np.nan)
+
+
+def _largest_part(changes: Floats) -> Floats:
+    low, high = extremes(part_means(changes, PARTS))
+    return np.where(high > -low, high, low)
+
+
+def _noise(exposure: Exposure, levels: Floats, recipe: Recipe) -> Floats:
+    """The scatter of the clean air that makes the baseline; with too little of it, the roughness of the whole curve."""
+    if (missing := np.isnan(levels)).any():
+        return np.array([_column_noise(exposure, levels[:, i], ~missing[:, i], recipe) for i in range(levels.shape[1])])
+    return _scatter(exposure.recording.time_s, levels, exposure.start_s, recipe.baseline_s)
+
+
+def _column_noise(exposure: Exposure, levels: Floats, known: np.ndarray, recipe: Recipe) -> float:
+    return _scatter(exposure.recording.time_s[known], levels[known, None], exposure.start_s, recipe.baseline_s)[0]
+
+
+def _scatter(time_s: Floats, levels: Floats, onset_s: float, baseline_s: float) -> Floats:
+    recent, onset = time_s.searchsorted([onset_s - 3 * baseline_s, onset_s])
+    levels = levels[: onset + MAX_NOISE_SAMPLES]
+    steps = levels[1:] - levels[:-1]
+    if onset >= MIN_AIR_SAMPLES:
+        scatter = levels[min(recent, onset - MIN_AIR_SAMPLES) : onset].std(axis=0, ddof=1)
+    elif len(levels) >= MIN_AIR_SAMPLES:
+        # Second differences of white noise have a median size of 0.6745 sqrt(6) sigma, and a slope adds nothing.
+        scatter = np.median(np.abs(steps[1:] - steps[:-1]), axis=0) / (0.6745 * 6**0.5)
+    else:
+        return np.zeros(levels.shape[1])
+    # On a coarse ADC clean air can be constant, yet a change of one count is no signal.
+    resolution = np.abs(steps).min(axis=0, where=steps != 0, initial=np.inf)
+    return np.maximum(scatter, np.where(np.isfinite(resolution), resolution / 2, 0.0))
+
+
+def _of_table(dataset: Dataset, responses: Responses) -> Responses:
+    gas = [column for column, channel in enumerate(dataset.channels) if channel.role == "gas"]
+    readings = np.concatenate([exposure.recording.readings for exposure in dataset.exposures])
+    if ratios := _first_of_each_sensor(dataset, [c for c in gas if dataset.channels[c].unit == "ratio"]):
+        lacking = [sensor for sensor in dataset.sensors if sensor not in ratios]
+        notes = (f"The responses leave out sensors with no usable ratio column: {listed(lacking)}.",) if lacking else ()
+        change = np.log(readings[:, list(ratios.values())])
+        unknown = np.broadcast_to(np.nan, change.shape)
+        return replace(
+            responses,
+            sensors=tuple(ratios),
+            change=change,
+            noise=unknown,
+            baseline=unknown,
+            scale="ln(ratio)",
+            notes=notes,
+        )
+    air = next((label for label, name in enumerate(responses.gases) if _CLEAN_AIR.fullmatch(name)), None)
+    if all(channel.gives_resistance for channel in dataset.gas_channels):
+        change, scale = (
+            np.log(Meter(dataset.gas_channels).ohms(readings[:, gas])) @ sensor_means(dataset),
+            OF_RESISTANCE,
+        )
+    else:
+        change, scale = readings[:, list(_first_of_each_sensor(dataset, gas).values())], PLAIN
+        if air is not None and (change > 0).all():
+            change, scale = np.log(change), OF_READINGS
+    if air is not None:
+        note = f"responses are taken against the median of {responses.gases[air]!r}, and its scatter is the noise."
+    elif scale == OF_RESISTANCE:
+        change = change - np.quantile(change, 0.95, axis=0)
+        note = "each sensor's highest resistances (95th percentile) stand in for R0."
+    else:
+        note = (
+            'its values are taken to be responses already. If they are raw readings, add rows labelled "air"; if they '
+            'are R/R0, give them unit = "ratio" in device.toml.'
+        )
+    notes = (f"The table has no baselines, so {note}",)
+    return replace(responses, change=change, scale=scale, air_label=air, notes=notes).take(np.arange(len(change)))
+
+
+def _first_of_each_sensor(dataset: Dataset, columns: list[int]) -> dict[str, int]:
+    first: dict[str, int] = {}
+    for column in columns:
+        first.setdefault(dataset.channels[column].owner, column)
+    return first

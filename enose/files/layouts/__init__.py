@@ -1,1 +1,0 @@
-"""One reader for each way of laying out a data set. `enose.files.assemble.LAYOUTS` lists them."""

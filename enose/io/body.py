@@ -1,0 +1,169 @@
+"""The rows of delimited text. pandas parses them block by block; only a damaged block is looked at line by line."""
+
+import io
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from calibration.arrays import Floats
+from enose.errors import InputError
+from enose.io.cells import spelling
+from enose.io.columns import without_overloads
+from enose.io.dialect import BLANKS, COMMENT, SOMETHING, split
+from enose.io.header import filled
+from enose.io.threads import map_ahead
+
+_SMALL_BYTES, _BYTES_A_COLUMN = 2**15, 2**10
+"""NumPy parses about this much while pandas starts up, and while it sets up each column."""
+
+Columns = list[NDArray[Any]] | Floats
+"""One array, a row for each column, if all are numbers."""
+
+
+@dataclass(frozen=True)
+class Body:
+    source: str
+    separator: str
+    decimal: str
+    width: int
+    as_text: Sequence[int]
+    """Columns whose spelling matters."""
+    typed: bool
+    """Typed by hand: a short line leaves fields empty, and a long one is a slip. In a log, both are damage."""
+
+    def read(self, first: bytes, rest: Iterator[bytes]) -> tuple[Columns, list[str]]:
+        """The columns of these blocks of lines, and notes on what was left out."""
+        notes = []
+
+        def whole(block: bytes) -> bytes:
+            if self.typed or block.endswith(b"\n") or not self._ends_in_a_stump(block):
+                return block
+            notes.append("The last line is cut short, so it was left out")
+            return block[: block.rfind(b"\n") + 1]
+
+        if second := next(rest, None):
+            blocks = list(map_ahead(self._block, map(whole, chain([first, second], rest))))
+        else:
+            blocks = [self._block(whole(first))]
+        if damaged := [line for _, lines in blocks for line in lines]:
+            notes.append(f"Lines with too few or too many fields were left out: {len(damaged)}, such as {damaged[0]!r}")
+        parsed = [columns for columns, _ in blocks if columns is not None]
+        if not parsed:
+            raise InputError(f"{self.source} has no rows of data.")
+        if all(isinstance(columns, np.ndarray) for columns in parsed):
+            return np.concatenate(parsed, axis=1), notes
+        return [np.concatenate(parts) for parts in zip(*parsed, strict=True)], notes
+
+    def _ends_in_a_stump(self, block: bytes) -> bool:
+        tail = block[-65536:].decode(errors="ignore").split("\n")[1:][-51:]
+        *above, last = [split(line, self.separator)[-1].strip() for line in tail] or [""]
+        return _is_cut(last, [cell for cell in above if cell])
+
+    def _block(self, block: bytes) -> tuple[Columns | None, list[str]]:
+        columns = None if self.typed else self._parse(block, self.separator)
+        if columns is not None and _is_whole(columns, block):
+            return columns, []
+        mended, damaged = self._mend(block.decode())
+        return self._parse(mended, "\t"), damaged
+
+    def _parse(self, block: bytes, separator: str) -> Columns | None:
+        small = len(block) < _SMALL_BYTES + _BYTES_A_COLUMN * self.width and not self.as_text
+        if small and (numbers := self._parse_plain(block, separator)) is not None:
+            return numbers
+        try:
+            frame = pd.read_csv(
+                io.BytesIO(block),
+                sep=separator,
+                decimal="." if separator == "," else self.decimal,
+                header=None,
+                dtype=dict.fromkeys(self.as_text, object) or None,
+                skipinitialspace=separator != "\t",
+                keep_default_na=False,  # None and NA can be labels
+                na_values=["", "nan", "NaN"],
+                low_memory=False,
+            )
+        except (pd.errors.ParserError, pd.errors.EmptyDataError, OverflowError):
+            return None
+        if frame.shape[1] != self.width:
+            return None
+        if all(dtype.kind in "fi" for dtype in frame.dtypes):
+            return without_overloads(frame.to_numpy(float).T)
+        return [column.to_numpy(float if column.dtype.kind in "fiu" else object) for _, column in frame.items()]
+
+    def _parse_plain(self, block: bytes, separator: str) -> Floats | None:
+        """NumPy starts far sooner than pandas, but takes only numbers with a decimal point."""
+        if (self.decimal == "," and separator != ",") or not block.strip():
+            return None
+        delimiter = None if separator == BLANKS else separator
+        try:
+            rows = np.loadtxt(io.BytesIO(block), delimiter=delimiter, comments=None, ndmin=2)
+        except ValueError:
+            return None
+        return without_overloads(rows.T) if rows.shape[1] == self.width else None
+
+    def _mend(self, text: str) -> tuple[bytes, list[str]]:
+        """The sound lines, all of full width and between tabs, and the start of each other line.
+
+        A line of an odd length has lost or gained a separator, so its values may stand in the wrong columns.
+        """
+        lines = [line for line in _joined(text) if SOMETHING.search(line) and not COMMENT.match(line)]
+        rows, width = [split(line, self.separator) for line in lines], self.width
+        widths = Counter(map(len, rows))
+        sound, damaged = [], []
+        for line, cells in zip(lines, rows, strict=True):
+            too_long = len(cells) > width and filled(cells[width:]) > 0
+            too_short = len(cells) < width and not self.typed and widths[len(cells)] < max(2, len(lines) / 5)
+            if line.startswith("#") and len(cells) != width:
+                continue
+            if too_long and self.typed:
+                raise InputError(
+                    f"{self.source}: the line {line[:80]!r} has more than {width} fields. "
+                    "Put text in quotes, and write fractions with a point."
+                )
+            if too_long or (too_short and len(lines) > 1):
+                damaged.append(line[:40])
+                continue
+            if '"' in line or (self.separator != "\t" and "\t" in line):
+                cells = ['"' + cell.replace('"', '""') + '"' for cell in cells]
+            sound.append("\t".join(cells[:width]) + "\t" * (width - len(cells)))
+        return "\n".join(sound).encode(), damaged
+
+
+def _is_cut(last: str, above: Sequence[str]) -> bool:
+    """Whether a field is the stump of a word above it, or of a number that is always longer."""
+    if len(above) < 8 or last in above:
+        return False
+    if not all(map(spelling, above)):
+        return bool(last) and any(cell.startswith(last) and above.count(cell) > 2 for cell in above)
+    *places, own = (len(cell.replace(",", ".").partition(".")[2]) for cell in (*above, last))
+    if len(set(places)) > 1 or len(last) >= min(map(len, above)):
+        return False
+    return own < places[0] or (places[0] == 0 and any(cell[:1] == last[:1] or not last for cell in above))
+
+
+def _is_whole(columns: Columns, block: bytes) -> bool:
+    """pandas pads a short line without a word, and reads on past the end of the line from a stray quote."""
+    if pd.isna(columns[-1]).any() or (b'"' in block and len(columns[0]) < block.count(b"\n")):
+        return False
+    return columns[0].dtype.kind == "f" or not any(mark in block for mark in (b"#", b"//", b"\n%", b"```"))
+
+
+def _joined(text: str) -> Iterator[str]:
+    """The lines, with a quoted line break taken as part of its line."""
+    held = ""
+    for line in text.split("\n"):
+        odd = line.count('"') % 2
+        if held and odd:
+            line, odd = f"{held} {line}", 0
+        elif held:
+            yield held
+        held = line if odd else ""
+        if not odd:
+            yield line
+    yield held

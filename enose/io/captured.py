@@ -1,0 +1,46 @@
+"""Logs that are no table, such as `MQ2:512 MQ3:208` or a JSON object a line, saved from a serial monitor."""
+
+import re
+
+import numpy as np
+
+from enose.errors import InputError
+from enose.io.columns import Column, Table, make_table
+from firmware_bridge.decoder import Decoder
+from firmware_bridge.errors import BridgeError
+from firmware_bridge.frames import Frame
+
+_CHECKSUMMED = re.compile(rb"\$.*\*[0-9A-Fa-f]{2,8}$")
+_NAMED_VALUE = re.compile(rb'[A-Za-z][\w.()\-]*"? ?[:=] ?"?-?\d')
+
+
+def is_capture(data: bytes) -> bool:
+    """Whether most of the lines past any preamble name their own values or carry a checksum."""
+    lines = data[:32768].split(b"\n")
+    later = [line for line in lines[len(lines) // 2 :][-20:] if line.strip() and not line.startswith(b"#")]
+    return 2 * sum(bool(_CHECKSUMMED.match(line)) or _names_its_values(line) for line in later) > len(later)
+
+
+def _names_its_values(line: bytes) -> bool:
+    """A table with one remark such as `fan=1` does not, nor one with a date such as `2024-01-31T10:00`."""
+    if b":" not in line and b"=" not in line:
+        return False
+    line = re.sub(rb"T?\d\d:\d\d[\d:.]*", b"", line[:1000])
+    return 2 * len(_NAMED_VALUE.findall(line)) > line.count(b",") + line.count(b";") + line.count(b"\t")
+
+
+def read_capture(source: str, data: bytes) -> Table:
+    decoder = Decoder()
+    try:
+        frames = [event for event in (*decoder.feed(data + b"\n"), *decoder.finish()) if type(event) is Frame]
+    except BridgeError as error:
+        raise InputError(f"{source}: {error}") from None
+    if not frames:
+        raise InputError(f"{source} is neither a table nor a log of frames. `enose probe` shows what it holds.")
+    values = np.array([frame.values for frame in frames]).T
+    columns = [
+        Column(name, own, unit=decoder.units.get(name, "")) for name, own in zip(decoder.channels, values, strict=True)
+    ]
+    if decoder.time_base == "clock":
+        columns.insert(0, Column("time_s", np.array([frame.time_s for frame in frames])))
+    return make_table(source, columns, ["The lines were decoded as a device's frames"])

@@ -1,0 +1,160 @@
+"""Clock columns, in whatever unit or spelling, to seconds."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from calibration.arrays import Floats
+from enose.errors import InputError
+from enose.io.cells import is_missing
+from enose.io.columns import Table
+from enose.io.roles import SECONDS_PER_UNIT, guess_channel, unit_named
+
+DAY_S = 86400.0
+_UNIX_S = (9e8, 4e9)
+"""1998 to 2096."""
+_SPREADSHEET_DAYS, _SPREADSHEET_EPOCH = (36000, 73000), 25569
+_TIME_OF_DAY = r"(\d+):(\d\d)(?::(\d\d))?(?:[.,:](\d+))?(?: ?([AaPp])\.?[Mm]\.?)?"
+_WRITTEN = re.compile(
+    rf"{_TIME_OF_DAY}$|\d+([-/.])\d+\6\d+|(\w+,? )?\d+[ -][A-Za-z]{{3,9}}[ -]\d\d"
+    r"|(\w+ )?[A-Za-z]{3,9} \d+\b.* \d{4}\b"
+)
+
+
+@dataclass(frozen=True)
+class Clock:
+    seconds: Floats
+    dated: bool = False
+    """The seconds count from 1970."""
+    guess: str | None = None
+
+
+def is_written_time(table: Table, place: int) -> bool:
+    cells = table.columns[place].cells
+    return cells is not None and not table.is_numeric(place) and bool(_WRITTEN.match(cells[len(cells) // 2]))
+
+
+def find_clock(table: Table) -> int | None:
+    """The first column that is a clock by its name or its spelling."""
+    places = range(len(table.names))
+    return next((i for i in places if guess_channel(table.names[i]).role == "time" or is_written_time(table, i)), None)
+
+
+def read_clock(table: Table, place: int, unit_s: float | None, rate_hz: float | None = None) -> Clock:
+    """One column. Where its unit is not given, the size of its values and steps tells."""
+    name, ticks = table.names[place], table.columns[place].numbers
+    if ticks is None:
+        return _written(table, place)
+    unit_s = unit_s or SECONDS_PER_UNIT.get(unit_named(table.columns[place].unit, "time") or "")
+    known = ticks[:1000][np.isfinite(ticks[:1000])]
+    steps = np.abs(np.diff(known))
+    start, step = (known[0] if len(known) else 0.0), (float(np.median(steps[steps > 0])) if steps.any() else 0.0)
+    for unit in [unit_s] if unit_s else [1.0, 1e-3, 1e-6, 1e-9]:
+        if _UNIX_S[0] < start * unit < _UNIX_S[1]:
+            return Clock(ticks * unit, dated=True)
+    if unit_s:
+        return Clock(ticks * unit_s)
+    if _SPREADSHEET_DAYS[0] < start < _SPREADSHEET_DAYS[1] and (step < 0.005 or "date" in name.lower()):
+        return Clock(np.round((ticks - _SPREADSHEET_EPOCH) * DAY_S, 3), dated=True)
+    if rate_hz and step:
+        unit_name = min(SECONDS_PER_UNIT, key=lambda unit: abs(np.log(SECONDS_PER_UNIT[unit] * step * rate_hz)))
+    else:
+        unit_name = "ms" if step >= 90 and (known % 1 == 0).all() else "s"
+    guess = f"The clock {name!r} names no unit and was taken to be in {unit_name}; device.toml can say otherwise"
+    return Clock(ticks * SECONDS_PER_UNIT[unit_name], guess=guess)
+
+
+def _written(table: Table, place: int) -> Clock:
+    codes, distinct = table.columns[place].coded()
+    texts = pd.Series(distinct, dtype=object)
+    example = next((text for text in distinct[len(distinct) // 2 :] + distinct if not is_missing(text)), "")
+    if table.names[place].lower() == "time" and re.fullmatch(r"\d\d?\.\d\d\.\d\d", example):
+        texts, example = texts.str.replace(".", ":"), example.replace(".", ":")
+    if re.fullmatch(_TIME_OF_DAY, example):
+        seconds = _times_of_day(texts)[codes]
+        midnights = np.diff(pd.Series(seconds).ffill().to_numpy(), prepend=np.nan) < -DAY_S / 2
+        return Clock(seconds + DAY_S * np.cumsum(midnights))
+    readings = [reading[codes] for form in _date_forms(example) if np.isfinite(reading := _dates(texts, form)).any()]
+    if not readings:
+        raise InputError(
+            f"{table.source}: the clock {table.names[place]!r} holds {example!r}, which is not a known spelling of a "
+            "time. Write it as 2024-01-31 14:05:00, or in seconds."
+        )
+    readings.sort(key=lambda seconds: (np.isnan(seconds).sum(), np.nanmax(seconds) - np.nanmin(seconds)))
+    best, rival = readings[0], readings[-1]
+    if np.isnan(best).sum() == np.isnan(rival).sum() and np.nanmax(rival - best) > np.nanmin(rival - best):
+        return Clock(best, True, f"Dates such as {example!r} could be day or month first; the shorter span was taken")
+    return Clock(best, dated=True)
+
+
+def _times_of_day(texts: pd.Series) -> Floats:
+    parts = texts.str.extract(f"^{_TIME_OF_DAY}$")
+    first, second, third = (parts[i].astype(float).to_numpy() for i in range(3))
+    fraction = ("0." + parts[3].fillna("0")).astype(float).to_numpy()
+    if np.isnan(third).all() and (fraction.any() or (first > 23).any()):  # minutes and seconds
+        return 60 * first + second + fraction
+    half = parts[4].fillna("").str.lower().to_numpy()
+    hours = np.where(half == "", first, first % 12 + 12 * (half == "p"))
+    return 3600 * hours + 60 * second + np.nan_to_num(third) + fraction
+
+
+def _date_forms(example: str) -> list[str]:
+    if re.match(r"\d{4}[-/.]\d", example):
+        return ["ISO8601"]
+    if numbers := re.match(r"\d\d?([-/.])\d\d?\1(\d+)", example):
+        mark, year = numbers[1], "%Y" if len(numbers[2]) == 4 else "%y"
+        return [f"{order}{mark}{year}" for order in (f"%d{mark}%m", f"%m{mark}%d")]
+    return ["mixed"] if re.search(r"\d", example) and re.search(r"\d{4}|\d+-\w+-\d+", example) else []
+
+
+def _dates(texts: pd.Series, form: str) -> Floats:
+    """A `form` of % codes is that of the date alone; any time of day may follow it."""
+    if not form.startswith("%"):
+        return _unix_s(texts.str.replace(r" (?:[A-Z]{2,4}T|UTC|WIB)$", "", regex=True), form)
+    parts = texts.str.extract(r"^([\d/.-]+)[ ,T]*(.*?) ?(?:UTC|GMT|Z)?$").fillna("")
+    return _unix_s(parts[0], form) + _times_of_day(parts[1].replace("", "00:00:00"))
+
+
+def _unix_s(texts: pd.Series, form: str) -> Floats:
+    stamps = pd.to_datetime(texts, format=form, errors="coerce", utc=True)
+    return (stamps.dt.tz_localize(None).to_numpy("datetime64[us]") - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+
+
+def best_clock(clocks: Sequence[Clock]) -> tuple[Clock | None, Floats | None]:
+    """The finest of a table's clocks, and the day of each row (from 1970) if any clock tells it."""
+    days = next((np.floor(clock.seconds / DAY_S) for clock in clocks if clock.dated), None)
+    timed = [clock for clock in clocks if not clock.dated or np.nanmax(clock.seconds % DAY_S) > 0]
+    if len(timed) < 2:
+        return next(iter(timed), None), days
+    return max(timed, key=lambda clock: (len(np.unique(clock.seconds[:2000])), not clock.guess, not clock.dated)), days
+
+
+def steady(seconds: Floats) -> tuple[Floats, list[str]]:
+    """A clock that has a value in every row and never goes back, and what had to be done to get it."""
+    steps = np.diff(seconds)
+    mended: list[str] = []
+    if (steps > 0).all():
+        return seconds, mended
+    rows, known = np.arange(len(seconds)), np.isfinite(seconds)
+    step = float(np.median(steps[steps > 0])) if (steps > 0).any() else 1.0
+    if not known.all():
+        seconds = np.interp(rows, rows[known], seconds[known]) + step * (rows - rows.clip(*rows[known][[0, -1]]))
+        steps = np.diff(seconds)
+        mended.append("Rows with no time were given one from their neighbours")
+    if (steps < 0).any():
+        # After a single stamp that is out of place the clock resumes; after a reset it does not.
+        behind, ahead = np.r_[seconds[0], seconds[:-1]], np.r_[seconds[1:], seconds[-1]]
+        stray = (behind <= ahead) & ((seconds < behind) | (seconds > ahead))
+        stray[[0, -1]] = False
+        seconds = np.interp(rows, rows[~stray], seconds[~stray])
+        steps = np.diff(seconds)
+        seconds = seconds + np.r_[0, np.cumsum(np.where(steps < 0, step - steps, 0))]
+        mended.append("The clock goes back, as after a reset; it was continued from where it stood")
+    if (steps == 0).mean() > 0.2:
+        ticks = np.flatnonzero(np.r_[True, steps != 0])
+        seconds = np.interp(rows, np.r_[ticks, len(rows)], np.r_[seconds[ticks], seconds[-1] + step])
+        mended.append("The clock is coarser than the sampling, so rows with the same time were spread evenly")
+    return np.maximum.accumulate(seconds), mended

@@ -1,0 +1,193 @@
+"""A table as it was saved: named columns of numbers or text."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from calibration.arrays import Floats, Ints
+from enose.errors import InputError
+from enose.io.cells import is_missing, spelling, to_numbers
+from enose.io.limits import MAX_CHANNELS
+from enose.io.text import fold, keyword, tidy
+
+_SUMMARIES = {"total", "sum", "mean", "average", "avg", "median", "std", "stdev", "sd", "min", "max"}
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    """Empty where the file gives none."""
+    numbers: Floats | None
+    """NaN where a cell is missing or is no number. None for a column of words."""
+    cells: NDArray[np.object_] | None = None
+    """Text, and numbers that needed no reading. None if every cell is such a number."""
+    unit: str = ""
+
+    def take(self, rows: Any) -> Self:
+        numbers, cells = (None if values is None else values[rows] for values in (self.numbers, self.cells))
+        return replace(self, numbers=numbers, cells=cells)
+
+    def coded(self) -> tuple[Ints, list[str]]:
+        """The distinct texts, and which of them each row holds. A missing cell is the empty text."""
+        codes, distinct = pd.factorize(self.numbers if self.cells is None else self.cells, use_na_sentinel=False)
+        return codes, [cell_text(value) for value in distinct]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    source: str
+    columns: tuple[Column, ...]
+    names: tuple[str, ...]
+    """All different; `column_1` and so on where the file gives none."""
+    rows: int
+    notes: tuple[str, ...] = ()
+    sheet: str | None = None
+    """Set where a workbook has several."""
+
+    grid: Floats | None = None
+    """The columns side by side, if they are stored so already."""
+
+    def __len__(self) -> int:
+        return self.rows
+
+    @property
+    def named(self) -> bool:
+        return any(column.name for column in self.columns)
+
+    def take(self, rows: Ints) -> Self:
+        return replace(self, columns=tuple(column.take(rows) for column in self.columns), rows=len(rows), grid=None)
+
+    def with_column(self, place: int, column: Column) -> Self:
+        return replace(self, columns=(*self.columns[:place], column, *self.columns[place + 1 :]), grid=None)
+
+    def place(self, name: str) -> int | None:
+        """Where a column is, by its name in any letter case, or by its number from 1."""
+        for spell in (str, fold, keyword):
+            if spell(name) in (names := [spell(known) for known in self.names]):
+                return names.index(spell(name))
+        return int(name) - 1 if re.fullmatch(r"[0-9]{1,4}", name) and 0 < int(name) <= len(self.names) else None
+
+    def find(self, name: str) -> int:
+        if (place := self.place(name)) is None:
+            raise InputError(f"{self.source} has no column {name!r}. Its columns are {', '.join(self.names)}.")
+        return place
+
+    def first_of(self, keywords: Sequence[str]) -> int | None:
+        """The column named by the earliest of these keywords."""
+        names = [keyword(column.name) for column in self.columns]
+        return next((names.index(word) for word in keywords if word in names), None)
+
+    def is_numeric(self, place: int) -> bool:
+        return self.columns[place].numbers is not None
+
+    def numbers(self, place: int) -> Floats:
+        if (numbers := self.columns[place].numbers) is None:
+            example = next(text for text in self.texts(place) if text)
+            raise InputError(
+                f"{self.source}: column {self.names[place]!r} holds text, such as {example!r}, not numbers."
+            )
+        return numbers
+
+    def texts(self, place: int) -> list[str]:
+        codes, distinct = self.columns[place].coded()
+        return [distinct[code] for code in codes.tolist()]
+
+    def unreadable(self, place: int) -> list[tuple[int, str]]:
+        """The rows, with their text, that hold neither a number nor a sign for a missing one."""
+        column = self.columns[place]
+        if column.cells is None:
+            return []
+        rows = range(self.rows) if column.numbers is None else np.flatnonzero(np.isnan(column.numbers)).tolist()
+        return [(row, column.cells[row]) for row in rows if not is_missing(column.cells[row])]
+
+    def strict_numbers(self, place: int, row_names: Sequence[str]) -> Floats:
+        """For typed lists, where a cell that is no number is a slip to put right."""
+        for row, text in self.unreadable(place):
+            if not spelling(text):
+                name = self.names[place]
+                raise InputError(f"{self.source}: {name} of {row_names[row]!r} is {text!r}. Write a number.")
+        if not self.is_numeric(place):
+            raise InputError(f"{self.source}: {self.names[place]} mixes units. Write the whole column in one unit.")
+        return self.numbers(place)
+
+
+def cell_text(value: object) -> str:
+    if isinstance(value, float):
+        return "" if value != value else f"{value:.15g}"
+    return "" if value is None else str(value)
+
+
+def check_width(source: str, width: int) -> None:
+    if width > MAX_CHANNELS:
+        raise InputError(f"{source} has {width} columns; the limit is {MAX_CHANNELS}. Give each sample a row.")
+
+
+def without_overloads(numbers: Floats) -> Floats:
+    """Infinity is a missing reading, and so are the 9.9e37 and 3.4e38 by which instruments mean it."""
+    overloaded = (numbers > 1e30) | (numbers < -1e30)
+    return np.where(overloaded, np.nan, numbers) if overloaded.any() else numbers
+
+
+def make_column(name: str, unit: str, values: NDArray[Any], decimal: str) -> Column:
+    """From an array of numbers, or of whatever a parser found in the cells."""
+    if values.dtype.kind in "fiu":
+        return Column(name, without_overloads(values.astype(float, copy=False)), unit=unit)
+    codes, distinct = pd.factorize(values, use_na_sentinel=False)
+    # What is a number already, as in a workbook, owes nothing to the decimal mark of the text around it.
+    numbers = np.array([value if isinstance(value, float) else np.nan for value in distinct])
+    written = np.flatnonzero(~np.isfinite(numbers))
+    texts = [tidy(cell_text(value)) for value in distinct[written]]
+    distinct = distinct.astype(object)
+    distinct[written] = texts
+    cells = distinct[codes]
+    sample = [text for text in map(cell_text, cells[:: len(cells) // 200 + 1]) if not is_missing(text)]
+    sample = sample or [text for text in texts[:200] if not is_missing(text)]
+    if 2 * sum(spelling(text) is None for text in sample) <= len(sample):
+        numbers[written], units = to_numbers(texts, decimal)
+        if len(beside := set(units) - {""}) <= 1:
+            return Column(name, without_overloads(numbers)[codes], cells, next(iter(beside), unit))
+    return Column(name, None, np.array([cell_text(value) for value in distinct], dtype=object)[codes], unit)
+
+
+def make_table(source: str, columns: Sequence[Column], notes: Sequence[str]) -> Table:
+    """Without the empty rows, repeated headers and summary rows that hold no data."""
+    unwanted = _blank(columns[0])
+    for column in columns[1:]:
+        unwanted = unwanted & _blank(column) if unwanted.any() else unwanted
+    repeats = [column.cells == column.name for column in columns if column.name and column.cells is not None]
+    if len(repeats) > 1 and 2 * len(repeats) > len(columns):
+        unwanted |= np.logical_and.reduce(repeats)
+    if (first := columns[0].cells) is not None:
+        for row in np.flatnonzero(~unwanted)[::-1]:
+            # `average` in many rows is a label.
+            if keyword(cell_text(first[row])) not in _SUMMARIES or np.count_nonzero(first == first[row]) > 1:
+                break
+            notes, unwanted[row] = [*notes, f"The row {first[row]!r} was taken for a summary and left out"], True
+    if unwanted.all():
+        raise InputError(f"{source} has no rows of data.")
+    table = Table(source, tuple(columns), _distinct_names(columns), len(unwanted), tuple(notes))
+    return table.take(np.flatnonzero(~unwanted)) if unwanted.any() else table
+
+
+def _blank(column: Column) -> NDArray[np.bool_]:
+    if column.cells is None and column.numbers is not None:
+        return np.isnan(column.numbers)
+    return np.asarray(column.cells == "")
+
+
+def _distinct_names(columns: Sequence[Column]) -> tuple[str, ...]:
+    names: dict[str, None] = {}
+    repeats: Counter[str] = Counter()
+    for place, column in enumerate(columns, 1):
+        name = given = column.name or f"column_{place}"
+        while name in names:
+            repeats[given] += 1
+            name = f"{given}_{repeats[given] + 1}"
+        names[name] = None
+    return tuple(names)

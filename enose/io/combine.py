@@ -1,0 +1,150 @@
+"""Many files to one data set: the same columns, and one spelling of each label and group."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+
+from calibration.data.channels import Channel
+from calibration.data.exposures import Dataset, Exposure, Recording
+from calibration.data.levels import Meter
+from enose.errors import InputError
+from enose.io.limits import MAX_CHANNELS, MAX_CLASSES
+from enose.io.request import Request
+from enose.io.text import fold, keyword, tidy
+
+
+def combine(parts: Sequence[Dataset], request: Request) -> Dataset:
+    """Columns are matched by name. A part that has little in common with the rest is left out."""
+    parts = _alike(parts, request)
+    layouts = Counter(part.channels for part in parts)
+    keyed = {layout: dict(zip(_keys(layout), layout, strict=True)) for layout in layouts}
+    versions: dict[str, Counter[Channel]] = {}
+    for layout, count in layouts.most_common():
+        for key, channel in keyed[layout].items():
+            versions.setdefault(key, Counter())[channel] += count
+    if len(versions) > MAX_CHANNELS:
+        raise InputError(f"the files have {len(versions)} different columns; the limit is {MAX_CHANNELS}.")
+    common = {key: _agreed(counted, request) for key, counted in versions.items()}
+    exposures: list[Exposure] = []
+    for part in parts:
+        exposures += _aligned(part, keyed[part.channels], common, request)
+    group_names = {part.group_name for part in parts if part.exposures[0].group is not None}
+    return Dataset(
+        tuple(common.values()),
+        _respelled(exposures, request),
+        tabular=parts[0].tabular,
+        group_name=group_names.pop() if len(group_names) == 1 else "group",
+    )
+
+
+def _keys(channels: Sequence[Channel]) -> list[str]:
+    """Names, spelled as loosely as still tells them apart."""
+    spellings = ([spell(channel.name) for channel in channels] for spell in (keyword, fold))
+    return next((keys for keys in spellings if len(set(keys)) == len(keys)), [channel.name for channel in channels])
+
+
+def _alike(parts: Sequence[Dataset], request: Request) -> list[Dataset]:
+    layouts = Counter(part.channels for part in parts)
+    unnamed = {layout for layout in layouts if all(c.name.startswith("column_") for c in layout)}
+    usual = layouts.most_common(1)[0][0]
+    wanted = {keyword(channel.name) for channel in usual if channel.role == "gas"}
+    kept = []
+    for part in parts:
+        source = part.exposures[0].source
+        if part.channels != usual and (usual in unnamed or part.channels in unnamed):
+            if len(part.channels) != len(usual):
+                request.skip(
+                    source, f"it has {len(part.channels)} columns, the others {len(usual)}, and no names to match"
+                )
+                continue
+            request.note("Columns with no names were matched by position", source)
+            part = replace(part, channels=usual)
+        if part.channels == usual or 2 * len(wanted & {keyword(c.name) for c in part.channels}) >= len(wanted):
+            kept.append(part)
+        else:
+            request.skip(
+                source, f"its columns ({', '.join(c.name for c in part.channels[:8])}) are not the other files'"
+            )
+    if len(kinds := {part.tabular: part.exposures[0].source for part in kept}) > 1:
+        raise InputError(
+            f"{kinds[True]} is a row of ready-made features, but {kinds[False]} is a time series. "
+            "Give one kind at a time."
+        )
+    return kept
+
+
+def _agreed(versions: Counter[Channel], request: Request) -> Channel:
+    """One description for a column that files describe differently."""
+    usual = versions.most_common(1)[0][0]
+    described = [channel for channel in versions if channel.role == usual.role and channel.unit]
+    if usual.role != "gas" or not described:
+        return usual
+    if len({(channel.unit, channel.circuit) for channel in described}) == 1:
+        if any(channel.unit is None for channel in versions):
+            request.note(f"Where no unit is given, readings were taken to be in {described[0].unit} like the others")
+        return msgspec.structs.replace(described[0], name=usual.name)
+    if not all(channel.gives_resistance for channel in versions):
+        units = " and in ".join(sorted({channel.unit or "no unit" for channel in versions}))
+        raise InputError(
+            f"{usual.name} is in {units}, and not every file's circuit is known. "
+            "Give each folder a device.toml with the unit and circuit, so that they can be compared as resistances."
+        )
+    request.note("Units or circuits differ between the files, so readings were converted to ohms")
+    return msgspec.structs.replace(usual, unit="ohm", circuit=None)
+
+
+def _aligned(
+    part: Dataset, own: dict[str, Channel], common: dict[str, Channel], request: Request
+) -> Iterable[Exposure]:
+    if part.channels == tuple(common.values()):
+        return part.exposures
+    if missing := [channel.name for key, channel in common.items() if key not in own and channel.role == "gas"]:
+        request.note(f"Columns that other files have are missing: {', '.join(missing[:8])}", part.exposures[0].source)
+    places = {key: place for place, key in enumerate(common)}
+    targets = [places[key] for key in own]
+    to_ohms = np.array([common[key].unit == "ohm" and channel.gives_resistance for key, channel in own.items()])
+    meter, exposures = Meter(part.channels), []
+    for exposure in part.exposures:
+        given = exposure.recording.readings
+        readings = np.full((len(given), len(common)), np.nan)
+        readings[:, targets] = np.where(to_ohms, meter.ohms(given), given) if to_ohms.any() else given
+        exposures.append(replace(exposure, recording=replace(exposure.recording, readings=readings)))
+    return exposures
+
+
+def _respelled(exposures: Sequence[Exposure], request: Request) -> tuple[Exposure, ...]:
+    labels = _spellings((exposure.label for exposure in exposures), "Labels", request)
+    groups = _spellings((exposure.group for exposure in exposures), "Groups", request)
+    if (classes := len(set(labels.values()) - {None})) > MAX_CLASSES:
+        raise InputError(
+            f"the data has {classes} different labels; the limit is {MAX_CLASSES}. "
+            "Name the column of classes with --label-column."
+        )
+    seen: Counter[str] = Counter()
+    result = []
+    for e in exposures:
+        seen[e.source] += 1
+        if seen[e.source] > 1:
+            e = replace(
+                e, recording=Recording(f"{e.source} ({seen[e.source]})", e.recording.time_s, e.recording.readings)
+            )
+        if (labels[e.label], groups[e.group]) != (e.label, e.group):
+            e = replace(e, label=labels[e.label], group=groups[e.group])
+        result.append(e)
+    return tuple(result)
+
+
+def _spellings(texts: Iterable[str | None], what: str, request: Request) -> dict[str | None, str | None]:
+    """Each text to the commonest of those that differ from it only in letter case, spaces or a full stop."""
+    usual: dict[str, str] = {}
+    spelled: dict[str | None, str | None] = {}
+    counts = Counter(texts)
+    for text in sorted(counts, key=lambda text: (-counts[text], sum(not c.islower() for c in text or ""), text or "")):
+        given = tidy(text or "")
+        spelled[text] = usual.setdefault(fold(given).rstrip("."), given) or None
+        if given and spelled[text] != given:
+            request.note(f"{what} spelled {given!r} were taken to be {spelled[text]!r}")
+    return spelled

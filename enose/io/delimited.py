@@ -1,0 +1,125 @@
+"""Delimited text to a table: its first lines say how the rest is to be read."""
+
+import io
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+
+import numpy as np
+import pandas as pd
+
+from enose.errors import InputError
+from enose.io.body import Body
+from enose.io.cells import spelling
+from enose.io.columns import Table, check_width, make_column, make_table
+from enose.io.dialect import BLANKS, COMMENT, SOMETHING, find_decimal, find_separator, split
+from enose.io.header import Row, filled, find_header, usual_width
+from enose.io.roles import guess_channel
+from enose.io.text import keyword, tidy
+
+_SAMPLE_LINES, _SAMPLE_BYTES = 200, 2**18
+_MONITOR_STAMP = re.compile(rb"^(\d\d:\d\d:\d\d[.:]\d{3}) -> ([^\n]*)", re.MULTILINE)
+
+
+def read_delimited(source: str, data: bytes, rest: Iterator[bytes], expected: Collection[str] = ()) -> Table:
+    """The table in blocks of UTF-8 text, of which `data` is the first.
+
+    With `expected` header keywords it is a typed list: no line of it may be skipped.
+    """
+    head = list(islice(_lines(data), _SAMPLE_LINES))
+    lines = [(start, line) for start, line in head if not COMMENT.match(line)]
+    if not lines:
+        raise InputError(f"{source} is empty.")
+    separator = find_separator([line for _, line in lines])
+    if _MONITOR_STAMP.match(data, lines[-1][0]):
+        blocks = (_without_arrows(block, separator) for block in chain([data], rest))
+        return read_delimited(source, next(blocks), blocks, expected)
+    rows = [split(line, separator) for _, line in lines]
+    check_width(source, usual_width(rows))
+    header = find_header(rows, expected)
+    body = rows[header.first_data :]
+    if not body:
+        raise InputError(f"{source} has no rows of data.")
+    start, width = lines[header.first_data][0], usual_width(body)
+    if header.names is None:
+        above = [line.lstrip("#/% \t") for at, line in head if at < start and COMMENT.match(line)]
+        names = _commented_names(above[-1], separator, width) if above else []
+    else:
+        names = _names(lines[header.names][1], separator, width, source)
+    if expected and any(keyword(name) in expected for name in names):
+        width = len(names)
+    elif names and len(names) == width - 1 and (expected or _starts_unnamed(names, body)):
+        names = ["", *names]
+    units = rows[header.units] if header.units is not None else []
+    width = max(width, len(names))
+    check_width(source, width)
+
+    padded = [place for place, cell in enumerate(body[0]) if re.fullmatch(r"0\d+", cell)]
+    decimal = find_decimal(source, body, separator)
+    parser = Body(source, separator, decimal, width, range(width) if expected else padded, typed=bool(expected))
+    values, notes = parser.read(data[start:], rest)
+    if header.first_data > (header.names is not None) + (header.units is not None):
+        notes.append("Lines above the table were skipped")
+    names, units = ([*map(tidy, row), *[""] * width] for row in (names, units))
+    while width > 1 and not names[width - 1] and pd.isna(values[width - 1]).all() and not filled(body[0][width - 1 :]):
+        width -= 1  # a trailing separator
+    indent = int(separator == "\t" and width > 1 and not any(names) and not body[0][0] and pd.isna(values[0]).all())
+    columns = [make_column(names[i], units[i], values[i], decimal) for i in range(indent, width)]
+    table = make_table(source, columns, notes)
+    intact = len(table) == len(values[0])
+    return replace(table, grid=values[indent:width].T) if intact and isinstance(values, np.ndarray) else table
+
+
+def _without_arrows(data: bytes, separator: str) -> bytes:
+    """The Arduino serial monitor starts each line, the header too, with `12:00:01.250 -> `."""
+    mark = b" " if separator == BLANKS else separator.encode()
+    return _MONITOR_STAMP.sub(lambda line: (b"time" if line[2][:1].isalpha() else line[1]) + mark + line[2], data)
+
+
+def _lines(data: bytes) -> Iterator[tuple[int, str]]:
+    """The first lines that hold something, each with its offset. A quoted line break does not end a line."""
+    stream, count = io.BytesIO(data), 0
+    while ((start := stream.tell()) < _SAMPLE_BYTES or count < 8) and (raw := stream.readline()):
+        if raw.count(b'"') % 2:
+            if (rest := stream.readline()).count(b'"') % 2:
+                raw += rest
+            else:
+                stream.seek(start + len(raw))
+        if SOMETHING.search(line := raw.decode().rstrip("\n")):
+            count += 1
+            yield start, line
+
+
+def _names(line: str, separator: str, width: int, source: str) -> Row:
+    """A header's cells. Between blanks, a name may hold a space, and tabs may be doubled to line the names up."""
+    cells = split(line, separator)
+    if separator == BLANKS and len(cells) != width:
+        for pattern in (r"\s*\t\s*|\s{2,}", r"\s+(?![(\[])", r"\s*,\s*"):
+            if len(other := re.split(pattern, line.strip())) == width:
+                return other
+        if not width - 1 <= len(cells) <= width:
+            return []
+    if separator == "\t" and len(cells) > width == filled(cells):
+        return [cell for cell in cells if cell.strip()]
+    if separator == "," and width > 2 and len(cells) + 1 < width <= 2 * len(cells) and filled(cells) == len(cells):
+        raise InputError(
+            f"{source} has {len(cells)} column names but {width} fields a line. If commas are both its separator and "
+            "its decimal mark, save it with semicolons; otherwise name every column."
+        )
+    return cells
+
+
+def _starts_unnamed(names: Row, body: Sequence[Row]) -> bool:
+    """Whether a header that is one name short leaves out the first column: R's row numbers, or a date before a time."""
+    if len(body) < 2 or not all(row[-1].strip() for row in body):
+        return False
+    if all(re.fullmatch(r"\d+[-/.]\d+[-/.]\d+ \d+:[\d:.]+", " ".join(row[:2])) for row in body):
+        return True
+    counted = [row[0].strip() for row in body] == [str(number + 1) for number in range(len(body))]
+    return counted and guess_channel(names[0] or "index").role == "gas"
+
+
+def _commented_names(line: str, separator: str, width: int) -> Row:
+    cells = split(line, separator)
+    return cells if len(cells) == width and not any(map(spelling, cells)) else []

@@ -1,0 +1,45 @@
+"""What is held out together, where the data's own groups will not do."""
+
+from collections import Counter
+from dataclasses import replace
+
+from calibration.data.exposures import Dataset
+from calibration.data.segments import MIN_WINDOWS, by_stretch, in_windows
+from enose.io.marks import recording_of
+from enose.io.request import Request
+
+_INCIDENTAL_GROUPS = ("day", "batch", "sheet", "file", "folder")
+"""Groups that the reader proposed."""
+
+
+def without_useless_groups(dataset: Dataset, request: Request) -> Dataset:
+    """Groups that the reader proposed give way where they leave nothing to train on."""
+    name, pairs = dataset.group_name, Counter((e.label, e.group) for e in dataset.exposures if e.label is not None)
+    if name not in _INCIDENTAL_GROUPS or request.group_column:
+        return dataset
+    spread = Counter(label for label, _ in pairs)
+    confined = sum(count for (label, _), count in pairs.items() if spread[label] == 1)
+    if confined <= pairs.total() / 10:
+        return dataset
+    if len(spread) > 1:
+        request.note(
+            f"Not every label occurs in more than one {name}, so none can be held out whole. "
+            f"The accuracy says nothing about another {name}"
+        )
+    return replace(dataset, exposures=tuple(replace(e, group=None) for e in dataset.exposures), group_name="group")
+
+
+def with_stretches(dataset: Dataset, request: Request) -> Dataset:
+    """Neighbours in one recording share its drift, so with no other group they are held out together."""
+    exposures = dataset.exposures
+    few = min(Counter(e.label for e in exposures).values()) < MIN_WINDOWS
+    if not request.stretches:
+        ungrouped = all(e.group is None and e.label is not None for e in exposures)
+        continuous = not dataset.tabular and 2 * len(set(map(recording_of, exposures))) <= len(exposures)
+        if few or not (request.for_training and ungrouped and continuous):
+            return dataset
+    request.note(
+        "Exposures of one continuous recording are both trained and tested on, so whole stretches of time are held "
+        "out. The accuracy says nothing about another session: for that, record each label again"
+    )
+    return by_stretch(in_windows(dataset) if few else dataset)

@@ -1,0 +1,70 @@
+"""Labels that are not simply written in every row of one column."""
+
+import numpy as np
+
+from calibration.arrays import Bools, Floats
+from enose.io.columns import Column, Table
+from enose.io.roles import guess_channel, names_a_gas, names_a_sensor
+
+MOST_CODES = 12
+"""A column with more different numbers is a measurement."""
+_ROWS_TO_TELL = 8
+"""In fewer, readings could fall this way by chance."""
+
+
+def _unclaimed(table: Table, taken: set[int | None]) -> dict[int, np.ndarray]:
+    """The columns of numbers that would pass for sensors only because their names say nothing."""
+    return {
+        place: column.numbers
+        for place, (name, column) in enumerate(zip(table.names, table.columns, strict=True))
+        if column.numbers is not None and place not in taken and len(table) >= _ROWS_TO_TELL
+        if guess_channel(name).role == "gas" and not names_a_sensor(name)
+    }
+
+
+def one_hot(table: Table, taken: set[int | None]) -> list[int]:
+    """The columns, if there are any, of which exactly one is 1 in each row and the rest 0."""
+    columns = _unclaimed(table, taken)
+    flags = [place for place, values in columns.items() if values[0] in (0, 1) and set(np.unique(values)) == {0, 1}]
+    return flags if len(flags) > 1 and np.all(sum(columns[place] for place in flags) == 1) else []
+
+
+def with_label_from(table: Table, flags: list[int]) -> Table:
+    """The table with the first of these one-hot columns replaced by the name of whichever is 1."""
+    names = np.array([table.names[place] for place in flags], dtype=object)
+    label = Column(table.names[flags[0]], None, names[np.argmax([table.numbers(place) for place in flags], axis=0)])
+    return table.with_column(flags[0], label)
+
+
+def settings(table: Table, starts: Bools, label: int, taken: set[int | None]) -> list[int]:
+    """The columns that describe the sample, and so may give its label away, for they do not vary as readings do.
+
+    They are the label again as numbers, or change only at the `starts` of exposures, or hold a few codes.
+    """
+    codes, distinct = table.columns[label].coded()
+    if not 2 <= len(distinct) <= len(table) / 4:
+        return []
+    firsts = np.unique(codes, return_index=True)[1]
+    some = slice(None, None, len(table) // 2000 + 1)
+    varieties = [len(np.unique(column.numbers[some])) for column in table.columns if column.numbers is not None]
+    most_codes = min(MOST_CODES, float(np.median(varieties or [0])) / 4)
+
+    def is_setting(name: str, values: Floats) -> bool:
+        if np.array_equal(values[firsts][codes], values):
+            return True
+        if names_a_gas(name):  # a coarse sensor, such as one that reports whole ppm
+            return False
+        held = starts.mean() < 0.25 and not np.diff(values)[~starts[1:]].any()
+        return bool(held or len(np.unique(values[some])) <= most_codes)
+
+    columns = _unclaimed(table, taken | {label}).items()
+    return [place for place, values in columns if np.ptp(values) > 0 and is_setting(table.names[place], values)]
+
+
+def filled_down(table: Table, label: int) -> Table | None:
+    """If each label is written once at the top of its block, as merged cells are saved: with it in every row."""
+    codes, distinct = table.columns[label].coded()
+    written = np.array([bool(text) for text in distinct])[codes]
+    if not written[0] or written.mean() > 0.34 or (written[1:] & written[:-1]).any():
+        return None
+    return table.with_column(label, table.columns[label].take(np.flatnonzero(written)[np.cumsum(written) - 1]))

@@ -1,0 +1,82 @@
+"""The sensitivity matrix as CSV: a header of `gas` and the sensors' names, then a row for each gas."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from calibration.arrays import Floats
+from enose.errors import InputError
+from enose.io.limits import MAX_CLASSES
+from enose.io.output import write_csv
+from enose.io.text import fold
+
+_GAS = ("gas", "gases", "analyte", "odor", "odour", "label", "class", "compound", "gassensor")
+_SENSOR = ("sensor", "sensors", "sensorgas")
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    gases: tuple[str, ...]
+    sensors: tuple[str, ...]
+    values: Floats
+    """(gases, sensors)."""
+    notes: tuple[str, ...] = ()
+
+
+def read_matrix(path: str | Path) -> Matrix:
+    """A matrix with a row for each sensor is turned, if its first heading says `sensor`."""
+    from enose.io.roles import guess_channel
+    from enose.io.table import read_table
+
+    table = read_table(path, _GAS + _SENSOR)
+    places = range(len(table.names))
+    heading = table.first_of(_GAS + _SENSOR)
+    if heading is None:
+        heading = next((place for place in places if not table.is_numeric(place)), None)
+    rows = table.texts(heading) if heading is not None else [f"gas_{row + 1}" for row in range(len(table))]
+    kept, notes = [], list(table.notes)
+    for place in places:
+        column = table.columns[place]
+        index = place == 0 and table.named and (not column.name or guess_channel(column.name).role == "sequence")
+        words = not table.is_numeric(place) and not any(text[-1:].isdigit() for text in table.texts(place))
+        if place != heading and (index or words):
+            notes.append(f"The column {table.names[place]!r} is not a sensor and was left out")
+        elif place != heading:
+            kept.append(place)
+    if not kept:
+        raise InputError(f"{path} has no column of sensitivities. It needs a header of gas and the sensors' names.")
+    columns = [table.columns[place].name or table.names[place] for place in kept]
+    values = np.column_stack([table.strict_numbers(place, rows) for place in kept])
+    for row, column in np.argwhere(~(values >= 0))[:1]:
+        problem = (
+            "empty or not a finite number" if np.isnan(values[row, column]) else f"negative ({values[row, column]:g})"
+        )
+        raise InputError(
+            f"{path}: the value of {columns[column]} for {rows[row]} is {problem}. "
+            "A sensitivity is the size of a response, |ln(R/R0)|: 0 or more."
+        )
+    if heading is not None and heading == table.first_of(_SENSOR):
+        rows, columns, values = columns, rows, values.T
+    _check_names(path, rows, "gas")
+    _check_names(path, columns, "sensor")
+    if len(rows) > MAX_CLASSES:
+        raise InputError(f"{path} has {len(rows)} gases; the limit is {MAX_CLASSES}. Is it a matrix, or DATA?")
+    return Matrix(tuple(rows), tuple(columns), np.ascontiguousarray(values), tuple(notes))
+
+
+def _check_names(path: str | Path, names: Sequence[str], what: str) -> None:
+    if "" in names:
+        raise InputError(f"{path}: {what} number {names.index('') + 1} has no name.")
+    counts = Counter(map(fold, names))
+    if twice := [name for name in names if counts[fold(name)] > 1]:
+        raise InputError(f"{path} names the {what} {twice[0]!r} more than once. Give each its own name.")
+
+
+def write_matrix(
+    path: str | Path, gases: Sequence[str], sensors: Sequence[str], values: Floats, *, force: bool = False
+) -> None:
+    rows = ([gas, *row] for gas, row in zip(gases, values.tolist(), strict=True))
+    write_csv(Path(path), [["gas", *sensors], *rows], force=force)

@@ -1,0 +1,110 @@
+"""A long time series: each run of rows with one label is an exposure, and clean air beside it is its baseline."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from calibration.arrays import Bools, Floats
+from calibration.data.exposures import Exposure
+from enose.io.keys import Keys, changes_in, exposure_key, texts_of
+from enose.io.labelled import check_count, doses_of, groups_of
+from enose.io.marks import Mark, cut
+from enose.io.request import Request
+from enose.io.series import Series
+from enose.io.text import fold, keyword
+
+_AIR = {"air", "cleanair", "freshair", "clean", "baseline", "ambient", "ambientair", "background", "none", "blank"}
+_AIR |= {"nogas", "purge", "purging", "flush", "recovery", "rest", "idle", "wash", "cleaning", "desorption", "空气"}
+
+
+def _is_air(label: str) -> bool:
+    return not label or keyword(label) in _AIR
+
+
+def is_air_a_class(tables: Iterable[tuple[Series, Keys]]) -> bool:
+    """It is where there is only one smell to tell from it."""
+    columns = (series.table.columns[keys.label] for series, keys in tables if keys.label is not None)
+    return len({fold(label) for column in columns for label in column.coded()[1] if not _is_air(label)}) == 1
+
+
+def run_exposures(series: Series, keys: Keys, request: Request, air_is_a_class: bool) -> list[Exposure]:
+    table = series.table
+    labels, groups, doses = texts_of(table, keys.label), groups_of(series, keys), doses_of(table, keys)
+    if not keys.places:
+        return [Exposure(series.recording(request), group=groups[0] or None)]
+    breaks = _breaks(series, keys)
+    runs = np.flatnonzero(breaks | changes_in(table, keys.label, keys.phase))
+    check_count(table, len(runs))
+    air = _clean_air(labels[runs], texts_of(table, keys.phase)[runs], request)
+
+    def between(first: int, stop: int, source: str) -> list[Exposure]:
+        """The exposures of one continuous recording."""
+        recording = series.recording(request, slice(first, stop), source)
+        inside = slice(*runs.searchsorted([first, stop]))
+        starts, airy = runs[inside].tolist(), air[inside].tolist()
+        spans = _spans(starts, airy, labels, stop)
+        if air_is_a_class and any(airy) and not all(airy):
+            ends = [*starts[1:], stop]
+            blanks = [(a, b) for a, b in zip(starts, ends, strict=True) if labels[a] and _is_air(labels[a])]
+            # A stretch of air serves in turn as recovery, its own baseline, an exposure, and the next baseline.
+            spans += [(a + (b - a) // 2, b - (b - a) // 4) for a, b in blanks if b - a >= 4]
+
+        def mark(a: int, b: int) -> Mark:
+            onset_s, end_s = recording.time_s[[a - first, b - first - 1]].tolist()
+            return Mark(labels[a] or None, groups[a] or None, onset_s, end_s, _dose(doses[a:b]))
+
+        exposures = cut(recording, [mark(*span) for span in spans])
+        return exposures if any(airy) and not all(airy) else [replace(e, onset_s=None, end_s=None) for e in exposures]
+
+    pieces = list(pairwise([*np.flatnonzero(breaks).tolist(), len(table)]))
+    sources = [table.source] if len(pieces) == 1 else [f"{table.source}#{first + 1}" for first, _ in pieces]
+    exposures = [e for piece, source in zip(pieces, sources, strict=True) for e in between(*piece, source)]
+    if keys.label is not None and len(exposures) > 1:
+        request.note("Each unbroken run of rows with one label was taken as one exposure")
+    return exposures
+
+
+def _breaks(series: Series, keys: Keys) -> Bools:
+    """The rows at which a new recording starts: another id or group, a clock that restarts, or a long pause."""
+    table = series.table
+    breaks = changes_in(table, keys.group, exposure_key(table, keys))
+    if series.clock and keys.label is not None:
+        steps = np.diff(series.clock.seconds)
+        step = np.median(steps[steps > 0]) if (steps > 0).any() else 0.0
+        paused = (steps > 100 * step) & (changes_in(table, keys.label)[1:] | (steps > 3600))
+        breaks[1:] |= (steps < -2 * step) | paused
+    return breaks
+
+
+def _clean_air(labels: np.ndarray, phases: np.ndarray, request: Request) -> Bools:
+    """Which of the runs with these labels and phases are clean air."""
+    if (by_phase := np.array([bool(phase) and _is_air(phase) for phase in phases])).any():
+        request.note("Baseline and recovery were taken from the phase column")
+        return by_phase
+    airy = np.array([_is_air(label) for label in labels])
+    if 2 * np.count_nonzero(airy[:-1] & ~airy[1:]) < np.count_nonzero(~airy):
+        return labels == ""  # most smells follow another smell, so air is one more class
+    if not airy.all() and (named := sorted(set(labels[airy]) - {""})):
+        request.note(f"Rows labelled {', '.join(map(repr, named))} next to another label were taken as its clean air")
+    return airy
+
+
+def _spans(starts: list[int], air: list[bool], labels: np.ndarray, stop: int) -> list[tuple[int, int]]:
+    """The rows of each exposure among one recording's runs. A recording of nothing but clean air is one, too."""
+    if all(air):
+        return [(starts[0], stop)]
+    spans: list[tuple[int, int]] = []
+    for start, end, is_air in zip(starts, [*starts[1:], stop], air, strict=True):
+        if is_air:
+            continue
+        if spans and start - spans[-1][1] <= 1 and fold(labels[start]) == fold(labels[spans[-1][0]]):
+            start = spans.pop()[0]  # another phase, or one label that was not filled in
+        spans.append((start, end))
+    return spans
+
+
+def _dose(ppm: Floats) -> float | None:
+    known = ppm[ppm >= 0]
+    return float(known.max()) if len(known) else None

@@ -1,0 +1,88 @@
+"""Notices when a channel that the model needs goes missing, sits at a rail or stops moving."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from calibration.arrays import Bools, Floats
+from calibration.data.channels import Channel
+from calibration.data.levels import Levels, find_columns
+from calibration.features.extraction import Recipe
+from calibration.features.onset import Thresholds
+from enose.model.live.status import Problem
+
+PATIENCE = 0.5
+"""How long a channel may give no valid reading, as a share of the detector's `track_s`."""
+CLIMATE_PATIENCE_S = 60.0
+"""Humidity sensors are often read less often than the gas sensors, and humidity moves slowly."""
+FLAT_WINDOW = 1 / 5
+
+
+def unmoved_s(recipe: Recipe, thresholds: Thresholds) -> list[float]:
+    """A decision is refused if an input was still for all its window, and for this long.
+
+    Even a quiet ADC gives itself away, if every smell used to move it and this one has not since before its onset.
+    """
+    return [
+        min(FLAT_WINDOW * flat_s, recipe.window_s + thresholds.track_s if answer_s <= recipe.window_s else np.inf)
+        for flat_s, answer_s in zip(thresholds.flat_s, thresholds.answer_s, strict=True)
+    ]
+
+
+class ChannelWatch:
+    """Watches the model's inputs and then, if it compensates for them, humidity and temperature."""
+
+    def __init__(self, recipe: Recipe, thresholds: Thresholds, channels: Sequence[Channel]) -> None:
+        gas, compensation = Levels(recipe.inputs, channels), recipe.compensation
+        climate = find_columns([compensation.humidity, compensation.temperature], channels) if compensation else []
+        self.columns = np.array([*gas.columns, *climate])
+        self.names = [channels[column].name for column in self.columns]
+        self._meter = gas.meter
+        self._gas = slice(len(gas.columns))
+        gas_patience_s = [PATIENCE * thresholds.track_s] * len(gas.columns)
+        self._patience_s = np.array(gas_patience_s + [CLIMATE_PATIENCE_S] * len(climate))
+        self._flat_s = np.array([*thresholds.flat_s] + [np.inf] * len(climate))
+        self._unmoved_s = np.array([*unmoved_s(recipe, thresholds)] + [np.inf] * len(climate))
+        # None becomes NaN, which no reading is at or below.
+        self._floor, self._full_scale = np.array([thresholds.floor, thresholds.full_scale], dtype=float)
+        self._held = np.full(len(self.columns), np.nan)
+        self._valid_s = self._changed_s = np.full(len(self.columns), np.nan)
+        # About the latest batch: a row for each sample.
+        self._readings = self._invalid_for_s = self._still_for_s = np.empty((0, len(self.columns)))
+
+    def add(self, time_s: Floats, readings: Floats) -> tuple[Floats, Bools]:
+        """The readings with each invalid one replaced by the last valid one, and which samples have a fault."""
+        if np.isnan(self._valid_s[0]):
+            self._valid_s = self._changed_s = np.full(len(self.columns), time_s[0])
+        self._readings, now_s = readings[:, self.columns], time_s[:, None]
+        held = np.concatenate([self._held[None], self._readings])
+        gas = self._meter.valid(self._readings[:, self._gas])
+        held[1:, self._gas] = np.where((gas <= self._floor) | (gas == self._full_scale), np.nan, gas)
+        known = np.isfinite(held)
+        if not known[1:].all():
+            latest = np.maximum.accumulate(known * np.arange(len(held))[:, None])
+            held, readings = np.take_along_axis(held, latest, axis=0), readings.copy()
+            readings[:, self.columns] = held[1:]
+        valid_s = np.maximum.accumulate(np.where(known[1:], now_s, self._valid_s))
+        # A channel that comes back with the reading that it left with has not been flat meanwhile.
+        changed = (held[1:] != held[:-1]) | (now_s - valid_s > self._patience_s)
+        changed_s = np.maximum.accumulate(np.where(changed, now_s, self._changed_s))
+        self._held, self._valid_s, self._changed_s = held[-1], valid_s[-1], changed_s[-1]
+        self._invalid_for_s, self._still_for_s = now_s - valid_s, now_s - changed_s
+        faulty = (self._invalid_for_s > self._patience_s) | (self._still_for_s > self._flat_s)
+        return readings, np.asarray(faulty.any(axis=1))
+
+    def faults(self, row: int) -> dict[str, Problem]:
+        """What is wrong at this sample of the latest batch."""
+        found: dict[str, Problem] = {}
+        for column, name in enumerate(self.names):
+            if self._invalid_for_s[row, column] > self._patience_s[column]:
+                found[name] = "railed" if np.isfinite(self._readings[row, column]) else "missing"
+            elif self._still_for_s[row, column] > self._flat_s[column]:
+                found[name] = "flat"
+        return found
+
+    def unmoved(self, row: int, window_s: float) -> dict[str, Problem]:
+        """The channels that a whole window did not move, though in training they never stayed still so long."""
+        still = self._still_for_s[row] >= np.maximum(window_s, self._unmoved_s)
+        return {self.names[column]: "flat" for column in np.flatnonzero(still)}

@@ -1,0 +1,106 @@
+"""When a smell is too unlike the training exposures to be given their label.
+
+The measure is `Scores.novelties`. Distance to the nearest known exposure alone also grows when a known gas drifts.
+A drifted gas stays far from every other class, though, where an unknown one often lies between two: hence the
+division by the distance to the second nearest class. And the main axis of e-nose data is the strength of the smell,
+which says little about its kind, so distance along that axis counts half.
+"""
+
+import math
+
+import msgspec
+import numpy as np
+
+from calibration.arrays import Floats, Ints
+from enose.model.bounds import Positive, Share
+from enose.model.scaling import Scaler
+from enose.model.svm import Svm
+
+FALSE_REJECTIONS = 0.05
+DOSE_WEIGHT = 0.5
+LEAST_SPREAD = 0.1
+"""Of the widest feature of the same channel."""
+NEAR = 0.4
+"""An exposure this near a class, as a share of the gap between classes, is recognised however tight the class is."""
+
+
+class Recognition(msgspec.Struct, frozen=True):
+    limit: Positive
+    """An exposure is recognised where its novelty is at most this."""
+    false_rejections: Share | None
+    """The share of held-out exposures of known smells that were rejected, by a limit set without their own fold."""
+
+
+def fit_recognition(novelties: list[Floats], share: float, gap: float = 0.0) -> Recognition:
+    """The limit that rejects at most `share` of known smells, from the novelties of each held-out fold.
+
+    Exposures of one dose and one session can be so alike that the next one, a little weaker or sampled at other
+    moments, would be a stranger among them. So the limit is never less than the `gap` between classes allows.
+    """
+    least = NEAR**2 * gap
+    folds = [fold for fold in novelties if len(fold)]
+    rejected = [
+        fold > max(_limit(np.concatenate(folds[:index] + folds[index + 1 :] or folds), share), least)
+        for index, fold in enumerate(folds)
+    ]
+    return Recognition(max(_limit(np.concatenate(folds), share), least), float(np.concatenate(rejected).mean()))
+
+
+def _limit(novelties: Floats, share: float) -> float:
+    """The conformal quantile. Where n is too small to have one, the largest value is stretched by the shortfall."""
+    count = len(novelties)
+    rank = math.ceil((count + 1) * (1 - share))
+    stretch = 1.0 if rank <= count else 1 + math.log(1 / share / (count + 1))
+    return float(np.sort(novelties)[min(rank, count) - 1]) * stretch
+
+
+def class_gap(svm: Svm) -> float:
+    """How far the vectors at the borders of the classes are from another class, in the distance of novelty."""
+    vectors, owners = np.array(svm.vectors), np.repeat(np.arange(len(svm.counts)), svm.counts)
+    z, dose = vectors * svm.stretch, vectors @ svm.discount
+    sizes, squares = (z * z).sum(axis=1) - dose**2, []
+    for start in range(0, len(z), 256):
+        rows = slice(start, start + 256)
+        between = sizes[rows, None] + sizes - 2 * (z[rows] @ z.T - np.outer(dose[rows], dose))
+        squares.append(np.where(owners[rows, None] == owners, np.inf, between).min(axis=1))
+    # Not the very least, which one mislabelled exposure would decide.
+    return math.sqrt(max(np.quantile(np.concatenate(squares), 0.1), 0.0))
+
+
+def plain_stretch(scaler: Scaler, features: Floats, per_input: int = 1) -> Floats:
+    """`Svm.stretch`. Decorrelating magnifies each sensor's small components: good for the SVM, but mostly noise.
+
+    So does standardising, for a feature that hardly varies, such as the late rise of a sensor that has long settled.
+    """
+    spread = 1 / np.array(Scaler.fit(features).weights)[:, 0]
+    least = LEAST_SPREAD * features.std(axis=0).reshape(-1, per_input).max(axis=1).repeat(per_input)
+    return 1 / np.linalg.norm(scaler.weights * np.maximum(spread, least)[np.array(scaler.sources)], axis=1)
+
+
+def dose_discount(z: Floats, stretch: Floats) -> Floats:
+    """`Svm.discount` for scaled exposures: their first principal axis, found by power iteration."""
+    z = z * stretch
+    axis = z[(z * z).sum(axis=1).argmax()]
+    for _ in range(30):
+        axis = z @ axis @ z
+        axis = axis / (np.linalg.norm(axis) or 1.0)
+    return math.sqrt(1 - DOSE_WEIGHT**2) * axis * stretch
+
+
+def choose_landmarks(z: Floats, support: Ints, count: int) -> Ints:
+    """Up to `count` more rows, each the farthest from those kept so far.
+
+    Support vectors lie along the borders of a class, so its far side would look unknown without these.
+    """
+    sizes = (z * z).sum(axis=1)
+    gaps = np.full(len(z), np.inf)
+    for start in range(0, len(support), 256):
+        block = support[start : start + 256]
+        gaps = np.minimum(gaps, (sizes[block] - 2 * z @ z[block].T).min(axis=1) + sizes)
+    gaps[support] = 0.0
+    chosen: list[int] = []
+    while len(chosen) < count and gaps[row := int(gaps.argmax())] > 1e-9:
+        chosen.append(row)
+        gaps = np.minimum(gaps, sizes + sizes[row] - 2 * (z @ z[row]))
+        gaps[row] = 0.0
+    return np.array(chosen, dtype=np.int64)

@@ -1,0 +1,84 @@
+"""What a model learnt from, kept so that those exposures are never passed off as a test."""
+
+import hashlib
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+
+from calibration.arrays import Bools
+from calibration.data.channels import Channel
+from calibration.data.exposures import Dataset, Exposure
+from calibration.data.levels import find_columns
+from calibration.features.extraction import Recipe
+from enose.model.bounds import Number
+from firmware_bridge.formats.family import placeholders
+
+_DIGEST_BYTES = 6
+
+
+class Provenance(msgspec.Struct, frozen=True):
+    groups: tuple[str, ...] = ()
+    digests: bytes = b""
+    """Six bytes for each exposure."""
+    shortest_s: Number = 0.0
+    """From the onset to the last sample."""
+    clean_air: bool = False
+    """Whether most exposures had clean air before a known onset."""
+    interval_s: Number = 0.0
+    """The usual time from one sample to the next; 0 for a table."""
+    unnamed: tuple[str, ...] = ()
+    """If the files had no header, what their columns were called, in order and without clocks and counters."""
+
+    @property
+    def rate_hz(self) -> float:
+        """The best guess for readings that come with no clock or rate."""
+        return 1 / self.interval_s if self.interval_s > 0 else 1.0
+
+    def named(self, channels: tuple[Channel, ...]) -> tuple[Channel, ...]:
+        """Where neither the training files nor a stream name their columns, place is all that there is to go by."""
+        if tuple(channel.name for channel in channels) != placeholders(len(self.unnamed)):
+            return channels
+        return tuple(msgspec.structs.replace(c, name=name) for c, name in zip(channels, self.unnamed, strict=True))
+
+    @classmethod
+    def of(cls, dataset: Dataset, recipe: Recipe) -> "Provenance":
+        aired = sum(exposure.onset_s is not None and exposure.clean_air.stop > 0 for exposure in dataset.exposures)
+        shortest_s = 0.0 if dataset.tabular else min(map(length_s, dataset.exposures))
+        clocks = (exposure.recording.time_s for exposure in dataset.exposures)
+        interval_s = float(np.median([(time_s[-1] - time_s[0]) / max(len(time_s) - 1, 1) for time_s in clocks]))
+        aired_mostly = 2 * aired > len(dataset.exposures)
+        names = tuple(channel.name for channel in dataset.channels if channel.role not in ("time", "sequence"))
+        unnamed = names if all(name.startswith("column_") for name in names) else ()
+        fresh = cls(shortest_s=shortest_s, clean_air=aired_mostly, interval_s=interval_s, unnamed=unnamed)
+        return fresh.including(dataset, recipe)
+
+    def including(self, dataset: Dataset, recipe: Recipe) -> "Provenance":
+        groups = {exposure.group for exposure in dataset.exposures if exposure.group is not None}
+        digests = self.digests + b"".join(_digests(dataset, recipe))
+        return msgspec.structs.replace(self, groups=tuple(sorted({*self.groups, *groups})), digests=digests)
+
+    def holds(self, dataset: Dataset, recipe: Recipe) -> Bools:
+        """For each exposure, whether the model learnt from its readings, under whatever name."""
+        known = {self.digests[start : start + _DIGEST_BYTES] for start in range(0, len(self.digests), _DIGEST_BYTES)}
+        held = np.array([digest in known for digest in _digests(dataset, recipe)], dtype=bool)
+        # A long run was learnt in windows, the first of which is within a sample or two of the shortest.
+        for extra in () if dataset.tabular else (0.5, 1.5, 2.5):
+            window_s = self.shortest_s + extra * self.interval_s
+            rows = [row for row, e in enumerate(dataset.exposures) if length_s(e) > 2 * window_s]
+            firsts = tuple(replace(e, end_s=e.start_s + window_s) for e in dataset.take(rows).exposures)
+            digests = _digests(replace(dataset, exposures=firsts), recipe)
+            held[rows] |= np.array([digest in known for digest in digests], dtype=bool)
+        return held
+
+
+def length_s(exposure: Exposure) -> float:
+    return float(exposure.recording.time_s[exposure.exposed.stop - 1]) - exposure.start_s
+
+
+def _digests(dataset: Dataset, recipe: Recipe) -> list[bytes]:
+    columns = np.array(find_columns([source.channel.name for source in recipe.inputs], dataset.channels))
+    # Single precision, so that a copy saved with other last digits is still known.
+    readings = (e.recording.readings[e.exposed].take(columns, axis=1).astype("<f4") for e in dataset.exposures)
+    with np.errstate(over="ignore"):
+        return [hashlib.blake2b(values.tobytes(), digest_size=_DIGEST_BYTES).digest() for values in readings]

@@ -1,0 +1,71 @@
+"""Held-out accuracy of an RBF SVM on any subset of the sensors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from calibration.arrays import Floats, Ints
+from enose.model.smo import Singles, cross_validate
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Score:
+    smoothed: float
+    """Accuracy with part marks near the boundary, which tells apart the subsets that tie on few exposures."""
+    accuracy: float | None = None
+    """None where the subset was dropped as hopeless; `smoothed` is then an upper bound."""
+    credits: Singles | None = None
+    """Each exposure's share of `smoothed`, in an order that all scorers of the same labels share."""
+
+    def error_against(self, other: "Score") -> float:
+        """The standard error of the difference between two complete scores, exposure by exposure."""
+        assert self.credits is not None and other.credits is not None
+        return float(np.std(self.credits - other.credits, ddof=1) / np.sqrt(len(self.credits)))
+
+
+class Scorer:
+    """Does once what all subsets share: each sensor's scaled features are laid out by class. Safe from threads."""
+
+    def __init__(self, z: Floats, owners: Ints, labels: Ints, fold_sets: list[Ints]) -> None:
+        """`z` is scaled (exposures, features), `owners` each feature's sensor, a fold set each exposure's fold."""
+        self._order = np.argsort(labels, kind="stable")
+        self._classes, self._labels = np.unique(labels[self._order], return_inverse=True)
+        self._starts = np.searchsorted(self._labels, np.arange(len(self._classes) + 1))
+        self._features = np.ascontiguousarray(z[self._order].T, dtype=np.float32)
+        self._owners, self._sensors = owners, int(owners.max()) + 1
+        self._fold_sets = [numbers[self._order] for numbers in fold_sets]
+
+    def _columns(self, subset: Ints) -> Ints:
+        chosen = np.zeros(self._sensors, bool)
+        chosen[subset] = True
+        return chosen[self._owners].nonzero()[0]
+
+    def score(self, subset: Ints, c: float, width: float, floor: float = -1.0) -> Score:
+        """Score with gamma = `width` / number of features, and give up once `floor` is out of reach."""
+        columns, repeats = self._columns(subset), len(self._fold_sets)
+        predicted, credits = np.empty_like(self._labels), np.empty((repeats, len(self._labels)), np.float32)
+        gamma, lost, right = width / len(columns), 0.0, 0
+        for numbers, marks in zip(self._fold_sets, credits, strict=True):
+            needed = 1.0 - ((1.0 - floor) * repeats - lost)
+            smoothed = cross_validate(
+                self._features, columns, self._starts, numbers, c, gamma, needed, predicted, marks
+            )
+            lost += 1.0 - smoothed
+            if smoothed < needed:
+                return Score(1.0 - lost / repeats)
+            right += int(np.count_nonzero(predicted == self._labels))
+        return Score(1.0 - lost / repeats, right / credits.size, np.add.reduce(credits) / np.float32(repeats))
+
+    def predict(self, subset: Ints, c: float, width: float) -> Ints:
+        """The held-out prediction for each exposure, on the first fold set."""
+        columns, ordered, marks = (
+            self._columns(subset),
+            np.empty_like(self._labels),
+            np.empty(len(self._labels), np.float32),
+        )
+        cross_validate(
+            self._features, columns, self._starts, self._fold_sets[0], c, width / len(columns), -1.0, ordered, marks
+        )
+        predicted = np.empty_like(ordered)
+        predicted[self._order] = self._classes[ordered]
+        return predicted

@@ -1,0 +1,157 @@
+"""Labelled exposures made ready to learn from."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from calibration.arrays import Floats, Ints
+from calibration.data.exposures import Dataset, Rejection
+from calibration.data.segments import STRETCH, in_windows
+from calibration.diagnosis.giveaway import giveaway_findings
+from calibration.features.extraction import Recipe, feature_tables
+from calibration.features.recipes import candidate_recipes
+from calibration.quality.screening import screen
+from calibration.wording import listed
+from enose.errors import InputError
+from enose.io.data import why_unlabelled
+from enose.io.limits import MAX_CLASSES
+from enose.model.examples import Examples
+from enose.model.splits import groups_per_class
+
+MIN_EXPOSURES = 3
+"""Of each class: one to test on, one to tune on and one to learn from."""
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """A screened data set with its features under each candidate recipe. Rows are exposures throughout."""
+
+    dataset: Dataset
+    classes: tuple[str, ...]
+    labels: Ints
+    groups: Ints
+    split: str
+    """What is held out together: "day", "exposure"."""
+    recipes: tuple[Recipe, ...]
+    tables: tuple[Floats, ...]
+    """For each recipe, (exposures, inputs, features)."""
+    warnings: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, dataset: Dataset, window_s: float | None = None) -> Self:
+        dataset = screen(_enough(_labelled(dataset)))
+        classes, labels = np.unique([str(e.label) for e in dataset.exposures], return_inverse=True)
+        grouped = any(e.group is not None for e in dataset.exposures)
+        if grouped and (stray := next((e for e in dataset.exposures if e.group is None), None)):
+            raise InputError(
+                f"{stray.source} has no {dataset.group_name}, but other exposures do. Give one to all or to none."
+            )
+        groups = (
+            np.unique([str(e.group) for e in dataset.exposures], return_inverse=True)[1]
+            if grouped
+            else np.arange(len(labels))
+        )
+        split, names = dataset.group_name if grouped else "exposure", tuple(map(str, classes))
+        warnings = _check_design(names, labels, groups, split, dataset.rejected) + tuple(
+            map(str, giveaway_findings(dataset))
+        )
+        candidates = candidate_recipes(dataset, window_s)
+        tables = feature_tables(dataset, candidates)
+        whole = [k for k, table in enumerate(tables) if np.isfinite(table).all()]
+        if not whole:
+            row, column, _ = np.argwhere(~np.isfinite(tables[-1]))[0]
+            raise InputError(
+                f"{dataset.exposures[row].source}: {dataset.gas_channels[column].name} has no valid reading in "
+                f"the first {candidates[-1].window_s:g} s. Take a longer --window, or leave that exposure out."
+            )
+        recipes = tuple(candidates[k] for k in whole)
+        return cls(dataset, names, labels, groups, split, recipes, tuple(tables[k] for k in whole), warnings)
+
+    @property
+    def sensors(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(i.channel.owner for i in self.recipes[0].inputs))
+
+    @property
+    def owners(self) -> Ints:
+        """For each input, the index of its sensor."""
+        index = {name: i for i, name in enumerate(self.sensors)}
+        return np.array([index[i.channel.owner] for i in self.recipes[0].inputs])
+
+    @property
+    def examples(self) -> Examples:
+        decorrelate = tuple(recipe.decorrelate for recipe in self.recipes)
+        return Examples(self.tables, decorrelate, self.owners, self.labels, self.groups)
+
+    @property
+    def digest(self) -> str:
+        """Tells these exposures from any others, whatever their order."""
+        first = self.recipes[0].inputs[0].channel
+        column = self.dataset.channels.index(first)
+        marks = sorted(
+            repr((e.label, e.group, e.recording.readings[e.exposed, column][:8].tolist()))
+            for e in self.dataset.exposures
+        )
+        return hashlib.sha256("\n".join(marks).encode()).hexdigest()[:16]
+
+    def with_sensors(self, indices: Sequence[int] | Ints) -> Self:
+        kept, sensors = np.flatnonzero(np.isin(self.owners, indices)), self.sensors
+        return replace(
+            self,
+            dataset=self.dataset.with_sensors(sensors[i] for i in indices),
+            recipes=tuple(recipe.with_inputs(kept) for recipe in self.recipes),
+            tables=tuple(table[:, kept] for table in self.tables),
+        )
+
+
+def _labelled(dataset: Dataset) -> Dataset:
+    rows = [row for row, e in enumerate(dataset.exposures) if e.label is not None]
+    if not rows:
+        raise InputError(f"no exposure has a label. {why_unlabelled(dataset)}")
+    left = tuple(Rejection("exposure", e.source, "it has no label") for e in dataset.exposures if e.label is None)
+    return replace(dataset.take(rows), rejected=dataset.rejected + left)
+
+
+def _enough(dataset: Dataset) -> Dataset:
+    """Too few runs to tune on are cut into windows, if they are long."""
+    few = min(Counter(e.label for e in dataset.exposures).values()) < MIN_EXPOSURES
+    return in_windows(dataset) if few else dataset
+
+
+def _check_design(
+    classes: tuple[str, ...], labels: Ints, groups: Ints, split: str, rejected: Sequence[Rejection]
+) -> tuple[str, ...]:
+    """Refuse data on which nothing can be held out, and return warnings about the rest."""
+    lost = [rejection for rejection in rejected if rejection.kind != "channel"]
+    why = f" Left out: {lost[-1].name} ({lost[-1].reason}), and {len(lost) - 1:,} more." if lost else ""
+    if len(classes) < 2:
+        raise InputError(
+            f"every usable exposure has the label {classes[0]!r}. Record at least two classes to tell apart.{why}"
+        )
+    if len(classes) > MAX_CLASSES:
+        raise InputError(
+            f"there are {len(classes):,} labels, and the limit is {MAX_CLASSES}. Is that the label column?"
+        )
+    counts = np.bincount(labels)
+    if few := [f"{name!r} has {count}" for name, count in zip(classes, counts, strict=True) if count < MIN_EXPOSURES]:
+        raise InputError(
+            f"too few usable exposures: {listed(few)}. Each class needs {MIN_EXPOSURES} to be tuned and tested, "
+            f"and 10 or more to do well. Record more, or leave the class out.{why}"
+        )
+    confined = [repr(classes[k]) for k in np.flatnonzero(groups_per_class(labels, groups) == 1)]
+    if len(classes) - len(confined) < 2:
+        otherwise = (
+            f"pass --group-column {STRETCH} to hold out stretches of time, which says nothing about another {split}"
+            if split in ("run", "recording")
+            else "remove the group column to hold out single exposures"
+        )
+        raise InputError(
+            f"too few groups: each of {listed(confined)} comes from a single {split}, so none can be held out. "
+            f"Record each class in another {split}, or {otherwise}."
+        )
+    if confined:
+        return (f"Only one {split} has {listed(confined)}, which therefore count as wrong when it is held out.",)
+    return ()

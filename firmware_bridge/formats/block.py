@@ -1,0 +1,196 @@
+"""`name: value` pairs that take several lines to make a frame."""
+
+import itertools
+import re
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from firmware_bridge import names
+from firmware_bridge.formats.cells import NUMBER, UNIT, Row, cell, is_number
+from firmware_bridge.formats.family import Family, Skip, merged_start
+from firmware_bridge.formats.pairs import Pair, has_decimal_commas, read_pairs, unit_fits, usual_spelling, usual_units
+from firmware_bridge.layout import Layout
+from firmware_bridge.lines import Line
+
+_HEADING = re.compile(r"[\W_]*+((?i:sensor|channel|ch) ?#?\d+|[^\W\d][\w .()-]{0,40}?)[^\w)]*+")
+_RULE = r"[-=*_.~+# ]*+"
+_TO_LINE_END = re.compile(rb"[0-9][^\n]*+")
+_VALUE = re.compile(rf"[\s,;|=/>(-]*?({NUMBER}|nan|inf|ovf)(?: ?({UNIT}))?\)?(?![^\s,;|=/])")
+
+Kind = tuple[str, ...]
+"""The names on one line."""
+
+
+class Block(Family):
+    spans_lines = True
+
+    def __init__(self, layout: Layout, skip: Skip) -> None:
+        super().__init__(layout, skip)
+        self._sections = _Sections(layout.decimal)
+        self._restarts = merged_start(layout.columns[0])
+        usual = [usual_spelling(layout, name) for name in layout.columns]
+        self._usual = list(map(re.compile, usual))
+        rules = rf"(?:{_RULE}\n)*+"
+        frame = "".join(rf" *+{line} *+\n{rules}" for line in usual)
+        self._usual_frame = re.compile(rf"(?:\A{rules}|(?<=\n)){frame}".encode())
+        self._blanks = [f"{name}:0{layout.units.get(name, '')}\n".encode() for name in layout.columns]
+        self._plain = all(re.fullmatch(r"[^\W\d][\w -]*", name) for name in layout.columns)
+
+    def read_many(self, block: bytes) -> Sequence[Row] | None:
+        """A read starts and ends anywhere in a frame, so blank readings fill it out to whole frames."""
+        held, width = self.parts.cells, self.parts.width
+        lines = len(_TO_LINE_END.findall(block))
+        left = (len(held) + lines) % width
+        if not self._plain or lines < width or list(held) != list(range(len(held))):
+            return None
+        padded = b"".join((*self._blanks[: len(held)], block, *self._blanks[left or width :]))
+        pieces = self._usual_frame.split(padded) if self._usual_frame.match(padded) else [padded]
+        if any(pieces[:: width + 1]):
+            return None
+        del pieces[:: width + 1]
+        cells = [*held.values(), *map(float, pieces[len(held) :])]
+        rows = [cells[start : start + width] for start in range(0, len(cells), width)]
+        self.parts.cells, self.parts.repeats = dict(enumerate(rows.pop()[:left])) if left else {}, 0
+        return rows
+
+    def read(self, line: Line) -> list[Row] | None:
+        due = len(self.parts.cells)
+        if found := self._usual[due].fullmatch(line.text):
+            return self.parts.add_in_order(due, float(found[1]))
+        named = [
+            (next(filter(self.places.__contains__, spellings), pair.key), pair)
+            for *spellings, pair in self._sections.spell(line.text)
+        ]
+        known = [(name, pair) for name, pair in named if name in self.places]
+        if (
+            self.holding
+            and self._restarts.search(line.text, 1)
+            and not (known and known[0][0] == self.layout.columns[0])
+        ):
+            return self.damaged()
+        if not known:
+            return [] if re.fullmatch(_RULE, line.text) and line.text else None
+        places = [self.places[name] for name, _ in known]
+        merged = places != list(range(places[0], places[0] + len(places)))
+        merged |= any(name not in self.places and name.endswith(self.layout.columns) for name, _ in named)
+        if merged or not all(unit_fits(self.layout, name, pair) for name, pair in known):
+            return self.damaged()
+        return [row for name, pair in known for row in self.parts.add_in_order(self.places[name], pair.value)]
+
+    @staticmethod
+    def guess(lines: Sequence[Line], given: Layout) -> Layout | None:
+        decimal = "," if has_decimal_commas(lines) else given.decimal
+        named = _name_pairs(lines, decimal)
+        kinds = [tuple(name for name, _ in pairs) for pairs in named]
+        regular = keeping_pace(Counter(kind for kind in kinds if kind and len(set(kind)) == len(kind)))
+        if len(regular) < 2:
+            return None
+        cycle = _cycle([kind for kind in kinds if kind in regular])
+        start = _start(cycle, kinds, lines)
+        columns = given.columns or tuple(dict.fromkeys(name for kind in cycle[start:] + cycle[:start] for name in kind))
+        units = usual_units((item for pairs in named for item in pairs), columns)
+        return Layout(family="block", columns=columns, units=units, decimal=decimal)
+
+
+def keeping_pace(counts: Counter[Kind]) -> set[Kind]:
+    """Those that come about once in every round."""
+    most = max(counts.values(), default=0)
+    return {kind for kind, count in counts.items() if count >= max(2, min(most - 2, 0.7 * most))}
+
+
+class _Sections:
+    """Longer names, for blocks in which every sensor has the same keys."""
+
+    def __init__(self, decimal: str) -> None:
+        self._decimal = decimal
+        self._heading = ""
+        self._seen: set[str] = set()
+
+    def spell(self, text: str) -> list[tuple[str, str, Pair]]:
+        """Each pair, named after the heading line above it, and after the start of its own line."""
+        lead, pairs = read_pairs(text, self._decimal)
+        pairs = pairs or _several_values(text)
+        numbered = len(pairs) == 1 and pairs[0].key.lower() in ("sensor", "channel", "ch")
+        if (numbered or not any(is_number(pair.value) for pair in pairs)) and (found := _HEADING.fullmatch(text)):
+            self._heading, self._seen = found[1], set()
+            return []
+        if any(pair.key in self._seen for pair in pairs):
+            self._heading = ""
+        self._seen = (self._seen | {pair.key for pair in pairs}) if self._heading else set()
+        lead = "" if lead[:1].isdigit() else lead
+        return [
+            (f"{self._heading}.{p.key}", f"{lead or pairs[0].key}.{p.key}" if lead or place else p.key, p)
+            for place, p in enumerate(pairs)
+        ]
+
+
+def _several_values(text: str) -> list[Pair]:
+    """One sensor's reading in several forms, as in `AIN0: 257  1.25V`."""
+    key, _, rest = map(str.strip, text.partition(":"))
+    if len(rest) > 64 or not re.fullmatch(r"[A-Za-z]+[- ]?\d\w*", key) or names.is_numbered_device(key):
+        return []
+    if _VALUE.sub("", rest):
+        return []
+    values = enumerate(_VALUE.findall(rest), start=1)
+    return [Pair(key if n == 1 else f"{key}_{n}", cell(number), unit) for n, (number, unit) in values]
+
+
+def _name_pairs(lines: Sequence[Line], decimal: str) -> list[list[tuple[str, Pair]]]:
+    """Each line's pairs under the shortest names that tell them apart."""
+    sections = _Sections(decimal)
+    spelt = [sections.spell(line.text) for line in lines]
+    under_heading: dict[str, Counter[str]] = defaultdict(Counter)
+    after_lead: dict[str, Counter[str]] = defaultdict(Counter)
+    for long_name, lead_name, pair in itertools.chain.from_iterable(spelt):
+        under_heading[pair.key][long_name] += 1
+        after_lead[pair.key][lead_name] += 1
+
+    def told_apart(spellings: dict[str, Counter[str]]) -> set[str]:
+        keys = set()
+        for key, counts in spellings.items():
+            recurring = [count for name, count in counts.items() if count > 1 and not name.startswith(".")]
+            if len(recurring) > 1 and sum(recurring) >= 0.7 * counts.total():
+                keys.add(key)
+        return keys
+
+    by_lead, by_heading = told_apart(after_lead), told_apart(under_heading)
+    return [
+        [(lead if p.key in by_lead else long if p.key in by_heading else p.key, p) for long, lead, p in pairs]
+        for pairs in spelt
+    ]
+
+
+def _cycle(kinds: list[Kind]) -> list[Kind]:
+    """The kinds in their usual order, from the first that was seen."""
+    following: dict[Kind, Counter[Kind]] = defaultdict(Counter)
+    for kind, after in itertools.pairwise(kinds):
+        following[kind][after] += 1
+    cycle: dict[Kind, None] = {}
+    kind = kinds[0]
+    while kind not in cycle:
+        cycle[kind] = None
+        kind = following[kind].most_common(1)[0][0] if following[kind] else kind
+    return list(cycle)
+
+
+def _start(cycle: list[Kind], kinds: list[Kind], lines: Sequence[Line]) -> int:
+    """Where a frame begins: after a dividing line, after a pause, at number 0 or 1, or where the stream did."""
+    dividers: dict[Kind, list[float]] = {kind: [] for kind in cycle}
+    pauses: dict[Kind, list[float]] = {kind: [] for kind in cycle}
+    places = [place for place, kind in enumerate(kinds) if kind in dividers]
+    for before, place in itertools.pairwise(places):
+        dividers[kinds[place]].append(place - before - 1)
+        pauses[kinds[place]].append((lines[place].arrival_s or 0.0) - (lines[before].arrival_s or 0.0))
+    for evidence, margin in ((dividers, 0.6), (pauses, 0.05)):
+        usual = [statistics.median(evidence[kind] or [0.0]) for kind in cycle]
+        second, longest = sorted([0.0, *usual])[-2:]
+        if longest >= 1.4 * second + margin:
+            return usual.index(longest)
+    numbered = [re.fullmatch(r"(\D*)(\d{1,9})\D*", kind[0]) for kind in cycle]
+    if all(numbered) and len({found[1] for found in numbered if found}) == 1:
+        numbers = [int(found[2]) for found in numbered if found]
+        start = numbers.index(min(numbers))
+        if numbers[start] <= 1 and numbers[start:] + numbers[:start] == sorted(numbers):
+            return start
+    return 0

@@ -1,0 +1,149 @@
+"""Numbers with a separator between them: bare, under a header, or after a tag."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from firmware_bridge import names
+from firmware_bridge.errors import LayoutError
+from firmware_bridge.formats.cells import Cell, Row, cell, is_number
+from firmware_bridge.formats.family import Family, Skip, placeholders
+from firmware_bridge.formats.header import column_names, find_header, split_fields
+from firmware_bridge.formats.pairs import has_decimal_commas
+from firmware_bridge.formats.plain_rows import PlainRows
+from firmware_bridge.formats.shapes import WITH_UNIT, Shape, Split, local_cell, split_best
+from firmware_bridge.layout import Layout
+from firmware_bridge.lines import Line
+
+_STARTS_WITH_NUMBER = re.compile(r"[\s,;]*[-+.]*[0-9]")
+
+
+class Delimited(Family):
+    def __init__(self, layout: Layout, skip: Skip) -> None:
+        super().__init__(layout, skip)
+        self._units = [(self.places[name], unit) for name, unit in layout.units.items() if name in self.places]
+        self._order: list[int] | None = None
+        self._stranger = ""
+        self._plain = PlainRows(layout) if PlainRows.suits(layout) else None
+
+    def read(self, line: Line) -> list[Row] | None:
+        layout = self.layout
+        text = line.text if "\t" in layout.separator else line.text.strip()
+        if not text.startswith(layout.tag):
+            return self._not_a_row(text)
+        fields = split_fields(text[len(layout.tag) :].removesuffix(layout.ending), layout.separator)
+        if len(fields) == len(self.places) and text.endswith(layout.ending):
+            row = self._cells([fields[place] for place in self._order] if self._order else fields)
+            if any(map(is_number, row)) or (text and str not in map(type, row)):
+                if self._stranger:
+                    raise LayoutError(
+                        f"the header now names {self._stranger}, not {', '.join(layout.columns)}. "
+                        "Probe the device again, or use the profile that belongs to it."
+                    )
+                return [row]
+            if self._follow_header(column_names(fields)):
+                return []
+        return self._not_a_row(text)
+
+    def read_many(self, block: bytes) -> Sequence[Row] | None:
+        return self._plain.read(block) if self._plain and not (self._order or self._stranger) else None
+
+    def _cells(self, fields: list[str]) -> list[Cell]:
+        for place, unit in self._units:
+            field = fields[place].strip()
+            cut_short = not field.endswith(unit) and is_number(cell(field))
+            fields[place] = "cut" if cut_short else field.removesuffix(unit)
+        return [local_cell(field, self.layout.decimal) for field in fields]
+
+    def _follow_header(self, header: tuple[str, ...]) -> bool:
+        """Sensors are known by name, so a header in another order moves the columns. False for other text."""
+        places = {name.casefold(): place for place, name in enumerate(header)}
+        order = [header.index(name) if name in header else places.get(name.casefold(), -1) for name in self.places]
+        if len(set(order) - {-1}) == len(order):
+            self._order, self._stranger = None if order == sorted(order) else order, ""
+            return True
+        if all(2 * sum(map(names.is_known, each)) > len(each) for each in (header, self.layout.columns)):
+            self._stranger = ", ".join(header)
+        return False
+
+    def _not_a_row(self, text: str) -> list[Row] | None:
+        """A line that starts like a row, or has one after a stump, is damaged. Anything else is text."""
+        tag = self.layout.tag
+        rest = text.rpartition(tag)[2] if len(tag) > 2 else text.removeprefix(tag)
+        return self.damaged() if _STARTS_WITH_NUMBER.match(rest) else None
+
+    @staticmethod
+    def guess(lines: Sequence[Line], given: Layout) -> Layout | None:
+        groups: dict[Shape, list[tuple[int, Split]]] = defaultdict(list)
+        for place, line in enumerate(lines):
+            split = split_best(line.text, given)
+            if split and len(given.columns) in (0, split.shape.width) and split.shape.tag.startswith(given.tag):
+                groups[split.shape].append((place, split))
+        if not groups:
+            return None
+        shape = max(groups, key=lambda shape: sum(split.numbers for _, split in groups[shape]))
+        rows = groups[shape]
+        if "," in shape.separator and not given.separator and has_decimal_commas([lines[place] for place, _ in rows]):
+            return None  # these are pairs
+        layout = Layout(
+            family="delimited",
+            separator=shape.separator,
+            decimal="," if any(split.decimal_comma for _, split in rows) else given.decimal,
+            tag=shape.tag,
+            ending=shape.ending,
+            columns=given.columns or placeholders(shape.width),
+        )
+        if not given.columns:
+            texts = [line.text for line in lines]
+            layout = _name_columns(layout, texts, {place for place, _ in rows}, groups, free_tag=not given.tag)
+        return replace(layout, units=_units(layout, [lines[place].text for place, _ in rows]))
+
+
+def _name_columns(
+    layout: Layout,
+    texts: list[str],
+    rows: set[int],
+    groups: dict[Shape, list[tuple[int, Split]]],
+    *,
+    free_tag: bool,
+) -> Layout:
+    """Take names from a header, which also tells a tag or a trailing separator from a column."""
+    width, separator, tag = len(layout.columns), layout.separator, layout.tag
+    tag_fields = len(split_fields(tag + " 0", separator)) - 1 if free_tag and tag.strip("|") else 0
+    if header := find_header(texts, rows, layout, width):
+        return replace(layout, columns=header)
+    if tag_fields and (header := find_header(texts, rows, layout, width + tag_fields)):
+        if names.is_device(header[0]) or names.is_state(header[0]) or names.is_sensor_key(header[0]):
+            return replace(layout, tag="", columns=header)
+        return replace(layout, columns=header[tag_fields:])
+    if layout.ending == separator and (header := find_header(texts, rows, layout, width + 1)):
+        return replace(layout, ending="", columns=header)
+    if tag_fields == 1:
+        rivals = {other.tag: len(found) for other, found in groups.items() if other.width == width}
+        numbered = sum(_stem(other) == _stem(tag) for other in rivals) > 1 or names.is_numbered_device(_stem(tag))
+        if numbered and _stem(tag) != tag:
+            return replace(layout, tag="", columns=("device", *layout.columns))
+        if not names.is_data_tag(tag) and any(names.is_phase(other) and count > 2 for other, count in rivals.items()):
+            return replace(layout, tag="", columns=("state", *layout.columns))
+    if separator == "\t" and all("\t\t" in texts[place] for place in rows):  # tabs that only align
+        widths = [len(texts[place].removeprefix(tag).split()) for place in rows]
+        return replace(
+            layout, separator=" ", tag=tag.strip(), ending=layout.ending.strip(), columns=placeholders(max(widths))
+        )
+    return layout
+
+
+def _stem(tag: str) -> str:
+    return re.sub(r"\d+", "", tag)
+
+
+def _units(layout: Layout, texts: list[str]) -> dict[str, str]:
+    counts: Counter[tuple[str, str]] = Counter()
+    for text in texts:
+        fields = split_fields(text.removeprefix(layout.tag).removesuffix(layout.ending), layout.separator)
+        for name, field in zip(layout.columns, fields, strict=False):
+            if found := WITH_UNIT.fullmatch(field.strip()):
+                counts[name, found[1]] += 1
+    return {name: unit for (name, unit), count in counts.items() if 2 * count > len(texts)}

@@ -1,0 +1,104 @@
+"""What every wire family provides, and the gathering of a row that comes in pieces."""
+
+import math
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import ClassVar
+
+from firmware_bridge.formats.cells import Cell, Row
+from firmware_bridge.layout import Layout
+from firmware_bridge.lines import Line
+
+Skip = Callable[[str], None]
+
+
+class Family(ABC):
+    """Turns lines into rows that line up with `layout.columns`, and tells `skip` why it drops one.
+
+    A family knows structure only. Which column is a clock, a counter or text is settled elsewhere.
+    """
+
+    spans_lines: ClassVar[bool] = False
+    spans_topics: ClassVar[bool] = False
+
+    def __init__(self, layout: Layout, skip: Skip) -> None:
+        self.layout = layout
+        self.skip = skip
+        self.places = {name: place for place, name in enumerate(layout.columns)}
+        self.parts = Parts(len(layout.columns), skip)
+
+    @staticmethod
+    @abstractmethod
+    def guess(lines: Sequence[Line], given: Layout) -> Layout | None:
+        """The layout of this family that fits most of the lines, if any does."""
+
+    @abstractmethod
+    def read(self, line: Line) -> list[Row] | None:
+        """The rows that this line completes; None if it is no part of any."""
+
+    def read_many(self, block: bytes) -> Sequence[Row] | None:
+        """A short cut: what `read` would give for LF-ended lines that are each a row of numbers; else None."""
+        return None
+
+    def reset(self) -> None:
+        """Something was lost, so what has been gathered cannot be finished."""
+        self.parts.drop()
+
+    @property
+    def holding(self) -> bool:
+        return bool(self.parts.cells)
+
+    def damaged(self) -> list[Row]:
+        self.reset()
+        self.skip("damaged")
+        return []
+
+
+class Parts:
+    """The cells of one row, by column, as they come."""
+
+    PERSISTENT = 3
+    """A row that lacks the same columns this many times running has a dead sensor, not a cut."""
+
+    def __init__(self, width: int, skip: Skip) -> None:
+        self.width = width
+        self.skip = skip
+        self.cells: dict[int, Cell] = {}
+        self._last_partial: set[int] = set()
+        self.repeats = 0
+
+    def add(self, place: int, value: Cell) -> list[Row]:
+        self.cells[place] = value
+        return self.close() if len(self.cells) == self.width else []
+
+    def add_in_order(self, place: int, value: Cell) -> list[Row]:
+        """A column at or before the latest one belongs to the next row."""
+        ended = self.close() if self.cells and place <= next(reversed(self.cells)) else []
+        return ended + self.add(place, value)
+
+    def close(self) -> list[Row]:
+        if len(self.cells) == self.width:
+            self.repeats = 0
+        else:
+            self.repeats = self.repeats + 1 if self.cells.keys() == self._last_partial else 1
+            self._last_partial = set(self.cells)
+            if self.repeats < self.PERSISTENT:
+                self.drop()
+                return []
+        cells, self.cells = self.cells, {}
+        return [[cells.get(place, math.nan) for place in range(self.width)]]
+
+    def drop(self) -> None:
+        if self.cells:
+            self.cells = {}
+            self.skip("incomplete")
+
+
+def merged_start(name: str) -> re.Pattern[str]:
+    """Finds a frame's first reading behind the stump of a cut line. What was gathered before it is an older frame's."""
+    return re.compile(rf"{re.escape(name.partition('.')[0])}(?:[\s:=,;]{{1,8}}(?:\w{{1,32}}[:=] ?)?-?[0-9]|:$)")
+
+
+def placeholders(count: int) -> tuple[str, ...]:
+    return tuple(f"ch{place}" for place in range(count))

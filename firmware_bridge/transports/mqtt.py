@@ -1,0 +1,178 @@
+"""An MQTT subscription at QoS 1.
+
+The network loop runs inside `read`, on the caller's thread. So no queue can grow unseen, and nothing is acknowledged
+before the caller has dealt with it.
+"""
+
+import time
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from paho.mqtt.client import Client, ConnectFlags, MQTTMessage
+from paho.mqtt.reasoncodes import ReasonCode
+
+from firmware_bridge.errors import BridgeError
+from firmware_bridge.transports.broker import ANSWER_S, Broker
+from firmware_bridge.transports.contract import LinkDown, Message, Packet, Source
+from firmware_bridge.transports.settings import Link
+
+READ_MESSAGES = 500
+REMEMBERED_MESSAGES = 4096
+"""More than are ever unacknowledged, and far fewer than the 65,535 after which packet identifiers repeat."""
+
+
+@dataclass
+class Session:
+    """What a broker keeps for us while we are away, and the messages that it may send a second time."""
+
+    client_id: str
+    recent: dict[int, int] = field(default_factory=dict)
+    """Packet identifier to checksum, oldest first."""
+
+    def remember(self, message: Message) -> None:
+        if not message.packet_id:
+            return
+        self.recent.pop(message.packet_id, None)
+        self.recent[message.packet_id] = _checksum(message)
+        if len(self.recent) > REMEMBERED_MESSAGES:
+            del self.recent[next(iter(self.recent))]
+
+    def has_seen(self, message: Message) -> bool:
+        return self.recent.get(message.packet_id) == _checksum(message)
+
+
+def _checksum(message: Message) -> int:
+    return zlib.crc32(message.payload, zlib.crc32(message.topic.encode()))
+
+
+class MqttSource(Source):
+    """Without a `session`, only what is published while connected arrives."""
+
+    if_silent = "Check the topic (one that ends in /# hears all below it), or listen longer (--duration)."
+
+    def __init__(self, broker: Broker, link: Link, session: Session | None = None) -> None:
+        self.name = str(broker)
+        self._broker, self._link, self._session = broker, link, session
+        self._will: tuple[str, str] | None = None
+        self._client: Client | None = None
+        self._mqtt5_works = False
+        self._inbox: list[Packet] = []
+        self._arrived: list[int] = []
+        self._to_acknowledge: list[int] = []
+
+    def open(self) -> None:
+        try:
+            self._subscribe()
+        except LinkDown:
+            # A broker that speaks only 3.1.1 may just hang up, so the two versions are tried in turn.
+            if self._mqtt5_works:
+                raise
+            self._subscribe(mqtt5=False)
+
+    def _subscribe(self, mqtt5: bool = True) -> None:
+        session, grants = self._session, list[ReasonCode]()
+        client = self._broker.client(self._link, session.client_id if session else "", bool(session), mqtt5)
+        client.manual_ack_set(True)
+        client.on_connect, client.on_message = self._on_connect, self._on_message
+        client.on_subscribe = lambda client, userdata, mid, reasons, properties: grants.extend(reasons)
+        if self._will:
+            client.will_set(*self._will, qos=1)
+        self._client = client
+        try:
+            self._broker.connect(client, persistent=bool(session))
+            self._mqtt5_works |= mqtt5
+            client.subscribe(self._broker.topic or "#", qos=1)
+            self._loop_until(lambda: bool(grants))
+            if grants[0].is_failure:
+                raise BridgeError(f"{self.name}: the broker refused the subscription. Allow it in its access list.")
+        except ValueError:
+            self.close()
+            raise BridgeError(
+                f"{self.name}: + must be a whole level of a topic, and # the last, as in a/+/b/#."
+            ) from None
+        except BridgeError:
+            self.close()
+            raise
+
+    def _on_connect(self, client: Client, userdata: Any, flags: ConnectFlags, reason: ReasonCode, more: Any) -> None:
+        if self._session and not reason.is_failure and not flags.session_present:
+            self._session.recent.clear()
+
+    def _on_message(self, client: Client, userdata: Any, received: MQTTMessage) -> None:
+        packet_id = received.mid if received.qos else 0
+        if packet_id:
+            self._arrived.append(packet_id)
+        try:
+            message = Message(received.topic, bytes(received.payload), bool(received.retain), packet_id)
+        except UnicodeDecodeError:  # MQTT forbids such a topic, but not every broker checks
+            return
+        repeated = received.dup and self._session and self._session.has_seen(message)
+        if not repeated and message.topic != self._link.command_topic:
+            self._inbox.append(message)
+
+    def read(self, timeout_s: float) -> list[Packet]:
+        try:
+            count = len(self._inbox)
+            self._loop(0.0 if count else timeout_s)
+            while count < len(self._inbox) < READ_MESSAGES:
+                count = len(self._inbox)
+                self._loop(0.0)
+        except LinkDown:
+            if not self._inbox:  # else the next read fails again, and these messages are not lost
+                raise
+        messages, self._inbox = self._inbox, []
+        self._to_acknowledge += self._arrived
+        self._arrived.clear()
+        if self._session:
+            for message in messages:
+                if isinstance(message, Message):
+                    self._session.remember(message)
+        return messages
+
+    def acknowledge(self) -> None:
+        if self._client:
+            for packet_id in self._to_acknowledge:
+                self._client.ack(packet_id, 1)
+        self._to_acknowledge.clear()
+
+    def _command_topic(self) -> str:
+        if not self._link.command_topic:
+            raise BridgeError(
+                f"{self.name}: to send commands over MQTT, set command_topic under [link] in the profile."
+            )
+        return self._link.command_topic
+
+    def expect_commands(self, last_will: str) -> None:
+        self._will = self._command_topic(), last_will
+
+    def write(self, command: str) -> None:
+        sent = self._connected().publish(self._command_topic(), command, qos=1)
+        if sent.rc:
+            raise LinkDown(f"{self.name} did not take a command")
+        self._loop_until(sent.is_published)
+
+    def close(self) -> None:
+        # The next connection gets a new client, which cannot resend a command that has gone stale.
+        client, self._client = self._client, None
+        self._inbox, self._arrived, self._to_acknowledge = [], [], []
+        if client:
+            client.disconnect()
+
+    def _connected(self) -> Client:
+        if self._client is None:
+            raise LinkDown(f"{self.name} is not connected")
+        return self._client
+
+    def _loop(self, timeout_s: float) -> None:
+        client = self._connected()
+        if client.socket() is None or client.loop(timeout_s):
+            raise LinkDown(f"the connection to {self.name} was lost")
+
+    def _loop_until(self, done: Callable[[], bool]) -> None:
+        deadline_s = time.monotonic() + ANSWER_S
+        while not done():
+            if time.monotonic() > deadline_s:
+                raise LinkDown(f"{self.name} stopped answering")
+            self._loop(0.1)

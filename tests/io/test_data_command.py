@@ -1,0 +1,36 @@
+"""What every command prints about its DATA."""
+
+import json
+import re
+from pathlib import Path
+
+from enose.cli.data import data_words, load_data
+from enose.cli.options import Columns
+from enose.cli.terminal import Terminal
+from tests.io.samples import lines, waves, write
+from tests.support import run_enose
+
+
+def test_columns_guesses_and_skipped_files_are_shown_beside_the_json(tmp_path, capsys):
+    write(tmp_path / "tea" / "1.csv", lines(["MQ2", "MQ3", "Temp"], waves(20, 3)))
+    write(tmp_path / "tea" / "2.csv", "")
+    load_data(Terminal(as_json=True), [tmp_path], None, Columns(ignore="mq3"))
+    printed = capsys.readouterr()
+    assert printed.out == ""
+    for words in ("Sensors: MQ2\n", "Temperature: Temp", "Not sensors: MQ3", "1 Hz was assumed", "2.csv: it is empty"):
+        assert words in printed.err
+
+
+def test_the_next_command_gets_the_same_options():
+    assert data_words([Path("a")], None, Columns(label_column="kind")) == ["a", "--label-column", "kind"]
+
+
+def test_each_column_option_reaches_the_reader(tmp_path):
+    rows = [[f"g{k // 40}", "ab"[k // 20 % 2], 2 * k, *values] for k, values in enumerate(waves(80, 3))]
+    path = write(tmp_path / "t.csv", lines(["w", "x", "y", "MQ2", "MQ3", "MQ4"], rows))
+    options = ["--label-column", "x", "--group-column", "w", "--time-column", "y", "--ignore", "MQ3"]
+    done = run_enose("calibrate", path, *options, "--json")
+    assert [json.loads(done.stdout)[key] for key in ("gases", "sensors")] == [["a", "b"], ["MQ2", "MQ4"]]
+    assert "Clock: y" in done.stderr
+    assert re.search(r"Groups \(\w+\): 2\.", done.stderr)
+    assert " ".join(options) in done.stderr

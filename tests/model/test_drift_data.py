@@ -1,0 +1,22 @@
+import numpy as np
+
+from enose.io.data import read_data
+from enose.model.health import sensor_health
+from enose.model.prediction import predict
+from enose.model.recalibration import recalibrate
+from enose.model.training import train
+from tests.support import public_data
+
+
+def test_real_drift_is_seen_and_three_exposures_a_gas_correct_it():
+    folder = public_data("drift")
+    model, batch = train([folder / f"batch{number}.dat" for number in (1, 2, 3)]), read_data(folder / "batch6.dat")
+    labels, rng = np.array([exposure.label for exposure in batch.exposures]), np.random.default_rng(0)
+
+    draws = [[rng.choice(np.flatnonzero(labels == gas), 3, replace=False) for gas in model.classes] for _ in range(3)]
+    tests = [predict(recalibrate(model, batch.take(np.ravel(few))).model, batch).held_out for few in draws]
+
+    assert model.held_out.split == "batch"
+    assert "drifted" in {sensor.state for sensor in sensor_health(model, batch)}
+    assert {test.exposures for test in tests} == {len(labels) - 18}
+    assert np.mean([test.accuracy for test in tests]) > predict(model, batch).held_out.accuracy + 0.15

@@ -1,0 +1,63 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from enose.errors import InputError
+from enose.model.health import sensor_health
+from enose.model.prediction import predict
+from enose.model.recalibration import recalibrate
+from tests.model.noses import KNOWN, NOSE, STRANGER, later, marked, recordings, trained
+
+TWIN = NOSE.twin(2).aged(300)
+
+
+def ppm_error(model, data):
+    pairs = zip(predict(model, data).predictions, data.exposures, strict=True)
+    return np.median([abs(p.ppm / e.concentration_ppm - 1) if p.ppm else 1.0 for p, e in pairs])
+
+
+def test_three_exposures_a_class_bring_a_model_to_an_aged_twin():
+    few, test = later(9, TWIN, days=1), later(90, TWIN, first_day=6, seed=2)
+    result = recalibrate(trained(), few)
+    old, new = predict(trained(), test).held_out, predict(result.model, test).held_out
+
+    assert new.accuracy > 0.85 > old.accuracy + 0.1
+    assert new.false_rejections < 0.3 < old.false_rejections
+    assert ppm_error(result.model, test) < 0.15 < ppm_error(trained(), test)
+    assert (result.after.split, result.after.exposures) == ("exposure", 9) and result.model.held_out == result.after
+    assert result.before.accuracy == predict(trained(), few).held_out.accuracy
+    assert predict(result.model, few).held_out is None, "the new exposures are training data now"
+    assert {s.state for s in sensor_health(result.model, test)} == {"ok"}
+
+
+def test_the_estimate_is_held_out_so_wrong_labels_cannot_score_well():
+    data = later(30, days=3)
+    labels = np.random.default_rng(0).permutation([e.label for e in data.exposures]).tolist()
+    shuffled = tuple(replace(e, label=label) for e, label in zip(data.exposures, labels, strict=True))
+    after = recalibrate(trained(), replace(data, exposures=shuffled)).after
+    assert after.split == "day" and after.accuracy < 0.6
+
+
+def test_one_exposure_a_class_gives_a_model_but_no_estimate_and_no_stale_ppm():
+    result = recalibrate(trained(), marked(later(2, days=1, gases=KNOWN[:2]), concentration_ppm=None))
+    assert result.after is None and result.model.held_out is None
+    assert result.model.classes == trained().classes and not any(result.model.ppm)
+    for words in ("cannot be estimated", f"no new exposure of {KNOWN[2]}", "no ppm"):
+        assert any(words in warning for warning in result.warnings)
+
+
+def test_copies_are_not_tested_against_each_other():
+    data = later(3, days=1)
+    result = recalibrate(trained(), replace(data, exposures=data.exposures * 3))
+    assert result.after is None and len(result.skipped) == 6
+
+
+def test_data_that_teaches_nothing_is_refused():
+    for data, message in [
+        (recordings(), "was trained on"),
+        (marked(later(3), label=None), "has no label"),
+        (later(3, gases=[STRANGER]), f"does not know '{STRANGER}'"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            recalibrate(trained(), data)
