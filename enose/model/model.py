@@ -1,9 +1,11 @@
 """The model file: everything from channel names to labels. It decides with NumPy alone."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import ClassVar, NamedTuple, TypedDict
 
 from calibration.arrays import Floats
+from calibration.data.channels import Channel
 from calibration.data.exposures import Rejection
 from calibration.features.extraction import Recipe
 from calibration.features.onset import Thresholds
@@ -12,6 +14,7 @@ from enose.errors import InputError
 from enose.io.stored import Document
 from enose.model.confidence import Confidence
 from enose.model.estimate import Controls, HeldOut
+from enose.model.live.classifier import LiveClassifier, live_thresholds
 from enose.model.novelty import Recognition
 from enose.model.ppm import PpmCurve
 from enose.model.provenance import Provenance
@@ -90,6 +93,38 @@ class Model(Document, frozen=True, kw_only=True, dict=True):
         """The options with which new data is read as the training data was."""
         trained = self.trained_on
         return {"tabular": self.recipe.tabular, "find_onsets": trained.clean_air, "assumed_hz": trained.rate_hz}
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        """The channels that a stream must have: the gas inputs, then any that compensation needs."""
+        gas, climate = tuple(source.channel for source in self.recipe.inputs), self.recipe.compensation
+        if climate is None:
+            return gas
+        return (
+            *gas,
+            Channel(name=climate.humidity, role="humidity"),
+            Channel(name=climate.temperature, role="temperature"),
+        )
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.classes
+
+    @property
+    def value_names(self) -> tuple[str, ...]:
+        return ()
+
+    @property
+    def rate_hz(self) -> float:
+        return self.trained_on.rate_hz
+
+    def check_live(self) -> None:
+        """Raise `InputError` if the model cannot run on a stream."""
+        live_thresholds(self)
+
+    def start(self, channels: Sequence[Channel]) -> LiveClassifier:
+        """A live engine for a stream with these channels."""
+        return LiveClassifier(self, self.trained_on.named(tuple(channels)))
 
     def decide(self, features: Floats) -> Decision:
         """The decision on one exposure's features: (inputs, features), or the same in one row."""

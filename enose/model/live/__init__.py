@@ -1,1 +1,1 @@
-"""A model on a stream: the live classifier, and the gateway that feeds it and publishes what it says."""
+"""The engine that runs a classifier on a stream, and the statuses that it reports."""

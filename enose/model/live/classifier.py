@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 import numpy as np
 
@@ -11,9 +11,12 @@ from calibration.data.channels import Channel
 from calibration.features.extraction import Baseline, Window
 from calibration.features.onset import Detector, Phase, Thresholds
 from enose.errors import InputError
+from enose.model.contract import Engine
 from enose.model.live.channel_watch import ChannelWatch
 from enose.model.live.status import State, Status
-from enose.model.model import Model
+
+if TYPE_CHECKING:
+    from enose.model.model import Model
 
 HOLE_INTERVALS = 5
 """A wait for the next sample is a hole if it is this many times the wait before, and longer than `track_s`."""
@@ -28,7 +31,7 @@ _IDLE: dict[Phase, State] = {
 }
 
 
-def live_thresholds(model: Model) -> Thresholds:
+def live_thresholds(model: "Model") -> Thresholds:
     """The model's detector settings, or the reason why it cannot run on a stream."""
     if model.onset is None:
         raise InputError(
@@ -62,9 +65,14 @@ class _Batched(Generic[_Sum]):
 
 
 class LiveClassifier:
-    """One nose. Channels are matched to the model's by name; how the stream is cut into batches makes no difference."""
+    """Classifies the stream of one nose. How the stream is cut into batches makes no difference.
 
-    def __init__(self, model: Model, channels: Sequence[Channel]) -> None:
+    Args:
+        model: A model trained on time series.
+        channels: The columns of the readings that `add` will be given. They are matched to the model's by name.
+    """
+
+    def __init__(self, model: "Model", channels: Sequence[Channel]) -> None:
         self._model, self._channels, self._thresholds = model, channels, live_thresholds(model)
         self._to_levels = model.recipe.levels(channels)
         self.status: Status | None = None
@@ -117,6 +125,18 @@ class LiveClassifier:
         """No frame has come for too long. Whatever the air did meanwhile, the nose must warm up again."""
         self.restart()
         return self._report(Status(self._time_s, "fault", faults=dict.fromkeys(self._watch.names, "silent")))
+
+    def mark_clean_air(self) -> list[Status]:
+        """Take the present air as the baseline, once it is steady."""
+        self.restart()
+        return self._enter("warming-up") if self.status else []
+
+    def take_over(self, previous: Engine) -> None:
+        """Keep the baseline of the engine that this one replaces, if it measured the same levels."""
+        if isinstance(previous, LiveClassifier):
+            old, new = previous._model.recipe, self._model.recipe
+            if (old.inputs, old.compensation) == (new.inputs, new.compensation):
+                self._detector, self._air, self._baseline = previous._detector, previous._air, previous._baseline
 
     def _check_clock(self, now_s: float) -> None:
         interval_s, self._time_s = now_s - self._time_s, now_s
