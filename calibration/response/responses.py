@@ -1,6 +1,5 @@
 """How far each sensor moves in each exposure, and how much it wavers with no gas at all."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -9,7 +8,7 @@ import numpy as np
 
 from calibration.arrays import Floats, Ints
 from calibration.data.exposures import Dataset, Exposure
-from calibration.data.labels import encode
+from calibration.data.labels import encode, is_clean_air
 from calibration.data.levels import Meter
 from calibration.features.extraction import Recipe, exposure_baseline
 from calibration.features.recipes import candidate_recipes
@@ -24,10 +23,6 @@ MIN_AIR_SAMPLES = 8
 MAX_NOISE_SAMPLES = 5000
 
 OF_RESISTANCE, OF_READINGS, PLAIN = "ln(R / R0)", "ln(reading / baseline)", "value"
-
-_CLEAN_AIR = re.compile(
-    r"((clean|fresh|room|ambient|zero|dry)[ _-]?)?air|background|baseline|blank|ambient|no[ _-]?gas", re.I
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,7 +159,7 @@ def _of_table(dataset: Dataset, responses: Responses) -> Responses:
             scale="ln(ratio)",
             notes=notes,
         )
-    air = next((label for label, name in enumerate(responses.gases) if _CLEAN_AIR.fullmatch(name)), None)
+    air = next((label for label, name in enumerate(responses.gases) if is_clean_air(name)), None)
     if all(channel.gives_resistance for channel in dataset.gas_channels):
         change, scale = (
             np.log(Meter(dataset.gas_channels).ohms(readings[:, gas])) @ sensor_means(dataset),

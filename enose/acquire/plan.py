@@ -13,8 +13,6 @@ from enose.errors import InputError
 from enose.io.manifest import Entry
 
 MAX_TRIALS = 100_000
-BLANK_LABELS = ("air", "clean-air", "clean air", "blank", "background", "empty")
-"""No response is expected of these."""
 
 
 class Trial(NamedTuple):

@@ -8,8 +8,8 @@ import numpy as np
 from calibration.arrays import Floats
 from calibration.data.channels import Channel
 from calibration.data.exposures import Exposure
+from calibration.data.labels import is_clean_air
 from calibration.quality.faults import find_faults
-from enose.acquire.plan import BLANK_LABELS
 
 MAX_HOLE_SHARE = 0.2
 """Of the exposure's length, without a frame."""
@@ -47,6 +47,6 @@ def judge(exposure: Exposure, channels: Sequence[Channel], levels: Floats, break
     rise, fall = changes.max(axis=0, initial=0.0), changes.min(axis=0, initial=0.0)
     change = np.where(rise > -fall, rise, fall)
     threshold = np.maximum(RESPONSE_NOISES * np.ma.filled(known[air].std(axis=0), 0.0), RESPONSE_FLOOR)
-    if not (np.abs(change) > threshold).any() and str(exposure.label).casefold() not in BLANK_LABELS:
+    if not (np.abs(change) > threshold).any() and not is_clean_air(exposure.label):
         doubts.append("no sensor responded")
     return Verdict(spoilt, doubts, change)

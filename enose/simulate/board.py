@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from calibration.arrays import Floats
-from enose.acquire.plan import BLANK_LABELS
+from calibration.data.labels import is_clean_air
 from enose.errors import InputError
 from enose.simulate.nose import DEMO_NOSE, PPM, Puff, VirtualNose
 from enose.simulate.physics import MEMORY_S
@@ -148,7 +148,7 @@ class VirtualBoard:
             return
         now_s, self._commanded = self._now_s, True
         self._puffs = deque(puff._replace(end_s=min(puff.end_s, now_s)) for puff in self._puffs if puff.onset_s < now_s)
-        if verb == "purge" or label.casefold() in BLANK_LABELS:
+        if verb == "purge" or is_clean_air(label):
             return
         ppm, names = float(np.exp(self._rng.uniform(*np.log(PPM)))), self.nose.gas_names
         if label in names:
