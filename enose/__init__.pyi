@@ -51,6 +51,7 @@ from .optimize.continuous import Minimum as Minimum
 from .optimize.continuous import minimize as minimize
 from .optimize.subsets import Front as Front
 from .optimize.subsets import search_subsets as search_subsets
+from .report.selection.saving import save_selection as save_selection
 from .selection.building import Requirements as Requirements
 from .selection.entropy import EntropyFront as EntropyFront
 from .selection.entropy import entropy_objectives as entropy_objectives
@@ -58,7 +59,6 @@ from .selection.entropy import pareto_subsets as pareto_subsets
 from .selection.from_exposures import Interrupted as Interrupted
 from .selection.from_exposures import select_sensors as select_sensors
 from .selection.from_matrix import select_from_matrix as select_from_matrix
-from .selection.outputs import save_selection as save_selection
 from .selection.result import Selection as Selection
 from .selection.selector import SensorSelector as SensorSelector
 from .simulate.folders import record_dataset as record_dataset

@@ -18,9 +18,9 @@ from enose.model.model import Model
 from enose.model.prediction import Predictions, predict
 from enose.model.training import train
 from enose.progress import Progress, silent
+from enose.report.selection.saving import save_selection
 from enose.selection.building import Requirements
 from enose.selection.from_exposures import select_sensors
-from enose.selection.outputs import save_selection
 from enose.selection.result import Selection
 from enose.simulate.folders import record_dataset
 from enose.simulate.nose import DEMO_NOSE

@@ -76,9 +76,9 @@ def command(
         raise InputError("name the columns with --input and --output, or give a saved model with --apply.")
 
     from enose.identification.fitting import identify
-    from enose.identification.saving import result_paths, save_result
     from enose.identification.signals import Signals
     from enose.io.output import check_free
+    from enose.report.identification.saving import result_paths, save_result
 
     if out is not None:
         check_free(*result_paths(out), force=force)
@@ -158,8 +158,8 @@ def _apply(
 ) -> None:
     from enose.errors import InputError
     from enose.identification.model import VolterraModel
-    from enose.identification.saving import save_estimates
     from enose.io.output import check_free
+    from enose.report.identification.saving import save_estimates
 
     if out is not None:
         if out.resolve() in (table.resolve(), path.resolve()):

@@ -62,8 +62,8 @@ def command(
     from enose.cli.data import data_words, load_data, show_rejections
     from enose.cli.terminal import Terminal
     from enose.io.output import check_free
+    from enose.report.selection.saving import output_paths, save_selection
     from enose.selection.building import Requirements
-    from enose.selection.outputs import output_paths, save_selection
 
     if bool(data) == (matrix is not None):
         raise InputError("give either DATA (labelled recordings) or --matrix S.csv.")

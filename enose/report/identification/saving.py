@@ -22,13 +22,13 @@ def result_paths(out: Path) -> list[Path]:
 
 def save_result(result: Identification, out: str | Path, *, force: bool = False) -> list[Path]:
     """Write the model and the plots of the fit, the kernels and the convergence. Returns their paths."""
-    from enose.report import volterra
     from enose.report.figures import save_png
+    from enose.report.identification import plots
 
     paths = result_paths(Path(out))
     check_free(*paths, force=force)
     result.model.save(paths[0], force=force)
-    for path, plot in zip(paths[1:], (volterra.fit_plot, volterra.kernel_plot, volterra.convergence_plot), strict=True):
+    for path, plot in zip(paths[1:], (plots.fit_plot, plots.kernel_plot, plots.convergence_plot), strict=True):
         save_png(plot(result), path, force=force)
     return paths
 

@@ -1,0 +1,1 @@
+"""The plots and files of a Volterra identification."""
