@@ -17,9 +17,9 @@ from typing import NamedTuple
 import serial
 
 from benchmarks.harness import Row, duration, isolated, median_seconds, peak_mib
+from enose.acquire.logs.record import record_log
 from enose.acquire.probe import probe_source
-from enose.acquire.record import record_log
-from enose.simulate.folders import record_dataset
+from enose.simulate.dataset import record_dataset
 from enose.simulate.nose import VirtualNose
 from firmware_bridge.reference import data_line, header_line
 

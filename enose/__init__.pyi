@@ -1,11 +1,11 @@
 from .acquire.events import Gap as Gap
 from .acquire.events import Samples as Samples
 from .acquire.feed import open_feed as open_feed
-from .acquire.guided import record_exposures as record_exposures
-from .acquire.plan import Plan as Plan
+from .acquire.guided.plan import Plan as Plan
+from .acquire.guided.record import record_exposures as record_exposures
+from .acquire.logs.record import record_log as record_log
 from .acquire.ports import list_ports as list_ports
 from .acquire.probe import probe_source as probe_source
-from .acquire.record import record_log as record_log
 from .calibrate import Calibration as Calibration
 from .calibrate import calibrate_array as calibrate_array
 from .demo import Demo as Demo
@@ -61,6 +61,6 @@ from .selection.from_exposures import select_sensors as select_sensors
 from .selection.from_matrix import select_from_matrix as select_from_matrix
 from .selection.result import Selection as Selection
 from .selection.selector import SensorSelector as SensorSelector
-from .simulate.folders import record_dataset as record_dataset
+from .simulate.dataset import record_dataset as record_dataset
 from .simulate.nose import Puff as Puff
 from .simulate.nose import VirtualNose as VirtualNose

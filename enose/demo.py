@@ -22,7 +22,7 @@ from enose.report.selection.saving import save_selection
 from enose.selection.building import Requirements
 from enose.selection.from_exposures import select_sensors
 from enose.selection.result import Selection
-from enose.simulate.folders import record_dataset
+from enose.simulate.dataset import record_dataset
 from enose.simulate.nose import DEMO_NOSE
 
 DAYS, EXPOSURES_A_DAY = 5, 24

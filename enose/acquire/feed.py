@@ -23,7 +23,7 @@ from firmware_bridge.transports.contract import Packet, Source
 from firmware_bridge.transports.receiver import TICK_S, Receiver
 
 if TYPE_CHECKING:
-    from enose.acquire.journal import Journal
+    from enose.acquire.storage.journal import Journal
 
 EXPLAIN_AFTER_S = 10.0
 

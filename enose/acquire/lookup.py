@@ -11,7 +11,7 @@ from firmware_bridge.transports.contract import Source
 from firmware_bridge.transports.replay import ReplaySource
 
 if TYPE_CHECKING:
-    from enose.acquire.journal import Journal
+    from enose.acquire.storage.journal import Journal
 
 Device = Profile | str | Path | None
 """A profile, or the path of a device.toml."""

@@ -31,7 +31,7 @@ def command(
 
     Example: enose inspect recordings --plot recordings.png
     """
-    from enose.acquire.folder import source_words
+    from enose.acquire.storage.folder import source_words
     from enose.cli.data import data_words, load_data
     from enose.cli.terminal import Terminal
     from enose.errors import InputError

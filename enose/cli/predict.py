@@ -29,7 +29,7 @@ def command(
     """
     from msgspec.structs import astuple
 
-    from enose.acquire.folder import source_words
+    from enose.acquire.storage.folder import source_words
     from enose.cli.data import data_words, load_data
     from enose.cli.terminal import Terminal
     from enose.io.output import check_free, write_csv

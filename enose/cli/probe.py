@@ -40,7 +40,7 @@ def command(
 
     from enose.acquire.lookup import profile_for
     from enose.acquire.probe import probe_source
-    from enose.acquire.stopping import stop_signals
+    from enose.acquire.stop_signals import stop_signals
     from enose.cli.terminal import Terminal
     from enose.errors import InputError
     from enose.io.output import check_free

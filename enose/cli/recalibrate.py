@@ -26,7 +26,7 @@ def command(
 
     Example: enose recalibrate model.json this-month --out model-2.json
     """
-    from enose.acquire.folder import source_words
+    from enose.acquire.storage.folder import source_words
     from enose.cli.data import load_data, show_rejections
     from enose.cli.terminal import Terminal
     from enose.cli.train import describe, summary

@@ -7,7 +7,7 @@ from enose.cli.live_options import RealTime
 from enose.cli.options import Device, Json, Seed, Source, option_words
 
 if TYPE_CHECKING:
-    from enose.acquire.plan import Session
+    from enose.acquire.guided.plan import Session
     from enose.cli.terminal import Terminal
 
 
@@ -49,11 +49,11 @@ def command(
 
     Example: enose record /dev/ttyACM0 --out kitchen --label coffee --label tea
     """
-    from enose.acquire.guided import record_exposures
-    from enose.acquire.plan import Plan
-    from enose.acquire.record import record_log
-    from enose.acquire.stopping import stop_signals
-    from enose.cli.console import console_operator
+    from enose.acquire.guided.plan import Plan
+    from enose.acquire.guided.record import record_exposures
+    from enose.acquire.logs.record import record_log
+    from enose.acquire.stop_signals import stop_signals
+    from enose.cli.console_operator import console_operator
     from enose.cli.readouts import skipped_text
     from enose.cli.terminal import Terminal
     from enose.errors import InputError

@@ -35,7 +35,7 @@ def command(
     from collections import Counter
     from datetime import datetime
 
-    from enose.acquire.stopping import stop_signals
+    from enose.acquire.stop_signals import stop_signals
     from enose.cli.terminal import Terminal
     from enose.gateway.running import run_gateway
 

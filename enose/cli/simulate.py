@@ -41,13 +41,13 @@ def command(
     Example: enose simulate --out simulated --sensors 16
     """
     from calibration.wording import counted
-    from enose.acquire.stopping import stop_signals
+    from enose.acquire.stop_signals import stop_signals
     from enose.cli.terminal import Terminal
     from enose.errors import InputError
     from enose.simulate.board import Script, VirtualBoard
-    from enose.simulate.folders import record_dataset
+    from enose.simulate.dataset import record_dataset
     from enose.simulate.nose import VirtualNose
-    from enose.simulate.serving import MqttOutlet, PtyOutlet, TcpOutlet, serve_board
+    from enose.simulate.servers import MqttOutlet, PtyOutlet, TcpOutlet, serve_board
 
     if sum(map(bool, (pty, tcp, mqtt, out))) > 1:
         raise InputError("choose one of --pty, --tcp, --mqtt and --out.")

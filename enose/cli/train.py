@@ -39,7 +39,7 @@ def command(
 
     Example: enose train recordings --selection selection.json --out model.json
     """
-    from enose.acquire.folder import source_words
+    from enose.acquire.storage.folder import source_words
     from enose.cli.data import load_data, show_rejections
     from enose.cli.terminal import Terminal
     from enose.io.output import check_free

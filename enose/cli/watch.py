@@ -38,7 +38,7 @@ def command(
     from enose.acquire.events import Note, Samples
     from enose.acquire.feed import open_feed
     from enose.acquire.monitor import Monitor
-    from enose.acquire.stopping import stop_signals
+    from enose.acquire.stop_signals import stop_signals
     from enose.cli.terminal import Terminal
     from enose.errors import InputError
 

@@ -64,7 +64,7 @@ def run_gateway(
             board = Board(f"enose: {feed.name}")
             notify(f"The live page is at {stack.enter_context(serve(board, None if web is True else web))}")
         if log:
-            from enose.acquire.logbook import Logbook
+            from enose.acquire.logs.writer import Logbook
 
             logbook = stack.enter_context(Logbook(Path(log)))
 

@@ -7,9 +7,9 @@ import pytest
 from msgspec.structs import replace
 
 from calibration.data.levels import Meter
-from enose.acquire import guided
-from enose.acquire.guided import record_exposures
-from enose.acquire.plan import Plan
+from enose.acquire.guided import record as guided
+from enose.acquire.guided.plan import Plan
+from enose.acquire.guided.record import record_exposures
 from enose.errors import InputError
 from enose.io.data import read_data
 from enose.io.profile import Profile, load_profile, save_profile

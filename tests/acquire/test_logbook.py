@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from calibration.data.channels import Channel, Circuit
-from enose.acquire.appending import sample_rows
 from enose.acquire.events import Gap, Samples, joined
 from enose.acquire.feed import open_feed
-from enose.acquire.logbook import Logbook
-from enose.acquire.record import record_log
+from enose.acquire.logs.record import record_log
+from enose.acquire.logs.writer import Logbook
+from enose.acquire.storage.append_file import sample_rows
 from enose.errors import InputError
 from enose.io.data import read_data
 from enose.io.profile import load_profile

@@ -7,9 +7,9 @@ import time
 
 import pytest
 
-from enose.acquire import journal
-from enose.acquire.logbook import Logbook
-from enose.acquire.record import record_log
+from enose.acquire.logs.record import record_log
+from enose.acquire.logs.writer import Logbook
+from enose.acquire.storage import journal
 from firmware_bridge.formats import rounds
 from firmware_bridge.transports.mqtt import MqttSource
 from tests.rigs.broker import Mosquitto

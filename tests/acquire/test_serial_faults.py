@@ -8,8 +8,8 @@ import time
 import pytest
 
 from enose.acquire import feed, probe, track
+from enose.acquire.logs.record import record_log
 from enose.acquire.probe import probe_source
-from enose.acquire.record import record_log
 from enose.errors import InputError
 from enose.io.profile import Profile
 from firmware_bridge.errors import BridgeError

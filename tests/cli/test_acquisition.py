@@ -11,10 +11,10 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from enose.acquire.folder import source_words
-from enose.acquire.guided import record_exposures
-from enose.acquire.plan import Plan
+from enose.acquire.guided.plan import Plan
+from enose.acquire.guided.record import record_exposures
 from enose.acquire.probe import probe_source
+from enose.acquire.storage.folder import source_words
 from enose.io.data import read_data
 from enose.io.profile import Profile, load_profile
 from enose.simulate.board import COMMANDS
@@ -123,7 +123,7 @@ def test_watch_serves_its_page():
 
 def test_recording_imports_no_heavy_library(tmp_path):
     script = f"""
-import sys, enose, enose.acquire.journal, enose.acquire.monitor, enose.cli.console
+import sys, enose, enose.acquire.storage.journal, enose.acquire.monitor, enose.cli.console_operator
 enose.probe_source("sim:speed=0,duration_s=99", duration_s=60)
 enose.record_log("sim:speed=0,duration_s=99", {str(tmp_path)!r})
 enose.record_exposures("sim:speed=0", {str(tmp_path)!r}, enose.Plan(["tea"], repeats=2))

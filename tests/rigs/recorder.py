@@ -7,7 +7,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from enose.acquire.record import record_log
+from enose.acquire.logs.record import record_log
 from tests.rigs.waiting import wait_until
 from tests.support import ENOSE
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from calibration.data.levels import Meter
 from enose.errors import InputError
 from enose.io.data import read_data
-from enose.simulate.folders import record_dataset
+from enose.simulate.dataset import record_dataset
 from enose.simulate.nose import Puff, VirtualNose
 
 IDEAL = VirtualNose(noise=0, drift=0, climate=0, adc_bits=24)

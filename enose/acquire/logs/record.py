@@ -7,13 +7,13 @@ from pathlib import Path
 
 import msgspec
 
-from enose.acquire.draft import Draft
 from enose.acquire.events import Health, Note
 from enose.acquire.feed import Feed
-from enose.acquire.logbook import ROTATE_S, Logbook
+from enose.acquire.logs.draft import Draft
+from enose.acquire.logs.writer import ROTATE_S, Logbook
 from enose.acquire.lookup import Device, is_mqtt, profile_for, source_for
 from enose.acquire.operator import Operator
-from enose.acquire.raw import RawCapture
+from enose.acquire.storage.raw_capture import RawCapture
 from enose.errors import InputError
 
 LATENCY_S = 0.5
@@ -48,7 +48,7 @@ def record_log(
         logbook = stack.enter_context(Logbook(out, rotate_s))
         journal = None
         if is_mqtt(name):
-            from enose.acquire.journal import Journal
+            from enose.acquire.storage.journal import Journal
 
             journal = Journal(Path(out) / f".mqtt-{zlib.crc32(name.encode()):08x}.journal")
             journal.session.client_id = profile.link.client_id or journal.session.client_id

@@ -11,17 +11,17 @@ import numpy as np
 
 from calibration.arrays import Floats
 from calibration.data.exposures import Exposure, Recording
-from enose.acquire.bench import Bench, Ended
-from enose.acquire.exposure_file import ExposureFile
 from enose.acquire.feed import Feed
-from enose.acquire.folder import Folder
+from enose.acquire.guided.checks import Verdict, judge
+from enose.acquire.guided.exposure_file import ExposureFile
+from enose.acquire.guided.from_file import add_whole
+from enose.acquire.guided.plan import Plan, Session, Trial
+from enose.acquire.guided.reader import Bench, Ended
+from enose.acquire.guided.valves import Valves
 from enose.acquire.lookup import Device, profile_for, source_for
 from enose.acquire.operator import Operator
-from enose.acquire.plan import Plan, Session, Trial
-from enose.acquire.raw import RawCapture
-from enose.acquire.valves import Valves
-from enose.acquire.verdict import Verdict, judge
-from enose.acquire.whole_file import add_whole
+from enose.acquire.storage.folder import Folder
+from enose.acquire.storage.raw_capture import RawCapture
 from enose.errors import InputError
 from enose.io.manifest import Entry
 from firmware_bridge.transports.replay import ReplaySource

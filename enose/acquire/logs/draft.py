@@ -4,8 +4,8 @@ import math
 import time
 from pathlib import Path
 
-from enose.acquire.appending import dated_path, header_row, sample_rows
-from enose.acquire.logbook import Logbook
+from enose.acquire.logs.writer import Logbook
+from enose.acquire.storage.append_file import dated_path, header_row, sample_rows
 from enose.acquire.track import Track, declarations
 from enose.io.profile import Profile
 from firmware_bridge.decoder import Decoder

@@ -5,11 +5,11 @@ from collections import deque
 from collections.abc import Callable, Iterator
 
 from enose.acquire.events import Gap, Note, Samples, joined
-from enose.acquire.exposure_file import ExposureFile
 from enose.acquire.feed import Feed
-from enose.acquire.folder import Folder
+from enose.acquire.guided.exposure_file import ExposureFile
+from enose.acquire.guided.valves import Valves
 from enose.acquire.steadiness import Steadiness, steps
-from enose.acquire.valves import Valves
+from enose.acquire.storage.folder import Folder
 from enose.errors import InputError
 
 BREAKS = ("disconnected", "reset")

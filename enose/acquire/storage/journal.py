@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from enose.acquire.appending import AppendFile
+from enose.acquire.storage.append_file import AppendFile
 from enose.errors import InputError
 from enose.io.output import write_file
 from firmware_bridge.transports.contract import Message, Packet

@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from enose.acquire.appending import AppendFile, dated_path
+from enose.acquire.storage.append_file import AppendFile, dated_path
 from firmware_bridge.transports.contract import Chunk, Packet
 from firmware_bridge.transports.replay import JOINED_SUFFIX
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from enose.acquire.appending import AppendFile, dated_path, gap_row, header_row, sample_rows
 from enose.acquire.events import Event, Gap, Note, Samples
-from enose.acquire.folder import Folder
+from enose.acquire.storage.append_file import AppendFile, dated_path, gap_row, header_row, sample_rows
+from enose.acquire.storage.folder import Folder
 from enose.errors import InputError
 from enose.io.output import safe_name
 from firmware_bridge.limits import MAX_LINE_BYTES

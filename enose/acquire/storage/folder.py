@@ -11,8 +11,8 @@ import msgspec
 from msgspec.structs import replace
 
 from calibration.data.channels import Channel
-from enose.acquire.appending import AppendFile
 from enose.acquire.lookup import Device
+from enose.acquire.storage.append_file import AppendFile
 from enose.errors import InputError
 from enose.io.output import check_writable
 from enose.io.profile import PROFILE_NAME, Profile, load_profile, profile_text, save_profile

@@ -4,8 +4,8 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from enose.acquire.appending import AppendFile, gap_row, header_row, sample_rows
 from enose.acquire.events import Gap, Samples
+from enose.acquire.storage.append_file import AppendFile, gap_row, header_row, sample_rows
 from enose.io.manifest import Entry, append_entry
 from enose.io.output import safe_name
 

@@ -3,10 +3,10 @@
 from contextlib import ExitStack, closing
 
 from enose.acquire.events import Gap, Note, Samples
-from enose.acquire.exposure_file import ExposureFile
 from enose.acquire.feed import Feed
-from enose.acquire.folder import Folder
-from enose.acquire.plan import Plan, Session
+from enose.acquire.guided.exposure_file import ExposureFile
+from enose.acquire.guided.plan import Plan, Session
+from enose.acquire.storage.folder import Folder
 from enose.io.manifest import Entry
 
 

@@ -5,8 +5,8 @@ from itertools import islice
 from pathlib import Path
 
 from calibration.data.exposures import Dataset
-from enose.acquire.appending import header_row, sample_rows
-from enose.acquire.folder import Folder
+from enose.acquire.storage.append_file import header_row, sample_rows
+from enose.acquire.storage.folder import Folder
 from enose.acquire.track import Track
 from enose.errors import InputError
 from enose.io.manifest import HEADINGS, MANIFEST_NAME, Entry

@@ -1,0 +1,1 @@
+"""Guided recording of labelled exposures."""

@@ -1,0 +1,1 @@
+"""Unlabelled logging of a source, for as long as it takes."""

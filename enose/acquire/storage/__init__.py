@@ -1,0 +1,1 @@
+"""The files that recorders write, kept readable however a run ends."""
