@@ -25,16 +25,16 @@ def enose_json(*words, **options):
     return json.loads(run_enose(*words, "--json", **options).stdout)
 
 
+def _absent(reason):
+    """Skip a test for want of something outside the project; under .ci/run, fail it."""
+    (pytest.fail if os.environ.get("ENOSE_REQUIRE_ALL") else pytest.skip)(reason)
+
+
 def program(name):
-    """The path of a system program. Where it is missing, the test is skipped; under .ci/run, it fails."""
-    path = shutil.which(name) or shutil.which(name, path="/usr/sbin")
-    if path is None:
-        (pytest.fail if os.environ.get("ENOSE_REQUIRE_PROGRAMS") else pytest.skip)(f"{name} is not installed")
-    return path
+    """The path of a system program."""
+    return shutil.which(name) or shutil.which(name, path="/usr/sbin") or _absent(f"{name} is not installed")
 
 
 def public_data(name):
     path = Path(os.environ.get("ENOSE_DATA", ROOT.parent / "shared" / "data")) / name
-    if not path.exists():
-        pytest.skip(f"the public data set {name} is not in ENOSE_DATA")
-    return path
+    return path if path.exists() else _absent(f"the public data set {name} is not in ENOSE_DATA")
