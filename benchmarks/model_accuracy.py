@@ -9,7 +9,7 @@ from benchmarks.harness import DATA, Row
 from calibration.data.exposures import Dataset
 from calibration.features.extraction import feature_table
 from calibration.quality.screening import screen
-from calibration.response.concentration import Lines
+from calibration.response.concentration import LogLinearFit
 from calibration.response.responses import measure_responses
 from enose.io.data import read_data
 from enose.model.model import Model
@@ -104,7 +104,7 @@ def _ppm(model: Model, early: Dataset) -> Iterator[Row]:
             continue
         learn = _labels(early) == gas
         test = (_labels(later) == gas) & (now.ppm >= curve.low_ppm) & (now.ppm <= curve.high_ppm)
-        lines = Lines.fit(then.ppm[learn], then.change[learn])
+        lines = LogLinearFit.fit(then.ppm[learn], then.change[learn])
         best = int(np.argmin(lines.residuals.std(axis=0) / np.abs(lines.slope)))
         single = (now.change[test, best] - lines.intercept[best]) / lines.slope[best]
         true = np.log(now.ppm[test])

@@ -28,6 +28,8 @@ MIN_R2 = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
+    """The result of `calibrate_array`."""
+
     dataset: Dataset
     """As screened."""
     responses: Responses
@@ -95,14 +97,19 @@ class Calibration:
 
 
 def calibrate_array(data: Data, reference_ppm: float | None = None) -> Calibration:
-    """Screen labelled exposures and measure the array. Gases with concentrations are compared at `reference_ppm`."""
+    """Screen labelled exposures, then measure the sensitivity matrix, sensor clusters and concentration curves.
+
+    Args:
+        data: A data set, or the files or folders to read one from.
+        reference_ppm: The concentration at which gases with curves are compared; by default, one that most reached.
+    """
     dataset = screen(as_dataset(data))
     if all(exposure.label is None for exposure in dataset.exposures):
         raise InputError(f"no exposure has a label, so there are no gases to compare. {why_unlabelled(dataset)}")
     responses = measure_responses(dataset)
     matrix = sensitivity_matrix(responses, reference_ppm=reference_ppm)
     warnings = (
-        *map(str, (*giveaway_findings(dataset), *weak_findings(matrix.weak))),
+        *map(str, (*giveaway_findings(dataset), *weak_findings(dataset, responses, matrix.weak))),
         *_dosing_warnings(responses, matrix, reference_ppm),
     )
     curves = fit_curves(responses)

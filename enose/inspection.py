@@ -12,7 +12,7 @@ from calibration.diagnosis.giveaway import giveaway_findings
 from calibration.diagnosis.rejections import rejection_findings
 from calibration.diagnosis.signals import SensorSummary, check_signals
 from calibration.diagnosis.timing import Timing, check_timing
-from calibration.quality.screening import screen, sift
+from calibration.quality.screening import drop_unusable, screen
 from calibration.response.drift import SensorHealth
 from calibration.response.responses import measure_responses
 from calibration.wording import listed
@@ -29,6 +29,8 @@ _HEALTH_ADVICE = {
 
 @dataclass(frozen=True, eq=False)
 class Inspection:
+    """The result of `inspect_data`."""
+
     read: Dataset
     usable: Dataset
     """What screening leaves, which may be nothing."""
@@ -74,11 +76,16 @@ class Inspection:
 
 
 def inspect_data(data: Data, model: Model | str | Path | None = None) -> Inspection:
-    """Examine data, labelled or not. With a model, also say which of its sensors have drifted or died."""
+    """Examine data, labelled or not, and say what to do about each fault.
+
+    Args:
+        data: A data set, or the files or folders to read one from.
+        model: A model or its file. If given, `health` says which of its sensors have drifted or died.
+    """
     model = model if model is None or isinstance(model, Model) else Model.load(model)
     data = as_dataset(data, **model.reading) if model else as_dataset(data)
-    usable = sift(data)
-    findings = list(rejection_findings(usable))
+    usable = drop_unusable(data)
+    findings = list(rejection_findings(data, usable))
     timing = None
     signals: tuple[SensorSummary, ...] = ()
     if usable.gas_channels and usable.exposures:

@@ -1,6 +1,7 @@
 """What a column of readings is, and the divider circuit behind it."""
 
 import math
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import msgspec
@@ -75,8 +76,13 @@ class Channel(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, for
         return self.unit in OHMS_PER_UNIT or self.volts_per_unit is not None
 
     @property
+    def is_analogue(self) -> bool:
+        """Whether it may be read across a load resistor. A digital sensor, such as a BME688, reports ohms itself."""
+        return self.unit not in OHMS_PER_UNIT
+
+    @property
     def rails(self) -> tuple[float, float]:
-        """A reading means something only strictly between these two."""
+        """The lower and upper limit of a valid reading, both excluded."""
         circuit, volts = self.circuit, self.volts_per_unit
         if circuit is None or volts is None:
             return (0.0 if self.gives_resistance or self.unit == "ratio" else -math.inf), math.inf
@@ -86,3 +92,9 @@ class Channel(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, for
         elif circuit.adc_reference_v:
             top = min(top, circuit.adc_reference_v / circuit.divider / volts)
         return 0.0, top
+
+
+def match_names(names: Iterable[str], known: Sequence[str]) -> list[int]:
+    """Return the index of each name in `known`, or -1. Letter case counts only where it tells two names apart."""
+    index = {name.casefold(): k for k, name in enumerate(known)} | {name: k for k, name in enumerate(known)}
+    return [index.get(name, index.get(name.strip().casefold(), -1)) for name in names]

@@ -7,8 +7,9 @@ from typing import Literal, Self
 import msgspec
 import numpy as np
 
-from calibration.arrays import Floats
-from calibration.data.channels import Channel
+from calibration.arrays import Floats, Ints
+from calibration.data.channels import Channel, Role, match_names
+from calibration.data.labels import encode
 from calibration.errors import InputError
 from calibration.wording import listed
 
@@ -56,6 +57,13 @@ class Exposure:
         stop = len(time_s) if self.end_s is None else int(time_s.searchsorted(self.end_s, side="right"))
         return slice(self.clean_air.stop, stop)
 
+    @property
+    def duration_s(self) -> float:
+        """The time from the onset to the last exposed sample; 0 if there is none."""
+        time_s = self.recording.time_s
+        stop = self.exposed.stop if len(time_s) else 0
+        return max(float(time_s[stop - 1]) - self.start_s, 0.0) if stop else 0.0
+
 
 class Rejection(msgspec.Struct, frozen=True):
     """Something that was read but is not used, and why."""
@@ -78,6 +86,8 @@ class Dataset:
     notes: tuple[str, ...] = ()
     """Each guess and fallback made on the way, as a sentence for the user."""
     rejected: tuple[Rejection, ...] = ()
+    stretches: bool = False
+    """The groups are only successive stretches of one recording, not separate occasions."""
 
     @property
     def gas_channels(self) -> tuple[Channel, ...]:
@@ -87,31 +97,38 @@ class Dataset:
     def sensors(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(channel.owner for channel in self.gas_channels))
 
+    def columns(self, *roles: Role) -> list[int]:
+        """Return the indices of the channels that have one of these roles."""
+        return [column for column, channel in enumerate(self.channels) if channel.role in roles]
+
+    def encode_labels(self) -> tuple[tuple[str, ...], Ints]:
+        """Return the sorted labels, and each exposure's index among them (-1 if it has none)."""
+        return encode(exposure.label for exposure in self.exposures)
+
     def take(self, rows: Iterable[int] | np.ndarray) -> Self:
-        """The same data set with only these exposures."""
+        """Return the data set with only these exposures."""
         return replace(self, exposures=tuple(self.exposures[row] for row in rows))
 
     def without_channels(self, names: Iterable[str]) -> Self:
-        """The same readings, with these columns given the role `ignore`."""
+        """Return the data set with these columns given the role `ignore`."""
         gone = set(names)
         channels = tuple(msgspec.structs.replace(c, role="ignore") if c.name in gone else c for c in self.channels)
         return replace(self, channels=channels)
 
     def with_sensors(self, names: Iterable[str]) -> Self:
-        """The same readings, with every other gas sensor ignored."""
+        """Return the data set with every other gas sensor ignored."""
         sensors = self.sensors
         wanted = {sensors[k] for k in find_sensors(names, sensors, self.rejected)}
         return self.without_channels(channel.name for channel in self.gas_channels if channel.owner not in wanted)
 
 
 def find_sensors(names: Iterable[str], sensors: Sequence[str], rejected: Sequence[Rejection] = ()) -> list[int]:
-    """Where each name is in `sensors`. Letter case counts only where it tells two sensors apart."""
-    places = {name.casefold(): k for k, name in enumerate(sensors)} | {name: k for k, name in enumerate(sensors)}
-    found = []
-    for name in names:
-        if (place := places.get(name, places.get(name.strip().casefold()))) is None:
-            why = [r.reason for r in rejected if r.kind == "channel" and r.name.casefold() == name.casefold()]
-            problem = f"sensor {name!r} cannot be used: {why[0]}" if why else f"the data has no sensor {name!r}"
-            raise InputError(f"{problem}. Choose from {listed(sensors, 32)}.")
-        found.append(place)
+    """Return the index of each name in `sensors`; raise `InputError`, with any reason in `rejected`, for one absent."""
+    names = list(names)
+    found = match_names(names, sensors)
+    if -1 in found:
+        name = names[found.index(-1)]
+        why = [r.reason for r in rejected if r.kind == "channel" and r.name.casefold() == name.casefold()]
+        problem = f"sensor {name!r} cannot be used: {why[0]}" if why else f"the data has no sensor {name!r}"
+        raise InputError(f"{problem}. Choose from {listed(sensors, 32)}.")
     return found

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from calibration.arrays import Ints
+from calibration.arrays import Floats, Ints
 
 _CLEAN_AIR = re.compile(
     "(clean|fresh|room|ambient|zero|dry)?air|ambient|background|baseline|blank|clean|empty|nogas|none|空气"
@@ -36,3 +36,8 @@ def encode(values: Iterable[str | None]) -> tuple[tuple[str, ...], Ints]:
     names = sorted({value for value in values if value is not None})
     index: dict[str | None, int] = {name: code for code, name in enumerate(names)}
     return tuple(names), np.array([index.get(value, -1) for value in values], dtype=np.int64)
+
+
+def label_medians(values: Floats, labels: Ints) -> Floats:
+    """Return the median of the values of each label, for labels 0, 1, 2, ... that all occur."""
+    return np.array([np.median(values[labels == label]) for label in range(labels.max() + 1)])

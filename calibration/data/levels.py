@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from calibration.arrays import Floats
-from calibration.data.channels import OHMS_PER_UNIT, Channel
+from calibration.data.channels import OHMS_PER_UNIT, Channel, match_names
 from calibration.errors import InputError
 
 OVERFLOW = (2.0**32 - 2.0**16, 2.0**32)
@@ -28,10 +28,9 @@ class Input(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def find_columns(names: Sequence[str], channels: Sequence[Channel]) -> list[int]:
-    """Where each named channel is. Letter case counts only where it tells two channels apart."""
-    places = {c.name.casefold(): i for i, c in enumerate(channels)} | {c.name: i for i, c in enumerate(channels)}
-    found = [places.get(name, places.get(name.casefold(), -1)) for name in names]
-    if missing := [name for name, place in zip(names, found, strict=True) if place < 0]:
+    """Return the index of each named channel; raise `InputError` if one is absent."""
+    found = match_names(names, [channel.name for channel in channels])
+    if missing := [name for name, column in zip(names, found, strict=True) if column < 0]:
         raise InputError(
             f"the model needs {', '.join(missing)}, but the channels here are {', '.join(c.name for c in channels)}. "
             "Name the columns with --device, or train on the sensors that you have."
@@ -40,7 +39,7 @@ def find_columns(names: Sequence[str], channels: Sequence[Channel]) -> list[int]
 
 
 class Meter:
-    """Validity and resistance of readings whose last axis is `channels`."""
+    """Masks invalid readings and converts the rest to ohms. The last axis of the readings is `channels`."""
 
     def __init__(self, channels: Sequence[Channel]) -> None:
         self.low, self.high = np.array([channel.rails for channel in channels]).reshape(-1, 2).T
@@ -93,6 +92,7 @@ class Levels:
 
 
 def _reconcile(trained: Input, here: Channel) -> Channel:
+    """Return the description, new or from training, by which this channel's readings are converted."""
     if trained.knee is None and here.gives_resistance:
         return here
     if here.unit and trained.channel.unit and here.unit != trained.channel.unit:

@@ -1,4 +1,4 @@
-"""Learning from long continuous runs, in which neighbouring samples are too alike to be tested on one another."""
+"""Cuts long runs into windows, and groups exposures by time, since neighbours are too alike to test one another."""
 
 from collections import Counter
 from dataclasses import replace
@@ -12,16 +12,16 @@ STRETCH = "stretch"
 """What a group is where nothing but time sets exposures apart."""
 STRETCHES = 5
 WINDOWS = 10
-"""In the shortest run, unless they would be too short."""
+"""The shortest run is cut into this many, unless they would be too short."""
 MIN_WINDOWS = 3
 MIN_WINDOW_S = 20.0
 MIN_WINDOW_SAMPLES = 8
 MAX_SNIFFS = 5
-"""Of one label."""
+"""With more exposures of one label that start from clean air, they are sniffs and stay whole."""
 
 
 def in_windows(dataset: Dataset) -> Dataset:
-    """Each run as windows of one length, which keep its group or else form one.
+    """Cut each run into windows of one length. They keep the run's group, or form a group of their own.
 
     Unchanged if any run is too short, or if these are many sniffs after clean air, whose shape would be lost.
     """
@@ -43,7 +43,7 @@ def in_windows(dataset: Dataset) -> Dataset:
 
 
 def _windows(run: Exposure, window_s: float, count: int) -> list[Exposure]:
-    """Any clean air before the run is the baseline of each window, so each is moved back to follow it."""
+    """Cut one run. Each window is moved back in time to follow the run's clean air, which is its baseline."""
     time_s, air = run.recording.time_s, np.arange(run.clean_air.stop)
     first_s = time_s[len(air)]
     edges = time_s[: run.exposed.stop].searchsorted(first_s + window_s * np.arange(count + 1))
@@ -60,7 +60,7 @@ def _windows(run: Exposure, window_s: float, count: int) -> list[Exposure]:
 
 
 def by_stretch(dataset: Dataset) -> Dataset:
-    """Each label's earliest exposures in one group, its next in another, and so on."""
+    """Put each label's earliest exposures in one group, its next in another, and so on."""
     totals, seen = Counter(e.label for e in dataset.exposures), Counter[str | None]()
     count = min(STRETCHES, max(totals.values()))
     exposures = []
@@ -68,4 +68,4 @@ def by_stretch(dataset: Dataset) -> Dataset:
         number = seen[exposure.label] * count // totals[exposure.label]
         seen[exposure.label] += 1
         exposures.append(replace(exposure, group=f"{STRETCH} {number + 1} from {dataset.exposures[0].source}"))
-    return replace(dataset, exposures=tuple(exposures), group_name=STRETCH)
+    return replace(dataset, exposures=tuple(exposures), group_name=STRETCH, stretches=True)

@@ -23,6 +23,7 @@ _SHUFFLE = "Record every label in each session, in shuffled order, as `enose rec
 
 
 def check_design(dataset: Dataset, responses: Responses) -> Iterator[Finding]:
+    """Find what in the design of the experiment could pass for smell, or leaves too little to learn from."""
     names, labels = responses.gases, responses.labels
     if not names:
         advice = (
@@ -69,7 +70,7 @@ def _groups(dataset: Dataset, names: tuple[str, ...], labels: Ints) -> Iterator[
             "Record on several days, and name the day or sample in manifest.csv's group column or with --group-column.",
         )
         return
-    if noun == "stretch":
+    if dataset.stretches:
         yield Finding(
             "no-groups",
             "All exposures are of one recording, so accuracy can only be held out by stretches of it, which is "
@@ -137,7 +138,7 @@ def _before_the_gas(dataset: Dataset, sensors: tuple[str, ...], baseline: Floats
             "A model may learn the session, not the smell.",
             f"Compare the accuracy with the controls that `enose select` prints. {_SHUFFLE}",
         )
-    columns = [i for i, channel in enumerate(dataset.channels) if channel.role in ("temperature", "humidity")]
+    columns = dataset.columns("temperature", "humidity")
     first = np.array([exposure.recording.readings[0, columns] for exposure in dataset.exposures])
     climate = {dataset.channels[column].name: _explained_share(first[:, i], labels) for i, column in enumerate(columns)}
     if telling := [f"{name} ({share:.0%})" for name, share in climate.items() if share > MAX_EXPLAINED_SHARE]:

@@ -1,4 +1,4 @@
-"""What tells the label by itself, as a lab result or the sample rate does and a gas sensor seldom can."""
+"""Label leakage: a column, such as a lab result, or a sample rate that gives away the label by itself."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ import numpy as np
 
 from calibration.arrays import Floats, Ints
 from calibration.data.exposures import Dataset, Exposure
-from calibration.data.labels import encode
+from calibration.data.labels import encode, label_medians
 from calibration.diagnosis.finding import Finding
 
 MIN_EXPOSURES = 12
@@ -19,7 +19,7 @@ RATE_TOLERANCE = 1.2
 
 
 def giveaway_findings(dataset: Dataset, unused: frozenset[str] = frozenset()) -> Iterator[Finding]:
-    """Look at the gas channels of a screened data set, and at the columns named in `unused`.
+    """Find leakage in the gas channels of a screened data set, and in the columns named in `unused`.
 
     A channel that is described as a sensor, by its part or its unit, is believed.
     """
@@ -34,7 +34,7 @@ def giveaway_findings(dataset: Dataset, unused: frozenset[str] = frozenset()) ->
         return
     middles = np.array([e.recording.readings[(e.exposed.start + e.exposed.stop) // 2] for e in exposures])
     accuracies = np.array([_accuracy_alone(values, labels) for values in middles.T])
-    of_gas = np.sort(accuracies[[channel.role == "gas" for channel in dataset.channels]])
+    of_gas = np.sort(accuracies[dataset.columns("gas")])
     if np.count_nonzero(of_gas >= MIN_ACCURACY) > max(MAX_SHARE * len(of_gas), 1):
         return
     typical = float(of_gas[(len(of_gas) - 1) // 2])
@@ -54,12 +54,12 @@ def giveaway_findings(dataset: Dataset, unused: frozenset[str] = frozenset()) ->
 
 
 def _sampling(dataset: Dataset, exposures: list[Exposure], names: Sequence[str], labels: Ints) -> Iterator[Finding]:
-    """Screening drops a channel whose losses follow the label, but cannot drop a loss that all channels share."""
-    gas = [channel.role == "gas" for channel in dataset.channels]
+    """Find a sample rate that follows the label. Screening cannot drop a loss that all channels share."""
+    gas = dataset.columns("gas")
     rates_hz = np.array(
-        [np.isfinite(e.recording.readings[1:, gas]).sum() / sum(gas) / np.ptp(e.recording.time_s) for e in exposures]
+        [np.isfinite(e.recording.readings[1:, gas]).sum() / len(gas) / np.ptp(e.recording.time_s) for e in exposures]
     )
-    usual_hz = np.array([np.median(rates_hz[labels == label]) for label in range(len(names))])
+    usual_hz = label_medians(rates_hz, labels)
     slow, fast = int(usual_hz.argmin()), int(usual_hz.argmax())
     if usual_hz[fast] > RATE_TOLERANCE * usual_hz[slow]:
         yield Finding(

@@ -14,8 +14,7 @@ _LOST = "Check the connector and the logger, and record with the same channels s
 _ADVICE = {
     "missing": _LOST,
     "late": _LOST,
-    "railed": "Check the wiring, and the unit and circuit in device.toml; if the gas drives it to the rail, change the "
-    "load resistor or dilute the sample.",
+    "railed": "Check the wiring and the heater, and the unit in device.toml.",
     "overflow": "The firmware prints a number that does not fit its type; have it send the raw ADC count.",
     "flat": "If it is a sensor, check its heater, wiring and pin in the firmware; if not, pass --ignore.",
     "frozen": "Look for a loose connector, or firmware that repeats its last value when a read fails.",
@@ -24,16 +23,22 @@ _ADVICE = {
     "duplicate": "Remove the copies; held out, each would be tested on its own training data.",
     "unread": "Repair or remove what is named; the rest is used without it.",
 }
+_ANALOGUE_RAIL = (
+    "Check the wiring, and the unit and circuit in device.toml; if the gas drives it to the rail, change the load "
+    "resistor or dilute the sample."
+)
 
 
-def rejection_findings(dataset: Dataset) -> Iterator[Finding]:
+def rejection_findings(read: Dataset, dataset: Dataset) -> Iterator[Finding]:
+    """Report what is missing from the screened `dataset`, which was `read` before screening."""
+    cures = _ADVICE | ({"railed": _ANALOGUE_RAIL} if any(c.is_analogue for c in read.gas_channels) else {})
     by_cause: defaultdict[tuple[str, str], list[Rejection]] = defaultdict(list)
     for rejection in dataset.rejected:
         by_cause[rejection.kind, rejection.cause if isinstance(rejection, ScreenedOut) else "unread"].append(rejection)
     for (kind, cause), rejections in by_cause.items():
         named = "; ".join(f"{r.name}: {r.reason.rstrip('.')}" for r in rejections[:SHOWN])
         more = f"; and {len(rejections) - SHOWN:,} more, which --json lists" if len(rejections) > SHOWN else ""
-        yield Finding(cause, f"{counted(len(rejections), kind)} left out. {named}{more}.", _ADVICE[cause])
+        yield Finding(cause, f"{counted(len(rejections), kind)} left out. {named}{more}.", cures[cause])
     if not (dataset.gas_channels and dataset.exposures):
         noun = "exposure" if dataset.gas_channels else "gas channel"
         advice = "Check the roles of the columns, and set them in a device.toml where they are wrong."

@@ -8,14 +8,14 @@ import numpy as np
 from calibration.arrays import Floats
 from calibration.data.exposures import Dataset
 from calibration.data.levels import Levels
-from calibration.diagnosis.finding import Finding
-from calibration.diagnosis.suspects import (
+from calibration.diagnosis.channel_checks import (
     clipping_findings,
     erratic_findings,
     silent_findings,
     stuck_climate_findings,
     twin_findings,
 )
+from calibration.diagnosis.finding import Finding
 from calibration.features.recipes import choose_inputs
 from calibration.response.responses import MIN_AIR_SAMPLES, Responses, part_means
 from calibration.response.sensitivity import largest_response, signal_to_noise, weak_sensors
@@ -23,9 +23,9 @@ from calibration.wording import listed
 
 MIN_DRIFT = 0.1
 MAX_DRIFT_SHARE = 0.5
-"""Of a sensor's largest response, between exposures."""
+"""How far a baseline may move between exposures, as a share of the sensor's largest response."""
 MAX_CREEP_SHARE = 0.2
-"""Of the array's usual response, within one stretch of clean air."""
+"""How far it may move within one stretch of clean air, as a share of the array's usual response."""
 SAMPLED_EXPOSURES = 300
 
 
@@ -42,6 +42,7 @@ class SensorSummary(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def check_signals(dataset: Dataset, responses: Responses) -> tuple[tuple[SensorSummary, ...], list[Finding]]:
+    """Summarise each sensor's response, noise and drift, and find those that misbehave."""
     response, noise, ratio = largest_response(responses), responses.typical_noise, signal_to_noise(responses)
     drift = np.full(len(response), np.nan)
     if not dataset.tabular and len(dataset.exposures) > 1:
@@ -58,7 +59,7 @@ def check_signals(dataset: Dataset, responses: Responses) -> tuple[tuple[SensorS
     )
     weak = weak_sensors(responses)
     sample = dataset.take(range(0, len(dataset.exposures), len(dataset.exposures) // SAMPLED_EXPOSURES + 1))
-    findings = [*weak_findings(weak), *_drift(responses, drift, response), *twin_findings(sample)]
+    findings = [*weak_findings(dataset, responses, weak), *_drift(responses, drift, response), *twin_findings(sample)]
     findings += clipping_findings(dataset)
     if not dataset.tabular:
         findings += [*silent_findings(dataset, responses), *erratic_findings(sample, weak)]
@@ -66,13 +67,17 @@ def check_signals(dataset: Dataset, responses: Responses) -> tuple[tuple[SensorS
     return summaries, findings
 
 
-def weak_findings(weak: dict[str, str]) -> Iterator[Finding]:
-    if weak:
-        yield Finding(
-            "weak",
-            f"No clear response from {listed((f'{sensor} ({why})' for sensor, why in weak.items()), 8)}.",
-            "The entropy search leaves such sensors out. Check their heaters and load resistors, or use more sample.",
-        )
+def weak_findings(dataset: Dataset, responses: Responses, weak: dict[str, str]) -> Iterator[Finding]:
+    """Report the `weak_sensors`, with advice that fits how they are read."""
+    if not weak:
+        return
+    analogue = any(channel.is_analogue for channel in dataset.gas_channels if channel.owner in weak)
+    advice = f"Check their {'heaters and load resistors' if analogue else 'heater settings'}, or use more sample."
+    if responses.air_label is not None:
+        air = responses.gases[responses.air_label]
+        advice += f" The noise here is the scatter of {air!r}, warm-up and drift included, so preheat for longer too."
+    named = listed((f"{sensor} ({why})" for sensor, why in weak.items()), 8)
+    yield Finding("weak", f"No clear response from {named}.", f"The entropy search leaves such sensors out. {advice}")
 
 
 def _drift(responses: Responses, drift: Floats, response: Floats) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from calibration.arrays import Floats
 from calibration.data.exposures import Dataset
-from calibration.data.labels import encode
+from calibration.data.labels import label_medians
 from calibration.diagnosis.finding import Finding
 from calibration.wording import counted, listed
 
@@ -29,6 +29,7 @@ class Timing(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def check_timing(dataset: Dataset) -> tuple[Timing, list[Finding]]:
+    """Summarise the clock of a screened data set, and find gaps, odd rates and uneven lengths."""
     count = len(dataset.exposures)
     interval_s, air_s, length_s, longest_s, gaps, repeats = np.zeros((6, count))
     for row, exposure in enumerate(dataset.exposures):
@@ -42,7 +43,7 @@ def check_timing(dataset: Dataset) -> tuple[Timing, list[Finding]]:
             interval_s[row], repeats[row] = tick_s * len(ticks_s) / len(steps_s), len(steps_s) - len(ticks_s)
             gaps[row], longest_s[row] = len(gaps_s), gaps_s.max(initial=0.0)
         air_s[row] = max(exposure.start_s - time_s[0], 0.0)
-        length_s[row] = time_s[exposure.exposed.stop - 1] - exposure.start_s
+        length_s[row] = exposure.duration_s
     timing = Timing(
         samples=sum(len(exposure.recording.time_s) for exposure in dataset.exposures),
         rate_hz=float(1 / np.median(interval_s[interval_s > 0])) if interval_s.any() else None,
@@ -93,8 +94,8 @@ def _clean_air(air_s: Floats) -> Iterator[Finding]:
 
 
 def _lengths(dataset: Dataset, length_s: Floats) -> Iterator[Finding]:
-    names, labels = encode(exposure.label for exposure in dataset.exposures)
-    usual_s = np.array([np.median(length_s[labels == label]) for label in range(len(names))])
+    names, labels = dataset.encode_labels()
+    usual_s = label_medians(length_s, labels)
     if len(names) > 1 and usual_s.max() > LENGTH_TOLERANCE * usual_s.min():
         short, long = usual_s.argmin(), usual_s.argmax()
         yield Finding(

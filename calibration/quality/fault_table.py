@@ -8,12 +8,10 @@ from calibration.arrays import Bools, Floats
 from calibration.data.exposures import Dataset, Exposure
 from calibration.quality.faults import MIN_FLAT_SAMPLES, Fault, ReadingCheck, extremes
 
-MEASURED_ROLES = ("gas", "temperature", "humidity", "pressure")
-
 
 @dataclass(frozen=True, eq=False)
-class Survey:
-    """Arrays are (exposures, channels), over the channels that measure something."""
+class FaultTable:
+    """Faults and extremes. Arrays are (exposures, channels), over the channels that measure something."""
 
     check: ReadingCheck
     gas: Bools
@@ -34,9 +32,12 @@ class Survey:
         return bad
 
 
-def survey(dataset: Dataset, length_s: float) -> Survey:
-    """Look closely only at exposures whose extremes show that something is amiss. `length_s` is a usual length."""
-    columns = [i for i, channel in enumerate(dataset.channels) if channel.role in MEASURED_ROLES]
+def tabulate_faults(dataset: Dataset, length_s: float) -> FaultTable:
+    """Find the faults of every channel in every exposure. `length_s` is the length of a typical exposure.
+
+    Only exposures whose extremes show an invalid reading are searched sample by sample.
+    """
+    columns = dataset.columns("gas", "temperature", "humidity", "pressure")
     check = ReadingCheck(dataset.channels, columns)
     gas = np.array([dataset.channels[column].role == "gas" for column in columns])
     blocks = [exposure.recording.readings for exposure in dataset.exposures]
@@ -56,15 +57,15 @@ def survey(dataset: Dataset, length_s: float) -> Survey:
         faults |= {(int(row), i): fault for i, fault in check.faults(dataset.exposures[row], length_s).items()}
     flat = (low == high) & np.array([len(block) >= MIN_FLAT_SAMPLES for block in blocks])[:, None]
     for i in np.flatnonzero(gas & flat.any(axis=0)):
-        if _is_restless([dataset.exposures[row] for row in np.flatnonzero(low[:, i] < high[:, i])], columns[i]):
+        if _always_fluctuates([dataset.exposures[row] for row in np.flatnonzero(low[:, i] < high[:, i])], columns[i]):
             for row in np.flatnonzero(flat[:, i]):
                 faults.setdefault(
                     (int(row), int(i)), Fault(check.names[i], "frozen", f"is stuck at {low[row, i]:.10g}")
                 )
-    return Survey(check, gas, low, high, lost, flat, faults)
+    return FaultTable(check, gas, low, high, lost, flat, faults)
 
 
-def _is_restless(moving: list[Exposure], column: int) -> bool:
+def _always_fluctuates(moving: list[Exposure], column: int) -> bool:
     """Whether a working channel always wavers over several values, even before any gas arrives.
 
     Such a channel is stuck when it is constant. One on a coarse ADC, or one without noise, is only quiet.

@@ -14,9 +14,9 @@ from calibration.data.levels import OVERFLOW, Meter
 Kind = Literal["empty", "missing", "railed", "overflow", "late", "flat", "frozen", "short", "duplicate"]
 
 MAX_CLIPPED_SHARE = 0.25
-"""Of an exposure's samples. Clipping removes the largest readings, so less of it is borne than of plain loss."""
+"""The share of an exposure's samples that may be clipped. It is low, since clipping removes the largest readings."""
 MAX_HOLE_SHARE = 0.5
-"""Of an exposure's length, without a valid reading."""
+"""The share of an exposure's length that may pass without a valid reading."""
 START_SHARE = 0.1
 """The part of an exposure in which every channel must have been read."""
 MIN_FLAT_SAMPLES = 10
@@ -34,7 +34,7 @@ class Fault:
 
     @property
     def fatal(self) -> bool:
-        """One constant channel may be a quiet sensor on a coarse ADC; anything else spoils the features."""
+        """Whether it spoils the features. One constant channel does not: it may be quiet, on a coarse ADC."""
         return self.kind != "flat"
 
     def __str__(self) -> str:
@@ -42,7 +42,7 @@ class Fault:
 
 
 def find_faults(exposure: Exposure, channels: Sequence[Channel]) -> list[Fault]:
-    """What is wrong with the gas channels of one exposure; nothing, if it is fit for use."""
+    """Return the faults of the gas channels of one exposure; none if it is fit for use."""
     if fault := timing_fault(exposure):
         return [fault]
     check = ReadingCheck(channels, [i for i, channel in enumerate(channels) if channel.role == "gas"])
@@ -57,7 +57,7 @@ def find_faults(exposure: Exposure, channels: Sequence[Channel]) -> list[Fault]:
 
 
 def timing_fault(exposure: Exposure, length_s: float = np.inf) -> Fault | None:
-    """Whether there are samples where features need them. `length_s` is that of a usual exposure."""
+    """Return the fault, if any, of having no sample soon after the onset. `length_s` is a typical exposure's."""
     time_s = exposure.recording.time_s
     exposed_s = time_s[exposure.exposed] if len(time_s) else time_s
     if len(exposed_s) == 0:
@@ -97,7 +97,7 @@ class ReadingCheck:
         return inside & ~(self.may_be_counts & np.isin(high, FULL_SCALES))
 
     def faults(self, exposure: Exposure, length_s: float = np.inf) -> dict[int, Fault]:
-        """The fault of each channel that has one, by its place in `columns`. The exposure must have no timing fault."""
+        """Return each faulty channel's fault, by its index in `columns`. The exposure must have no timing fault."""
         recording, air, exposed = exposure.recording, exposure.clean_air, exposure.exposed
         readings = recording.readings[: exposed.stop, self.columns]
         valid = ~np.isnan(self.meter.valid(readings))

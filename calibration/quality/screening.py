@@ -8,9 +8,8 @@ import numpy as np
 
 from calibration.arrays import Bools, Ints
 from calibration.data.exposures import Dataset, Rejection
-from calibration.data.labels import encode
 from calibration.errors import InputError
-from calibration.quality.fault_table import Survey, survey
+from calibration.quality.fault_table import FaultTable, tabulate_faults
 from calibration.quality.faults import MIN_FLAT_SAMPLES, Fault, Kind, timing_fault
 from calibration.wording import counted, listed
 
@@ -18,9 +17,9 @@ MAX_BAD_SHARE = 0.1
 """A gas channel that is bad in more of the exposures than this is dropped, and they stay."""
 MAX_BAD_CLIMATE_SHARE = 0.5
 MAX_LOST_SHARE = 0.25
-"""Of the exposures, to the faults of all channels together."""
+"""The share of the exposures that the faults of all channels together may cost, before channels are dropped."""
 MIN_LENGTH_SHARE = 0.1
-"""Of the median length of the exposures with the same label."""
+"""An exposure shorter than this share of its label's median length is dropped."""
 PATCHY_SHARE = 0.1
 """A channel that lacks more of an exposure's samples than this has more than the odd lapse."""
 
@@ -28,16 +27,27 @@ _VERBS = {"overflow": "overflows", "railed": "is at a rail or out of range", "fr
 
 
 class ScreenedOut(Rejection, frozen=True):
+    """A rejection by screening, with the kind of fault behind it."""
+
     cause: Kind
 
 
 def screen(dataset: Dataset) -> Dataset:
-    """The data set less what cannot be used, each thing named in `rejected`. Screening it again changes nothing.
+    """Leave out the channels and exposures that cannot be used. Screening the result again changes nothing.
 
-    A bad channel gets the role `ignore`. Every gas channel that stays has valid readings near the start of every
-    exposure that stays, and no exposure is a copy of another.
+    Every gas channel that stays has valid readings near the start of every exposure that stays, and no exposure is a
+    copy of another.
+
+    Args:
+        dataset: Exposures as read, labelled or not.
+
+    Returns:
+        The usable part. A bad channel gets the role `ignore`, and `rejected` gives the reason for each omission.
+
+    Raises:
+        InputError: No gas channel or no exposure is left.
     """
-    dataset = sift(dataset)
+    dataset = drop_unusable(dataset)
     if dataset.gas_channels and dataset.exposures:
         return dataset
     kind, noun = ("exposure", "exposure") if dataset.gas_channels else ("channel", "gas channel")
@@ -48,21 +58,21 @@ def screen(dataset: Dataset) -> Dataset:
     )
 
 
-def sift(dataset: Dataset) -> Dataset:
-    """`screen`, but it may leave no gas channel or no exposure."""
+def drop_unusable(dataset: Dataset) -> Dataset:
+    """Screen a data set as `screen` does, but return it even if no gas channel or no exposure is left."""
     # Each rule weighs an exposure against the rest, so what remains is judged again until all of it passes.
     while dataset.gas_channels and dataset.exposures:
         exposures, length_s = ({}, math.inf) if dataset.tabular else _badly_timed(dataset)
         if not exposures:
-            found = survey(dataset, length_s)
-            channels, exposures = _judge(dataset, found)
+            table = tabulate_faults(dataset, length_s)
+            channels, exposures = _choose_drops(dataset, table)
             if channels:
-                out = (ScreenedOut("channel", found.check.names[i], f.reason, f.kind) for i, f in channels.items())
-                dataset = dataset.without_channels(found.check.names[i] for i in channels)
+                out = (ScreenedOut("channel", table.check.names[i], f.reason, f.kind) for i, f in channels.items())
+                dataset = dataset.without_channels(table.check.names[i] for i in channels)
                 dataset = replace(dataset, rejected=(*dataset.rejected, *out))
                 continue
-            if not (exposures := exposures or _copies(dataset, found)):
-                return _with_note_of_losses(dataset, found)
+            if not (exposures := exposures or _duplicates(dataset, table)):
+                return _with_note_of_losses(dataset, table)
         out = (ScreenedOut("exposure", dataset.exposures[i].source, f.reason, f.kind) for i, f in exposures.items())
         rejected = (*dataset.rejected, *out)
         dataset = replace(
@@ -73,13 +83,9 @@ def sift(dataset: Dataset) -> Dataset:
 
 def _badly_timed(dataset: Dataset) -> tuple[dict[int, Fault], float]:
     """Exposures that lack the samples for a response, and the median length of an exposure."""
-    lengths_s = np.zeros(len(dataset.exposures))
-    for row, exposure in enumerate(dataset.exposures):
-        time_s = exposure.recording.time_s
-        if len(time_s) and (stop := exposure.exposed.stop):
-            lengths_s[row] = max(time_s[stop - 1] - exposure.start_s, 0.0)
+    lengths_s = np.array([exposure.duration_s for exposure in dataset.exposures])
     length_s = float(np.median(lengths_s))
-    labels = encode(exposure.label for exposure in dataset.exposures)[1]
+    labels = dataset.encode_labels()[1]
     usual_s = {label: np.median(lengths_s[labels == label]) for label in np.unique(labels)}
     faults = {}
     for row, exposure in enumerate(dataset.exposures):
@@ -92,70 +98,70 @@ def _badly_timed(dataset: Dataset) -> tuple[dict[int, Fault], float]:
     return faults, length_s
 
 
-def _judge(dataset: Dataset, found: Survey) -> tuple[dict[int, Fault], dict[int, Fault]]:
+def _choose_drops(dataset: Dataset, table: FaultTable) -> tuple[dict[int, Fault], dict[int, Fault]]:
     """Channels to drop, or failing those, exposures to drop."""
-    bad, gas = found.bad, found.gas
-    if channels := _dead_channels(found, bad):
+    bad, gas = table.bad, table.gas
+    if channels := _dead_channels(table, bad):
         return channels, {}
     # Where every sensor fails at once, the fault is the exposure's, and must not count against any channel.
     spoilt = bad[:, gas].all(axis=1)
     if not spoilt.any():
-        channels = _unreliable_channels(dataset, found, bad)
-        if sum(gas[i] for i in channels) == gas.sum() and not _all_leak(dataset, found, bad):
+        channels = _unreliable_channels(dataset, table, bad)
+        if sum(gas[i] for i in channels) == gas.sum() and not _all_leak(dataset, table, bad):
             channels = {i: fault for i, fault in channels.items() if not gas[i]}
         if channels:
             return dict(sorted(channels.items())), {}
         spoilt = bad[:, gas].any(axis=1)
     exposures = {}
     for row in np.flatnonzero(spoilt).tolist():
-        faults = [found.faults[row, i] for i in np.flatnonzero(bad[row] & gas).tolist()]
+        faults = [table.faults[row, i] for i in np.flatnonzero(bad[row] & gas).tolist()]
         exposures[row] = Fault(None, faults[0].kind, listed(faults, 2))
     return {}, exposures
 
 
-def _all_leak(dataset: Dataset, found: Survey, bad: Bools) -> bool:
+def _all_leak(dataset: Dataset, table: FaultTable, bad: Bools) -> bool:
     """Whether every gas channel has large losses that follow the label, in exposures that would otherwise stay."""
-    labels, patchy = encode(exposure.label for exposure in dataset.exposures)[1], (found.lost > PATCHY_SHARE) & ~bad
-    return all(_labels_marked(patchy[:, i], labels) for i in np.flatnonzero(found.gas))
+    labels, patchy = dataset.encode_labels()[1], (table.lost > PATCHY_SHARE) & ~bad
+    return all(_affected_labels(patchy[:, i], labels) for i in np.flatnonzero(table.gas))
 
 
-def _dead_channels(found: Survey, bad: Bools) -> dict[int, Fault]:
-    low, high = np.fmin.reduce(found.low), np.fmax.reduce(found.high)
-    faults = {i: _summary(found, bad, i) for i in np.flatnonzero(bad.all(axis=0)).tolist()}
-    if len(bad) >= MIN_FLAT_SAMPLES or found.flat.any():
+def _dead_channels(table: FaultTable, bad: Bools) -> dict[int, Fault]:
+    low, high = np.fmin.reduce(table.low), np.fmax.reduce(table.high)
+    faults = {i: _channel_fault(table, bad, i) for i in np.flatnonzero(bad.all(axis=0)).tolist()}
+    if len(bad) >= MIN_FLAT_SAMPLES or table.flat.any():
         for i in np.flatnonzero(low == high).tolist():
             faults.setdefault(i, Fault(None, "flat", f"is flat: every valid reading is {low[i]:.10g}"))
-    for i in np.flatnonzero(found.gas & (found.flat | bad).all(axis=0)).tolist():
+    for i in np.flatnonzero(table.gas & (table.flat | bad).all(axis=0)).tolist():
         faults.setdefault(i, Fault(None, "flat", "is flat: it never changes within an exposure"))
     return dict(sorted(faults.items()))
 
 
-def _unreliable_channels(dataset: Dataset, found: Survey, bad: Bools) -> dict[int, Fault]:
-    names, labels = encode(exposure.label for exposure in dataset.exposures)
+def _unreliable_channels(dataset: Dataset, table: FaultTable, bad: Bools) -> dict[int, Fault]:
+    names, labels = dataset.encode_labels()
     faults = {}
     # Even one lost sample leaves a trace in the features, and so does losing more under one label than under another.
-    extents = [bad | (found.lost > share) for share in (PATCHY_SHARE, 0.0, np.median(found.lost, axis=0))]
+    extents = [bad | (table.lost > share) for share in (PATCHY_SHARE, 0.0, np.median(table.lost, axis=0))]
     for i in np.flatnonzero(extents[1].any(axis=0)).tolist():
         count = bad[:, i].sum()
-        patchy = next((extent for extent in extents if _labels_marked(extent[:, i], labels)), bad)
-        if marked := _labels_marked(patchy[:, i], labels):
-            fault = _summary(found, patchy, i)
+        patchy = next((extent for extent in extents if _affected_labels(extent[:, i], labels)), bad)
+        if marked := _affected_labels(patchy[:, i], labels):
+            fault = _channel_fault(table, patchy, i)
             reason = f"{fault.reason}, and that follows the label ({listed((names[k] for k in marked), 3)})"
             faults[i] = replace(fault, reason=reason)
-        elif count > max((MAX_BAD_SHARE if found.gas[i] else MAX_BAD_CLIMATE_SHARE) * len(bad), 1):
-            faults[i] = _summary(found, bad, i)
+        elif count > max((MAX_BAD_SHARE if table.gas[i] else MAX_BAD_CLIMATE_SHARE) * len(bad), 1):
+            faults[i] = _channel_fault(table, bad, i)
     # Faults that are rare in each channel can still, between them, take most exposures of a wide array.
-    left = found.gas & ~np.isin(np.arange(len(found.gas)), list(faults))
+    left = table.gas & ~np.isin(np.arange(len(table.gas)), list(faults))
     faults_per_row = bad[:, left].sum(axis=1)
     for i in np.argsort(-(bad.sum(axis=0) * left), kind="stable")[: left.sum() // 2].tolist():
         if np.count_nonzero(faults_per_row) <= max(MAX_LOST_SHARE * len(bad), 1):
             break
-        faults[i] = _summary(found, bad, i)
+        faults[i] = _channel_fault(table, bad, i)
         faults_per_row -= bad[:, i]
     return faults
 
 
-def _labels_marked(affected: Bools, labels: Ints) -> list[int]:
+def _affected_labels(affected: Bools, labels: Ints) -> list[int]:
     """The labels of which half or more are affected, at twice the rate of the others and beyond chance."""
     affected, labels = affected[labels >= 0], labels[labels >= 0]
     sizes, hits = np.bincount(labels), np.bincount(labels, affected)
@@ -168,20 +174,20 @@ def _labels_marked(affected: Bools, labels: Ints) -> list[int]:
     return np.flatnonzero(marked).tolist() if chi_squared > freedom + 3 * math.sqrt(2 * freedom) else []
 
 
-def _summary(found: Survey, affected: Bools, i: int) -> Fault:
+def _channel_fault(table: FaultTable, affected: Bools, i: int) -> Fault:
     """One fault for all that is wrong with a channel in the affected exposures."""
-    faults = [found.faults.get((row, i)) for row in np.flatnonzero(affected[:, i]).tolist()]
+    faults = [table.faults.get((row, i)) for row in np.flatnonzero(affected[:, i]).tolist()]
     kinds: list[Kind] = [kind for kind, _ in Counter(f.kind for f in faults if f).most_common()] or ["missing"]
     verbs = " or ".join(dict.fromkeys(_VERBS.get(kind, "lacks valid readings") for kind in kinds))
     return Fault(None, kinds[0], f"{verbs} in {len(faults):,} of {counted(len(affected), 'exposure')}")
 
 
-def _copies(dataset: Dataset, found: Survey) -> dict[int, Fault]:
-    """A copy on each side of a split would be a test on the training data."""
+def _duplicates(dataset: Dataset, table: FaultTable) -> dict[int, Fault]:
+    """Find exact copies of exposures. One on each side of a split would be a test on the training data."""
     alike: defaultdict[bytes, list[int]] = defaultdict(list)
-    for row, highest in enumerate(found.high[:, found.gas]):
+    for row, highest in enumerate(table.high[:, table.gas]):
         alike[highest.tobytes()].append(row)
-    columns = found.check.columns[found.gas]
+    columns = table.check.columns[table.gas]
     same: defaultdict[bytes, list[int]] = defaultdict(list)
     for row in (row for rows in alike.values() if len(rows) > 1 for row in rows):
         exposure = dataset.exposures[row]
@@ -201,9 +207,9 @@ def _copies(dataset: Dataset, found: Survey) -> dict[int, Fault]:
     return {row: Fault(None, "duplicate", reasons[row]) for row in sorted(reasons)}
 
 
-def _with_note_of_losses(dataset: Dataset, found: Survey) -> Dataset:
-    shares = found.lost.mean(axis=0)
+def _with_note_of_losses(dataset: Dataset, table: FaultTable) -> Dataset:
+    shares = table.lost.mean(axis=0)
     order = np.argsort(-shares, kind="stable")
-    worst = [f"{found.check.names[i]} ({100 * shares[i]:.2g}%)" for i in order if shares[i]]
+    worst = [f"{table.check.names[i]} ({100 * shares[i]:.2g}%)" for i in order if shares[i]]
     note = f"Readings that are missing, at a rail or overflowed are passed over in {listed(worst)}."
     return replace(dataset, notes=(*dataset.notes, note)) if worst and note not in dataset.notes else dataset

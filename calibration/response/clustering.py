@@ -15,6 +15,8 @@ MIN_GAIN = 0.02
 
 @dataclass(frozen=True, eq=False)
 class Clusters:
+    """Groups of sensors that respond alike."""
+
     sensors: tuple[str, ...]
     """Those that clear their noise; noise resembles nothing, and would make clusters of its own."""
     linkage: Floats

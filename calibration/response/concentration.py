@@ -3,15 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
 
 from calibration.arrays import Bools, Floats
-
-if TYPE_CHECKING:
-    from calibration.response.responses import Responses
+from calibration.response.responses import Responses
 
 MIN_EXPOSURES = 3
 MIN_SPAN = 1.2
@@ -39,18 +36,12 @@ class Curve(msgspec.Struct, frozen=True, kw_only=True):
     count: int
 
     def change_at(self, ppm: Floats | float) -> Floats:
-        """ln(R / R0)."""
+        """Return ln(R / R0) at this concentration."""
         return math.log(self.a) + self.b * np.log(ppm)
-
-    def ppm_at(self, change: Floats | float) -> Floats:
-        """The concentration that gives this ln(R / R0); NaN outside the calibrated range."""
-        with np.errstate(all="ignore"):
-            ppm = np.exp((np.asarray(change) - math.log(self.a)) / self.b)
-        return np.where((ppm >= self.low_ppm * (1 - 1e-9)) & (ppm <= self.high_ppm * (1 + 1e-9)), ppm, np.nan)
 
 
 @dataclass(frozen=True, eq=False)
-class Lines:
+class LogLinearFit:
     """Least-squares lines of each column of `change` on ln ppm."""
 
     log_ppm: Floats
@@ -59,7 +50,7 @@ class Lines:
     residuals: Floats
 
     @classmethod
-    def fit(cls, ppm: Floats, change: Floats) -> "Lines":
+    def fit(cls, ppm: Floats, change: Floats) -> "LogLinearFit":
         log_ppm = np.log(ppm)
         centred = log_ppm - log_ppm.mean()
         slope = centred @ change / (centred @ centred)
@@ -73,19 +64,19 @@ class Lines:
 
 
 def dosed_rows(ppm: Floats) -> Bools:
-    """The exposures of one gas that a curve rests on; none, if they are too few or too alike."""
+    """Mark the exposures of one gas that have a concentration; none, if they are too few or too alike for a curve."""
     dosed = np.isfinite(ppm) & (ppm > 0)
     return dosed & (dosed.sum() >= MIN_EXPOSURES and ppm[dosed].max() >= MIN_SPAN * ppm[dosed].min())
 
 
-def fit_gas_curves(
-    gas: str, sensors: Sequence[str], ppm: Floats, change: Floats, noise: Floats | None = None
+def _gas_curves(
+    gas: str, sensors: Sequence[str], ppm: Floats, change: Floats, noise: Floats | None
 ) -> tuple[Curve, ...]:
-    """A curve for each column of `change`, which is ln(R / R0). The fit's scatter stands in for unknown noise."""
+    """Fit a curve to each column of `change`, which is ln(R / R0). The fit's scatter stands in for unknown noise."""
     if not (dosed := dosed_rows(ppm)).any():
         return ()
     ppm, change = ppm[dosed], change[dosed]
-    lines = Lines.fit(ppm, change)
+    lines = LogLinearFit.fit(ppm, change)
     unexplained, total = (lines.residuals**2).sum(axis=0), change.var(axis=0) * len(ppm)
     rmse = np.sqrt(unexplained / (len(ppm) - 2))
     noise = rmse if noise is None else np.where(noise > 0, noise, rmse)
@@ -111,20 +102,19 @@ def fit_gas_curves(
     )
 
 
-def log_responses(responses: "Responses") -> Floats:
-    """What the curves are fitted to. Plain values follow the power law themselves; a zero among them has no log."""
+def log_responses(responses: Responses) -> Floats:
+    """Return the responses on a logarithmic scale, on which a power law is a line. A plain value of 0 gives NaN."""
     if responses.logarithmic:
         return responses.change
     size = np.abs(responses.change)
     return np.log(np.where(size > 0, size, np.nan))
 
 
-def fit_curves(responses: "Responses", rows: Sequence[int] | np.ndarray | None = None) -> tuple[Curve, ...]:
-    """The curves of every gas that was recorded at several concentrations."""
-    responses = responses if rows is None else responses.take(rows)
+def fit_curves(responses: Responses) -> tuple[Curve, ...]:
+    """Fit the curves of every gas that was recorded at several concentrations."""
     change, noise = log_responses(responses), responses.typical_noise if responses.logarithmic else None
     curves: list[Curve] = []
     for label, gas in enumerate(responses.gases):
         own = responses.labels == label
-        curves += fit_gas_curves(gas, responses.sensors, responses.ppm[own], change[own], noise)
+        curves += _gas_curves(gas, responses.sensors, responses.ppm[own], change[own], noise)
     return tuple(curves)

@@ -8,7 +8,7 @@ import numpy as np
 
 from calibration.arrays import Floats, Ints
 from calibration.errors import InputError
-from calibration.response.concentration import Lines, dosed_rows
+from calibration.response.concentration import LogLinearFit, dosed_rows
 
 TOLERANCE = 0.25
 """A baseline or a response may move by this share, or by what training itself showed, before it has drifted."""
@@ -21,6 +21,8 @@ _Row = tuple[_Number, ...]
 
 
 class Reference(msgspec.Struct, frozen=True, kw_only=True):
+    """The baselines and responses of a model's training data."""
+
     baseline: _Row
     """The median clean-air level of each input; empty for feature tables."""
     baseline_spread: _Row
@@ -51,6 +53,8 @@ class Reference(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class SensorHealth(msgspec.Struct, frozen=True):
+    """One sensor, compared with how it behaved in training."""
+
     sensor: str
     state: Literal["ok", "drifted", "dead", "missing"]
     baseline_ratio: float | None
@@ -61,15 +65,15 @@ class SensorHealth(msgspec.Struct, frozen=True):
 
 
 def fit_reference(baselines: Floats, sensors: tuple[str, ...], change: Floats, labels: Ints, ppm: Floats) -> Reference:
-    """From training's baselines (exposures, inputs) and responses (exposures, sensors). Every class must occur."""
+    """Summarise baselines (exposures, inputs) and responses (exposures, sensors). Every class must occur."""
     change = np.nan_to_num(change).clip(-1e12, 1e12)
     response, slope = np.zeros((2, labels.max() + 1, len(sensors)))
     log_ppm: list[float | None] = []
-    seen, foreseen = [], []
+    seen, left_out = [], []
     for label in range(len(response)):
         own = np.flatnonzero(labels == label)
         if len(dosed := own[dosed_rows(ppm[own])]):
-            lines, own = Lines.fit(ppm[dosed], change[dosed]), dosed
+            lines, own = LogLinearFit.fit(ppm[dosed], change[dosed]), dosed
             slope[label], residuals = lines.slope, lines.residuals
         else:
             residuals = change[own] - change[own].mean(axis=0)
@@ -77,18 +81,20 @@ def fit_reference(baselines: Floats, sensors: tuple[str, ...], change: Floats, l
         log_ppm.append(float(np.log(ppm[dosed]).mean()) if len(dosed) else None)
         # What a fit without each exposure would have expected of it, taking all leverages as equal.
         seen.append(change[own])
-        foreseen.append(change[own] - residuals * len(own) / max(len(own) - 1 - bool(len(dosed)), 1))
-    change, expected = np.concatenate(seen), np.concatenate(foreseen)
+        left_out.append(change[own] - residuals * len(own) / max(len(own) - 1 - bool(len(dosed)), 1))
+    change, expected = np.concatenate(seen), np.concatenate(left_out)
     # Means of a few noisy exposures overstate what new ones will do, which would read as a loss of sensitivity.
-    trust = ((change * expected).sum(axis=0) / ((expected**2).sum(axis=0) + 1e-12)).clip(0, 1)
-    scatter = np.sqrt(((change - trust * expected) ** 2).sum(axis=0) / (((trust * expected) ** 2).sum(axis=0) + 1e-12))
+    shrinkage = ((change * expected).sum(axis=0) / ((expected**2).sum(axis=0) + 1e-12)).clip(0, 1)
+    scatter = np.sqrt(
+        ((change - shrinkage * expected) ** 2).sum(axis=0) / (((shrinkage * expected) ** 2).sum(axis=0) + 1e-12)
+    )
     return Reference(
         baseline=tuple(np.median(baselines, axis=0).tolist()),
         baseline_spread=tuple(baselines.std(axis=0).tolist()),
         sensors=sensors,
-        response=tuple(map(tuple, (trust * response).tolist())),
+        response=tuple(map(tuple, (shrinkage * response).tolist())),
         log_ppm=tuple(log_ppm),
-        slope=tuple(map(tuple, (trust * slope).tolist())),
+        slope=tuple(map(tuple, (shrinkage * slope).tolist())),
         scatter=tuple(scatter.tolist()),
     )
 
@@ -100,11 +106,12 @@ def response_ratio(change: Floats, expected: Floats, scatter: float, usual_size:
     return (float(change @ expected) / weight, error) if error < 1 / SIGMAS else None
 
 
-def judge(
+def assess_sensor(
     sensor: str, shift: tuple[float, float] | None, gain: tuple[float, float] | None, dose: float
 ) -> SensorHealth:
-    """`shift` is the move of the baseline level and its spread in training, and `gain` is from `response_ratio`.
+    """Say whether a sensor is as it was, drifted or dead.
 
+    `shift` is the move of the baseline level and its spread in training, and `gain` is from `response_ratio`.
     `dose` is the part of the gain that all sensors share, where nothing says that the concentrations were the same.
     """
     baseline_ratio = None if shift is None else math.exp(min(shift[0], 700.0))

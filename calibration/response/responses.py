@@ -22,7 +22,7 @@ PARTS = 5
 MIN_AIR_SAMPLES = 8
 MAX_NOISE_SAMPLES = 5000
 
-OF_RESISTANCE, OF_READINGS, PLAIN = "ln(R / R0)", "ln(reading / baseline)", "value"
+OF_RESISTANCE, OF_READINGS = "ln(R / R0)", "ln(reading / baseline)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +38,14 @@ class Responses:
     """ln R0; NaN in a table."""
     gases: tuple[str, ...]
     labels: Ints
-    """Places in `gases`; -1 for an exposure without a label."""
+    """Indices into `gases`; -1 for an exposure without a label."""
     groups: Ints
     """An exposure without a group is its own."""
     ppm: Floats
     scale: str = OF_RESISTANCE
     """What `change` is, for axes and headings. Where the resistance is not known, something else stands in."""
+    logarithmic: bool = True
+    """False for a table of plain values, whose `change` is not a logarithm."""
     air_label: int | None = None
     """The class that serves as the baseline of a table with no other."""
     notes: tuple[str, ...] = ()
@@ -58,18 +60,14 @@ class Responses:
         return replace(self, change=change, noise=noise, baseline=baseline, labels=labels, groups=groups, ppm=ppm)
 
     @property
-    def logarithmic(self) -> bool:
-        return self.scale != PLAIN
-
-    @property
     def typical_noise(self) -> Floats:
-        """The median for each sensor."""
+        """Each sensor's median noise."""
         return np.median(self.noise[:: len(self.noise) // 500 + 1], axis=0)
 
 
 def measure_responses(dataset: Dataset) -> Responses:
-    """The responses of a screened data set. Measure once; `take` gives those of any rows."""
-    gases, labels = encode(exposure.label for exposure in dataset.exposures)
+    """Measure the responses of a screened data set. `Responses.take` gives those of any rows."""
+    gases, labels = dataset.encode_labels()
     named_groups, groups = encode(exposure.group for exposure in dataset.exposures)
     groups = np.where(groups < 0, len(named_groups) + np.arange(len(groups)), groups)
     ppm = np.array([exposure.concentration_ppm for exposure in dataset.exposures], dtype=float)
@@ -143,35 +141,26 @@ def _scatter(time_s: Floats, levels: Floats, onset_s: float, baseline_s: float) 
 
 
 def _of_table(dataset: Dataset, responses: Responses) -> Responses:
-    gas = [column for column, channel in enumerate(dataset.channels) if channel.role == "gas"]
+    gas = dataset.columns("gas")
     readings = np.concatenate([exposure.recording.readings for exposure in dataset.exposures])
     if ratios := _first_of_each_sensor(dataset, [c for c in gas if dataset.channels[c].unit == "ratio"]):
         lacking = [sensor for sensor in dataset.sensors if sensor not in ratios]
         notes = (f"The responses leave out sensors with no usable ratio column: {listed(lacking)}.",) if lacking else ()
         change = np.log(readings[:, list(ratios.values())])
-        unknown = np.broadcast_to(np.nan, change.shape)
-        return replace(
-            responses,
-            sensors=tuple(ratios),
-            change=change,
-            noise=unknown,
-            baseline=unknown,
-            scale="ln(ratio)",
-            notes=notes,
-        )
+        responses = replace(responses, sensors=tuple(ratios), scale="ln(ratio)", notes=notes)
+        return replace(responses, change=change, noise=change * np.nan, baseline=change * np.nan)
     air = next((label for label, name in enumerate(responses.gases) if is_clean_air(name)), None)
-    if all(channel.gives_resistance for channel in dataset.gas_channels):
-        change, scale = (
-            np.log(Meter(dataset.gas_channels).ohms(readings[:, gas])) @ sensor_means(dataset),
-            OF_RESISTANCE,
-        )
+    if resistive := all(channel.gives_resistance for channel in dataset.gas_channels):
+        change = np.log(Meter(dataset.gas_channels).ohms(readings[:, gas])) @ sensor_means(dataset)
     else:
-        change, scale = readings[:, list(_first_of_each_sensor(dataset, gas).values())], PLAIN
+        change = readings[:, list(_first_of_each_sensor(dataset, gas).values())]
         if air is not None and (change > 0).all():
-            change, scale = np.log(change), OF_READINGS
+            change, responses = np.log(change), replace(responses, scale=OF_READINGS)
+        else:
+            responses = replace(responses, scale="value", logarithmic=False)
     if air is not None:
         note = f"responses are taken against the median of {responses.gases[air]!r}, and its scatter is the noise."
-    elif scale == OF_RESISTANCE:
+    elif resistive:
         change = change - np.quantile(change, 0.95, axis=0)
         note = "each sensor's highest resistances (95th percentile) stand in for R0."
     else:
@@ -180,7 +169,7 @@ def _of_table(dataset: Dataset, responses: Responses) -> Responses:
             'are R/R0, give them unit = "ratio" in device.toml.'
         )
     notes = (f"The table has no baselines, so {note}",)
-    return replace(responses, change=change, scale=scale, air_label=air, notes=notes).take(np.arange(len(change)))
+    return replace(responses, change=change, air_label=air, notes=notes).take(np.arange(len(change)))
 
 
 def _first_of_each_sensor(dataset: Dataset, columns: list[int]) -> dict[str, int]:

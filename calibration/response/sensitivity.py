@@ -9,12 +9,14 @@ import numpy as np
 
 from calibration.arrays import Bools, Floats, Ints
 from calibration.errors import InputError
-from calibration.response.concentration import Lines, dosed_rows, log_responses
+from calibration.response.concentration import LogLinearFit, dosed_rows, log_responses
 from calibration.response.responses import CLEAR_OF_NOISE, Responses
 
 
 @dataclass(frozen=True, eq=False)
 class Sensitivity:
+    """The size of each sensor's response to each gas."""
+
     gases: tuple[str, ...]
     sensors: tuple[str, ...]
     values: Floats
@@ -37,7 +39,7 @@ class Sensitivity:
 def sensitivity_matrix(
     responses: Responses, rows: Sequence[int] | np.ndarray | None = None, reference_ppm: float | None = None
 ) -> Sensitivity:
-    """The matrix of the labelled exposures among `rows`.
+    """Compute the matrix from the labelled exposures among `rows`.
 
     A gas recorded at several concentrations is read off its curves at `reference_ppm`, so that dosing does not pass
     for selectivity; by default, at a concentration that as many gases as possible reached.
@@ -65,7 +67,7 @@ def sensitivity_matrix(
         values[i] = sizes.mean(axis=0)
         error[i] = _standard_error(np.full(len(own), 1 / len(own)), sizes - values[i], responses.groups[own], 1)
         if ppm is not None:
-            lines = Lines.fit(responses.ppm[on_curve], logs[on_curve])
+            lines = LogLinearFit.fit(responses.ppm[on_curve], logs[on_curve])
             value = lines.intercept + lines.slope * math.log(ppm)
             spread = _standard_error(lines.weights_at(ppm), lines.residuals, responses.groups[on_curve], 2)
             value, spread = (
@@ -88,7 +90,7 @@ def _shared_ppm(ranges: list[tuple[float, float]]) -> float:
 
 
 def _standard_error(weights: Floats, residuals: Floats, groups: Ints, fitted: int) -> Floats:
-    """Of a weighted sum of exposures, with `fitted` parameters.
+    """Return the standard error of a weighted sum of exposures, after `fitted` parameters were estimated.
 
     Exposures of one day or bottle err together, so the error between groups is taken where it is the larger.
     """

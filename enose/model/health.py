@@ -10,7 +10,7 @@ from calibration.arrays import Floats, Ints
 from calibration.data.exposures import Dataset
 from calibration.features.extraction import Recipe, exposure_baseline, feature_table
 from calibration.quality.faults import find_faults
-from calibration.response.drift import Reference, SensorHealth, fit_reference, judge, response_ratio
+from calibration.response.drift import Reference, SensorHealth, assess_sensor, fit_reference, response_ratio
 from calibration.response.responses import measure_responses
 from enose.errors import InputError
 from enose.io.data import Data, as_dataset
@@ -127,7 +127,7 @@ def _compare(model: Model, dataset: Dataset, recipe: Recipe) -> dict[str, Sensor
     gains, dosed = _gains(model, dataset)
     measured = [gain[0] for gain in gains.values() if gain]
     dose = 1.0 if dosed or len(measured) < 3 else max(float(np.median(measured)), 0.25)
-    return {sensor: judge(sensor, shifts.get(sensor), gains.get(sensor), dose) for sensor in dataset.sensors}
+    return {sensor: assess_sensor(sensor, shifts.get(sensor), gains.get(sensor), dose) for sensor in dataset.sensors}
 
 
 def _gains(model: Model, dataset: Dataset) -> tuple[dict[str, tuple[float, float] | None], bool]:

@@ -168,3 +168,12 @@ def test_a_sample_rate_that_follows_the_label_is_named():
         return replace(exposure, recording=Recording(old.source, old.time_s[::step], old.readings[::step]))
 
     assert "sampling-follows-label" in kinds(each(series(), thinned)) - kinds(series())
+
+
+@pytest.mark.parametrize(("unit", "analogue"), [("ohm", False), ("counts", True), (None, True)])
+def test_only_a_sensor_that_may_have_a_load_resistor_is_told_to_check_it(unit, analogue):
+    draw = np.random.default_rng(0).normal
+    dataset = with_channel(series(), Channel(name="quiet", unit=unit), lambda _: draw(100, 1, 80))
+    dataset = with_channel(dataset, Channel(name="open", unit=unit), lambda _: 0 if unit == "ohm" else 1023)
+    advice = {finding.kind: finding.advice for finding in inspect_data(dataset).findings}
+    assert ["load resistor" in advice[kind] for kind in ("weak", "railed")] == [analogue] * 2

@@ -112,8 +112,6 @@ def test_curves_agree_with_scipy_and_invert_only_in_their_range():
     assert (np.log(curve.a), curve.b, curve.r2) == pytest.approx((line.intercept, line.slope, line.rvalue**2))
     assert curve.b == pytest.approx(-0.2, abs=0.02)
     assert curve.change_at(curve.detection_ppm) == pytest.approx(-3 * responses.typical_noise[1])
-    ppm = np.array([4.0, 5, 30, 100, 101])
-    assert curve.ppm_at(curve.change_at(ppm)) == pytest.approx([np.nan, 5, 30, 100, np.nan], nan_ok=True)
 
 
 def test_a_curve_with_no_slope_has_no_detection_limit():

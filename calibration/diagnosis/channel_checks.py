@@ -20,7 +20,7 @@ USUAL_CORRELATION = 0.9
 
 
 def silent_findings(dataset: Dataset, responses: Responses) -> Iterator[Finding]:
-    """A sensor whose heater fails part-way still gives noise, so screening does not see it."""
+    """Find sensors that at times do not respond. A failed heater still gives noise, so screening passes it."""
     size, floor = np.abs(responses.change), CLEAR_OF_NOISE * responses.typical_noise
     usual = np.empty_like(size)
     for label in np.unique(responses.labels):
@@ -44,7 +44,7 @@ def silent_findings(dataset: Dataset, responses: Responses) -> Iterator[Finding]
 
 
 def erratic_findings(dataset: Dataset, weak: Collection[str]) -> Iterator[Finding]:
-    """Whatever they are selective for, gas sensors in one chamber rise and fall at the same moments."""
+    """Find sensors that correlate with no other. Gas sensors in one chamber rise and fall at the same moments."""
     if len(dataset.sensors) <= MIN_PEERS:
         return
     to_levels, parts = Levels(choose_inputs(dataset), dataset.channels), max(12, 600 // len(dataset.exposures))
@@ -64,6 +64,7 @@ def erratic_findings(dataset: Dataset, weak: Collection[str]) -> Iterator[Findin
 
 
 def twin_findings(dataset: Dataset) -> Iterator[Finding]:
+    """Find gas channels whose readings are identical."""
     readings = np.concatenate([e.recording.readings[:: len(e.recording.time_s) // 50 + 1] for e in dataset.exposures])
     same: defaultdict[bytes, list[str]] = defaultdict(list)
     for channel, column in zip(dataset.channels, readings.T, strict=True):
@@ -78,8 +79,8 @@ def twin_findings(dataset: Dataset) -> Iterator[Finding]:
 
 
 def stuck_climate_findings(dataset: Dataset) -> Iterator[Finding]:
-    """A coarse thermometer may well rest for one exposure, but not on the very same value for hours and days."""
-    columns = [i for i, channel in enumerate(dataset.channels) if channel.role in ("temperature", "humidity")]
+    """Find a temperature or humidity that rests on the very same value through several exposures."""
+    columns = dataset.columns("temperature", "humidity")
     long = [e.recording.readings[:, columns] for e in dataset.exposures if len(e.recording.time_s) >= MIN_FLAT_SAMPLES]
     if not columns or not long:
         return
@@ -97,7 +98,7 @@ def stuck_climate_findings(dataset: Dataset) -> Iterator[Finding]:
 
 
 def clipping_findings(dataset: Dataset) -> Iterator[Finding]:
-    """Without a circuit, a reading at an ADC's full scale counts as valid; screening acts only where there are many."""
+    """Find channels of unknown circuit that reach an ADC's full scale too seldom for screening to act."""
     check = ReadingCheck(dataset.channels, range(len(dataset.channels)))
     highest = np.array([np.fmax.reduce(exposure.recording.readings) for exposure in dataset.exposures])
     top = np.fmax.reduce(highest)
