@@ -35,7 +35,7 @@ def save_model(case: str, path: Path) -> int:
 
     from calibration.data.channels import Channel
     from calibration.data.exposures import Dataset, Exposure, Recording
-    from enose.model.fitting import fit_svm
+    from enose.model.decision.fitting import fit_svm
     from enose.model.scaling import Scaler
     from enose.model.training import train
 
@@ -120,8 +120,8 @@ def _decision_rows(case: str, folder: Path) -> Iterator[Row]:
 
 
 def _job_rows(exposures: int, sensors: int) -> Iterator[Row]:
+    from enose.model.learning.recalibration import recalibrate
     from enose.model.prediction import predict
-    from enose.model.recalibration import recalibrate
     from enose.model.training import train
     from enose.simulate.nose import VirtualNose
 

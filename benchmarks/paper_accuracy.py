@@ -15,10 +15,10 @@ from benchmarks.harness import DATA, Row
 from calibration.arrays import Floats, Ints
 from calibration.response.responses import measure_responses
 from calibration.response.sensitivity import sensitivity_matrix
-from enose.model.inner import InnerFolds
 from enose.model.splits import folds
 from enose.model.study import Study
-from enose.model.tuning import tune_and_predict, tune_on
+from enose.model.validation.inner_folds import InnerFolds
+from enose.model.validation.tuning import tune_and_predict, tune_on
 
 SIZE = 4
 PAPER = {"ga-qpso, sensor entropy alone": "79.1%", "ga-qpso, both entropies": "88.3%"}

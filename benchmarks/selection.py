@@ -22,10 +22,10 @@ def _dataset(name: str, count: int) -> Dataset:
 
 
 def _case(name: str, count: int) -> Case:
-    from enose.model.inner import InnerFolds
     from enose.model.splits import fold_numbers
     from enose.model.study import Study
-    from enose.model.tuning import tune_on
+    from enose.model.validation.inner_folds import InnerFolds
+    from enose.model.validation.tuning import tune_on
 
     study = Study.of(_dataset(name, count))
     settings = tune_on(InnerFolds(study.examples, 0))
@@ -40,9 +40,9 @@ def _subsets(owners: Ints, count: int) -> list[Ints]:
 
 
 def _score_ours(case: Case, count: int) -> tuple[float, float, float]:
-    from enose.model.inner import in_threads
+    from enose.model.decision.scorer import Scorer
     from enose.model.scaling import Scaler
-    from enose.model.scorer import Scorer
+    from enose.model.validation.inner_folds import in_threads
 
     table, owners, labels, numbers, c, width = case
     x, subsets = table.reshape(len(table), -1), _subsets(owners, count)

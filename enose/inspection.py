@@ -17,7 +17,7 @@ from calibration.response.drift import SensorHealth
 from calibration.response.responses import measure_responses
 from calibration.wording import listed
 from enose.io.data import Data, as_dataset
-from enose.model.health import sensor_health
+from enose.model.inference.health import sensor_health
 from enose.model.model import Model
 
 _HEALTH_ADVICE = {

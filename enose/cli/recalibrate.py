@@ -32,8 +32,8 @@ def command(
     from enose.cli.train import describe, summary
     from enose.errors import InputError
     from enose.io.output import check_free
+    from enose.model.learning.recalibration import recalibrate
     from enose.model.model import Model
-    from enose.model.recalibration import recalibrate
 
     terminal = Terminal(as_json)
     model = Model.load(model_file)

@@ -12,10 +12,10 @@ from calibration.features.onset import Thresholds
 from calibration.response.drift import Reference
 from enose.errors import InputError
 from enose.io.stored import Document
-from enose.model.confidence import Confidence
+from enose.model.decision.confidence import Confidence
+from enose.model.decision.novelty import Recognition
 from enose.model.estimate import Controls, HeldOut
 from enose.model.live.classifier import LiveClassifier, live_thresholds
-from enose.model.novelty import Recognition
 from enose.model.ppm import PpmCurve
 from enose.model.provenance import Provenance
 from enose.model.svm import Svm

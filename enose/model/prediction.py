@@ -8,7 +8,7 @@ import numpy as np
 from calibration.data.exposures import Dataset, Rejection
 from calibration.wording import counted, listed
 from enose.io.data import Data, as_dataset
-from enose.model.admission import admit
+from enose.model.inference.admission import admit
 from enose.model.model import Model
 
 

@@ -12,18 +12,18 @@ from calibration.response.concentration import dosed_rows
 from calibration.wording import listed
 from enose.errors import InputError
 from enose.io.data import Data, as_dataset
-from enose.model.confidence import Confidence, fit_confidence
-from enose.model.controls import control_warnings, run_controls
+from enose.model.decision.confidence import Confidence, fit_confidence
+from enose.model.decision.novelty import FALSE_REJECTIONS, Recognition, class_gap, fit_recognition
 from enose.model.estimate import HeldOut, held_out
-from enose.model.health import reference_of
-from enose.model.learning import Learner, Plan, feature_owners
+from enose.model.inference.health import reference_of
+from enose.model.learning.planning import Learner, Plan, feature_owners
 from enose.model.model import Model
-from enose.model.novelty import FALSE_REJECTIONS, Recognition, class_gap, fit_recognition
 from enose.model.ppm import MIN_EXPOSURES, PpmCurve, fit_ppm
 from enose.model.provenance import Provenance
 from enose.model.splits import Split, folds
 from enose.model.study import Study
 from enose.model.svm import Scores
+from enose.model.validation.controls import control_warnings, run_controls
 from enose.progress import Progress, silent
 from enose.selection.result import Selection
 

@@ -10,11 +10,11 @@ from calibration.response.responses import measure_responses
 from calibration.wording import listed
 from enose.errors import InputError
 from enose.io.data import Data, as_dataset
-from enose.model.controls import control_warnings, run_controls
 from enose.model.estimate import held_out
-from enose.model.nested import backend, run_folds
 from enose.model.splits import Split, folds
 from enose.model.study import Study
+from enose.model.validation.controls import control_warnings, run_controls
+from enose.model.validation.nested import backend, run_folds
 from enose.optimize.algorithms import ALGORITHMS, check_algorithm
 from enose.progress import Progress, silent
 from enose.selection.building import Catalogue, Requirements

@@ -8,9 +8,9 @@ import numpy as np
 from calibration.arrays import Ints
 from calibration.response.responses import Responses
 from calibration.response.sensitivity import sensitivity_matrix
-from enose.model.examples import Examples
-from enose.model.inner import InnerFolds
-from enose.model.tuning import fit_and_predict, tune_and_predict
+from enose.model.validation.examples import Examples
+from enose.model.validation.inner_folds import InnerFolds
+from enose.model.validation.tuning import fit_and_predict, tune_and_predict
 from enose.selection.constraints import Constraints
 from enose.selection.fronts import entropy_front
 from enose.selection.search import AccuracySearch, Subset

@@ -7,9 +7,9 @@ import numpy as np
 
 from calibration.arrays import Floats, Ints
 from enose.errors import InputError
-from enose.model.inner import InnerFolds, in_threads
-from enose.model.scorer import Score
-from enose.model.tuning import tune_on
+from enose.model.decision.scorer import Score
+from enose.model.validation.inner_folds import InnerFolds, in_threads
+from enose.model.validation.tuning import tune_on
 from enose.optimize.subsets import search_subsets
 from enose.selection.constraints import MAX_SIZE, Constraints
 

@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from calibration.arrays import Bools
 from enose.errors import InputError
-from enose.model.examples import Examples
-from enose.model.inner import InnerFolds
+from enose.model.validation.examples import Examples
+from enose.model.validation.inner_folds import InnerFolds
 from enose.selection.constraints import Constraints
 from enose.selection.search import AccuracySearch
 

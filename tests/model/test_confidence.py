@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from enose.model.confidence import fit_confidence
+from enose.model.decision.confidence import fit_confidence
 
 
 def test_it_recovers_the_true_chance_of_being_right():

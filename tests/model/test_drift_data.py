@@ -1,9 +1,9 @@
 import numpy as np
 
 from enose.io.data import read_data
-from enose.model.health import sensor_health
+from enose.model.inference.health import sensor_health
+from enose.model.learning.recalibration import recalibrate
 from enose.model.prediction import predict
-from enose.model.recalibration import recalibrate
 from enose.model.training import train
 from tests.support import public_data
 

@@ -4,7 +4,7 @@ import msgspec
 import numpy as np
 import pytest
 
-from enose.model.health import sensor_health
+from enose.model.inference.health import sensor_health
 from tests.model.noses import edited, later, marked, trained
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
 
-from enose.model.novelty import choose_landmarks, fit_recognition, plain_stretch
+from enose.model.decision.novelty import choose_landmarks, fit_recognition, plain_stretch
 from enose.model.scaling import Scaler
 
 

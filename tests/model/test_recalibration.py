@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from enose.errors import InputError
-from enose.model.health import sensor_health
+from enose.model.inference.health import sensor_health
+from enose.model.learning.recalibration import recalibrate
 from enose.model.prediction import predict
-from enose.model.recalibration import recalibrate
 from tests.model.noses import KNOWN, NOSE, STRANGER, later, marked, recordings, trained
 
 TWIN = NOSE.twin(2).aged(300)

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from sklearn.svm import SVC
 
 from enose.errors import InputError
-from enose.model.fitting import fit_svm
+from enose.model.decision.fitting import fit_svm
 from enose.model.scaling import Scaler
 from enose.model.svm import Svm
 

@@ -14,9 +14,9 @@ from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
 from enose.errors import InputError
-from enose.model import smo
+from enose.model.decision import smo
+from enose.model.decision.scorer import Scorer
 from enose.model.scaling import Scaler
-from enose.model.scorer import Scorer
 from enose.model.splits import fold_numbers, folds, thin
 from tests.support import ROOT
 

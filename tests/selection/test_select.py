@@ -8,11 +8,11 @@ from sklearn.utils.estimator_checks import check_estimator
 from calibration.data.channels import Channel
 from calibration.data.exposures import Dataset, Exposure, Recording
 from enose.errors import InputError
+from enose.model.decision.scorer import Scorer
 from enose.model.estimate import held_out
-from enose.model.examples import Examples
-from enose.model.inner import InnerFolds
-from enose.model.scorer import Scorer
 from enose.model.study import Study
+from enose.model.validation.examples import Examples
+from enose.model.validation.inner_folds import InnerFolds
 from enose.selection.building import Requirements
 from enose.selection.constraints import Constraints
 from enose.selection.from_exposures import Interrupted, select_sensors

@@ -6,11 +6,11 @@ from calibration.arrays import Floats
 from calibration.data.levels import Meter
 from calibration.features.extraction import exposure_baseline
 from enose.model.estimate import Controls
-from enose.model.examples import Examples
-from enose.model.inner import MOST_EXPOSURES
 from enose.model.splits import Split, thin
 from enose.model.study import Study
-from enose.model.tuning import tune_and_predict
+from enose.model.validation.examples import Examples
+from enose.model.validation.inner_folds import MOST_EXPOSURES
+from enose.model.validation.tuning import tune_and_predict
 
 CLOSE = 0.5
 """A control comes close when it gets this share of the way from guessing to the model."""

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.svm import SVC
 
 from calibration.arrays import Floats, Ints
-from enose.model.novelty import choose_landmarks, dose_discount
+from enose.model.decision.novelty import choose_landmarks, dose_discount
 from enose.model.scaling import Scaler
 from enose.model.svm import Svm
 

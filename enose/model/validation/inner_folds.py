@@ -10,9 +10,9 @@ import joblib
 import numpy as np
 
 from calibration.arrays import Ints
-from enose.model.examples import Examples
-from enose.model.scorer import Scorer
+from enose.model.decision.scorer import Scorer
 from enose.model.splits import fold_numbers, thin
+from enose.model.validation.examples import Examples
 
 A = TypeVar("A")
 R = TypeVar("R")

@@ -15,13 +15,13 @@ from calibration.features.onset_fit import as_detected
 from calibration.wording import listed
 from enose.errors import InputError
 from enose.io.data import Data, as_dataset
-from enose.model.admission import Admitted, admit
+from enose.model.decision.fitting import fit_svm
+from enose.model.decision.novelty import Recognition
 from enose.model.estimate import HeldOut, held_out
-from enose.model.fitting import fit_svm
-from enose.model.health import moved_reference
-from enose.model.learning import onset_views
+from enose.model.inference.admission import Admitted, admit
+from enose.model.inference.health import moved_reference
+from enose.model.learning.planning import onset_views
 from enose.model.model import Model
-from enose.model.novelty import Recognition
 from enose.model.ppm import PpmCurve, relative_error
 from enose.model.splits import folds, groups_per_class
 from enose.model.study import Study

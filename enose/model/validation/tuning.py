@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from calibration.arrays import Ints
-from enose.model.examples import Examples
-from enose.model.inner import InnerFolds, in_threads
-from enose.model.scorer import Score
+from enose.model.decision.scorer import Score
+from enose.model.validation.examples import Examples
+from enose.model.validation.inner_folds import InnerFolds, in_threads
 
 GRID = (
     (10.0, 0.3),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from calibration.arrays import Floats, Ints
-from enose.model.smo import Singles, cross_validate
+from enose.model.decision.smo import Singles, cross_validate
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -14,7 +14,7 @@ from calibration.response.drift import Reference, SensorHealth, assess_sensor, f
 from calibration.response.responses import measure_responses
 from enose.errors import InputError
 from enose.io.data import Data, as_dataset
-from enose.model.admission import as_inputs, with_onsets
+from enose.model.inference.admission import as_inputs, with_onsets
 from enose.model.model import Model
 
 

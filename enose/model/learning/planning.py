@@ -14,13 +14,13 @@ from calibration.features.compensation import CleanAir, Compensation, fit_compen
 from calibration.features.extraction import Recipe, feature_table
 from calibration.features.onset import Thresholds
 from calibration.features.onset_fit import as_detected, fit_thresholds
-from enose.model.fitting import fit_svm
-from enose.model.inner import InnerFolds
-from enose.model.novelty import plain_stretch
+from enose.model.decision.fitting import fit_svm
+from enose.model.decision.novelty import plain_stretch
 from enose.model.scaling import Scaler
 from enose.model.study import Study
 from enose.model.svm import Svm
-from enose.model.tuning import WORTH_A_CHANGE, tune_on
+from enose.model.validation.inner_folds import InnerFolds
+from enose.model.validation.tuning import WORTH_A_CHANGE, tune_on
 
 ONSET_SPREAD = 1.5
 """In samples; enough for a nose that samples at half the rate of training."""
