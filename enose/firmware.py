@@ -20,7 +20,16 @@ def write_firmware(
     rate_hz: float = 2.0,
     force: bool = False,
 ) -> Path:
-    """Write an Arduino sketch into `folder`, and return its path. Sensors take the board's analogue pins in order."""
+    """Write the reference firmware as an Arduino sketch, and return its path.
+
+    Args:
+        folder: The sketch's folder, after which it is named.
+        sensors: Their names. They take the board's analogue pins in order.
+        board: Decides the pins and the level divider.
+        load_ohm: The load resistor of each sensor.
+        rate_hz: Frames a second.
+        force: Whether to replace a sketch that exists.
+    """
     folder = Path(folder)
     name = folder.resolve().name
     if not re.fullmatch(r"\w[\w.-]{0,62}", name, re.ASCII):

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -12,11 +13,17 @@ MAX_TEXT_BYTES = 255
 MAX_MS = 2**31 - 1
 _FLOAT = np.finfo(np.float32)
 _LARGEST, _SMALLEST = float(_FLOAT.max), float(_FLOAT.smallest_normal)
+_INT_MAX = 2**15 - 1
+"""An AVR's. Larger whole numbers are times, which are unsigned."""
 _PER_LINE = 6
 
 
+class Symbol(str):
+    """A name in C, which is written as it is. It never holds a user's text."""
+
+
 def c_float(value: float | None) -> str:
-    """Nine significant digits, which is all that a float holds. None is NAN."""
+    """A literal of nine significant digits, which is all that a float holds. None is NAN."""
     if value is None or math.isnan(value):
         return "NAN"
     if math.isinf(value):
@@ -27,11 +34,20 @@ def c_float(value: float | None) -> str:
     return f"{digits}.0f" if digits.lstrip("-").isdigit() else f"{digits}f"
 
 
-def c_floats(values: Iterable[float | None], indent: int = 4) -> str:
-    """The inside of an initialiser, a few to a line."""
-    words = [c_float(value) for value in values]
-    lines = (", ".join(words[start : start + _PER_LINE]) for start in range(0, len(words), _PER_LINE))
-    return f",\n{' ' * indent}".join(lines)
+def c_initialiser(value: Any, indent: str = "") -> str:
+    """A number, a text or a `Symbol` as a literal; a sequence or an array of them in braces, a few to a line."""
+    if value is None or isinstance(value, float):
+        return c_float(value)
+    if isinstance(value, str):
+        return value if isinstance(value, Symbol) else c_string(value)
+    if isinstance(value, np.ndarray | np.generic):
+        return c_initialiser(value.tolist(), indent)
+    if isinstance(value, int):
+        return f"{value:d}UL" if value > _INT_MAX else f"{value:d}"
+    words = [c_initialiser(item, indent + "  ") for item in value]
+    per_line = 1 if words[0][0] in '{"' else _PER_LINE
+    lines = [", ".join(words[start : start + per_line]) for start in range(0, len(words), per_line)]
+    return f"{{{lines[0]}}}" if len(lines) == 1 else "{" + ",".join(f"\n{indent}  {line}" for line in lines) + "}"
 
 
 def c_string(text: str) -> str:
@@ -46,7 +62,7 @@ def c_string(text: str) -> str:
 
 
 def text_bytes(texts: Iterable[str]) -> int:
-    """The room that the longest needs, with its final zero."""
+    """The bytes that the longest text needs, with its final zero."""
     return max(len(text.encode()) for text in texts) + 1
 
 

@@ -1,6 +1,5 @@
 """A model that fits a board which the user's does not, and what it costs in accuracy."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import msgspec
@@ -8,8 +7,10 @@ import msgspec
 from calibration.data.exposures import Dataset
 from calibration.wording import counted, listed
 from enose.errors import InputError
-from enose.export.boards import BOARDS, find_board
-from enose.export.footprint import Shape
+from enose.export.boards import find_board
+from enose.export.contract import Program
+from enose.export.footprint import fits, fitting_boards, spare_bytes
+from enose.export.programs import program_of
 from enose.model.estimate import HeldOut
 from enose.model.model import Model
 from enose.progress import Progress
@@ -19,16 +20,17 @@ VECTORS_PER_CLASS = 8
 
 
 class Caps(NamedTuple):
+    """The `max_vectors` and `max_features` of training."""
+
     vectors: int
     features: int
-    """Of each channel."""
 
     def describe(self) -> str:
         return f"at most {counted(self.vectors, 'vector')} and {counted(self.features, 'feature')} a channel"
 
 
 class Smaller(NamedTuple):
-    """Both figures come from the same folds of the same data, with the sensors and the window of the user's model."""
+    """The accuracy with and without the caps, on the same folds, with the sensors and window of the user's model."""
 
     caps: Caps
     uncapped: HeldOut
@@ -39,32 +41,34 @@ class Smaller(NamedTuple):
         return self.uncapped.accuracy - self.capped.accuracy
 
 
-def shortfall(model: Model, board_name: str) -> str:
-    flash, ram = Shape.of(model).room(find_board(board_name))
-    lacks = [f"{-room:,} bytes more {name}" for name, room in (("flash", flash), ("RAM", ram)) if room < 0]
-    return f"it needs {' and '.join(lacks)} than the board has beside the example sketch"
+def shortfall(program: Program, board_name: str) -> str:
+    """The start of a message, which says what the board lacks."""
+    flash, ram = spare_bytes(program, find_board(board_name))
+    lacks = " and ".join(
+        f"{-spare:,} bytes more {name}" for name, spare in (("flash", flash), ("RAM", ram)) if spare < 0
+    )
+    return f"the model does not fit the {board_name}: it needs {lacks} than the board has beside the example sketch"
 
 
-def choose_caps(model: Model, board_name: str) -> Caps:
-    """By size alone, so that no test fold has a part in the choice."""
-    board, shape, offers = find_board(board_name), Shape.of(model), []
-    for count in range(len(shape.features), 0, -1):
-        # The last features are the kinds that take most RAM, and training may keep any.
-        bare = replace(shape, features=shape.features[-count:], sources=count, supports=0, landmarks=0)
-        flash, ram = replace(bare, blocks=2 * shape.classes + 2).room(board)
-        if ram >= 0 and flash // bare.support_bytes >= shape.classes:
-            offers.append(Caps(flash // bare.support_bytes, count))
+def choose_caps(program: Program, board_name: str) -> Caps:
+    """The most features that leave room for enough vectors. Only sizes count, so no test fold has a part in it."""
+    board, classes, offers = find_board(board_name), len(program.labels), []
+    if capped := program.capped:
+        for features in range(program.sizes["FEATURES_PER_INPUT"], 0, -1):
+            (flash, ram), (flash_with_one, _) = (spare_bytes(capped(count, features), board) for count in (0, 1))
+            if ram >= 0 and (vectors := flash // (flash - flash_with_one)) >= classes:
+                offers.append(Caps(vectors, features))
     if not offers:
-        others = [name for name, other in BOARDS.items() if shape.fits(other)]
+        others = f", or use one of: {listed(names)}" if (names := fitting_boards(program)) else ""
         raise InputError(
-            f"the model does not fit the {board_name}: {shortfall(model, board_name)}. No model of "
-            f"{counted(shape.inputs, 'channel')} and {counted(shape.classes, 'class')} would. Train on fewer sensors "
-            f"(`enose select DATA --max-size K` chooses them){f', or use one of: {listed(others)}' if others else ''}."
+            f"{shortfall(program, board_name)}. No model of {counted(program.sizes['INPUTS'], 'channel')} like it "
+            f"would. Train on fewer sensors (`enose select DATA --max-size K` chooses them){others}."
         )
-    return next((caps for caps in offers if caps.vectors >= VECTORS_PER_CLASS * shape.classes), offers[-1])
+    return next((caps for caps in offers if caps.vectors >= VECTORS_PER_CLASS * classes), offers[-1])
 
 
 def train_smaller(model: Model, data: Dataset, board_name: str, seed: int, progress: Progress) -> tuple[Model, Smaller]:
+    """Train on the model's sensors and window, once with the caps that fit the board and once without."""
     from enose.model.training import train
 
     def trained(vectors: int | None = None, features: int | None = None) -> Model:
@@ -78,15 +82,15 @@ def train_smaller(model: Model, data: Dataset, board_name: str, seed: int, progr
             progress=progress,
         )
 
-    caps, uncapped = choose_caps(model, board_name), trained()
+    caps, uncapped = choose_caps(program_of(model), board_name), trained()
     if uncapped.classes != model.classes:
         raise InputError(
             f"the model knows {listed(model.classes)}, but this data has {listed(uncapped.classes)}. "
             "Give the data that the model was trained on."
         )
     small = trained(*caps)
-    while not Shape.of(small).fits(find_board(board_name)):  # training took on more, such as compensation
-        caps = Caps(*map(min, caps._replace(vectors=caps.vectors - 1), choose_caps(small, board_name)))
+    while not fits(program := program_of(small), find_board(board_name)):  # it took on more, such as compensation
+        caps = Caps(*map(min, caps._replace(vectors=caps.vectors - 1), choose_caps(program, board_name)))
         small = trained(*caps)
     before, after = uncapped.held_out, small.held_out
     assert before and after

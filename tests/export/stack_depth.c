@@ -31,12 +31,12 @@ int main(void) {
   open_ports();
 #if ENOSE_LIVE
   static enose_nose nose;
-  static sample_case c;
+  static float readings[ENOSE_READINGS];
   nose_bytes = sizeof nose;
   enose_start(&nose);
-  for (int n = 0; n < ENOSE_COUNT(sniff); n++) {
-    enose_flash_copy(&c, &sniff[n], sizeof c);
-    MEASURE(deciding, enose_add(&nose, c.now_ms, c.readings));
+  for (int n = 0; n < ENOSE_COUNT(sniff_ms); n++) {
+    enose_flash_copy(readings, sniff_readings[n], sizeof readings);
+    MEASURE(deciding, enose_add(&nose, enose_flash_uint32(&sniff_ms[n]), readings));
   }
   MEASURE(testing, failed = enose_self_test(&nose));
 #else

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -9,9 +10,10 @@ from msgspec.structs import replace
 
 from calibration.data.channels import Channel, Circuit
 from calibration.features.summaries import FEATURES
-from enose.export.self_test import made_up_sniff
+from enose.export.programs import program_of
 from enose.io.profile import Profile
 from enose.model.live.classifier import LiveClassifier
+from enose.model.live.status import State
 from enose.model.model import Model
 from tests.export import models
 from tests.export.machines import ROWS, CortexM, Host, Uno
@@ -105,7 +107,8 @@ def test_streams_and_decisions_agree(machine_type, kind, tmp_path):
     assert {problem for status in seen for problem in status.faults.values()} >= {"missing", "railed"}
     assert ("recovering", "sampling") in pairwise(status.state for status in seen)
     assert decide_alike(machine, between_vectors(machine.model, 1000)) <= 2
-    assert made_up_sniff(machine.model, machine.channels).states[-1] in ("detected", "unrecognised")
+    cases = {table.name: table.values for module in program_of(machine.model).modules for table in module.cases}
+    assert get_args(State)[cases["sniff_states"][-1]] in ("detected", "unrecognised")
 
 
 def test_points_on_a_border_differ_only_as_ties(tmp_path):

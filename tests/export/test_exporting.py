@@ -11,11 +11,12 @@ from msgspec.structs import replace
 
 from calibration.data.channels import Channel
 from enose.errors import InputError
-from enose.export.blocks import blocks_of
 from enose.export.boards import AVR_ARRAY_BYTES, BOARDS
+from enose.export.classifier import vectors_module
 from enose.export.exporting import export_model
-from enose.export.footprint import Shape
+from enose.export.footprint import spare_bytes
 from enose.export.literals import c_float, c_string, passed_ms, reached_ms
+from enose.export.programs import program_of
 from enose.io.profile import Profile
 from enose.model.live.classifier import LiveClassifier
 from enose.model.live.status import Problem, State
@@ -167,8 +168,8 @@ def flash_of(elf):
 @pytest.mark.parametrize("name", ["leonardo", "mega"])
 def test_the_largest_model_that_is_said_to_fit_does(name, tmp_path):
     board, stored = BOARDS[name], models.model("stored")
-    shape = Shape.of(stored)
-    model = with_copies(stored, (shape.room(board)[0] - 50) // (shape.support_bytes * len(stored.svm.vectors)) + 1)
+    once, twice = (spare_bytes(program_of(with_copies(stored, copies)), board)[0] for copies in (1, 2))
+    model = with_copies(stored, (once - 50) // (once - twice) + 1)
     export, elf = sketch_for(model, tmp_path, name)
     assert flash_of(elf) <= export.footprints["avr"].flash_bytes + board.sketch_flash_bytes <= board.flash_bytes
     static_ram = sum(map(int, call("avr-size", elf).splitlines()[1].split()[1:3]))
@@ -180,7 +181,11 @@ def test_the_largest_model_that_is_said_to_fit_does(name, tmp_path):
 
 def test_a_huge_model_is_cut_into_arrays_and_kept_off_avrs(tmp_path):
     model = with_copies(models.model("stored"), 300)
-    assert AVR_ARRAY_BYTES - 40 < max(4 * block.rows.size for block in blocks_of(model.svm)) <= AVR_ARRAY_BYTES
+    assert (
+        AVR_ARRAY_BYTES - 40
+        < max(4 * len(table.values) for table in vectors_module(model.svm).tables)
+        <= AVR_ARRAY_BYTES
+    )
     assert Host(model, tmp_path).names()[1:4] == list(model.classes)
     with pytest.raises(AssertionError, match="beyond the reach"):
         call("avr-gcc", "-std=c99", "-mmcu=atmega2560", *LEAN, "-fsyntax-only", tmp_path / "enose_decide.c")

@@ -3,7 +3,8 @@
 import pytest
 
 from enose.export.exporting import export_model
-from enose.export.footprint import Shape
+from enose.export.footprint import footprints
+from enose.export.programs import program_of
 from tests.export import models
 from tests.export.machines import CORTEX_M4F, LEAN, NAMES, CortexM, Uno, call
 
@@ -44,7 +45,7 @@ def test_the_stated_flash_is_a_close_upper_bound(compiler, kind, vectors, tmp_pa
 @pytest.mark.parametrize(("machine_type", "flags"), [(Uno, []), (CortexM, [*CORTEX_M0, *LEAN])])
 def test_the_stated_ram_is_a_close_upper_bound(machine_type, flags, kind, vectors, tmp_path):
     model = models.model(kind, vectors)
-    stated = Shape.of(model).footprint("avr" if machine_type is Uno else "32-bit")
+    stated = footprints(program_of(model))["avr" if machine_type is Uno else "32-bit"]
     nose, deciding, testing = machine_type(model, tmp_path, "stack_depth.c", flags).answers(NAMES)[0].tolist()
     assert nose <= stated.nose_bytes <= 1.15 * nose
     assert deciding <= stated.stack_bytes < 2 * deciding

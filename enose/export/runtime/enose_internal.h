@@ -29,7 +29,6 @@
 #define enose_flash_uint32(address) (*(address))
 #endif
 
-#define ENOSE_PAIRS (ENOSE_CLASSES * (ENOSE_CLASSES - 1) / 2)
 #define ENOSE_COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
 // How a reading r becomes a level. Resistances are taken against the one in the training air: a level near 0 keeps
