@@ -22,6 +22,13 @@ class Recording:
     time_s: Floats
     """Never decreasing."""
     readings: Floats
+    cut_from: str | None = None
+    """The source of the continuous recording, if this is a part of one."""
+
+    @property
+    def origin(self) -> str:
+        """The source of the whole continuous recording."""
+        return self.cut_from or self.source
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -86,6 +93,8 @@ class Dataset:
     notes: tuple[str, ...] = ()
     """Each guess and fallback made on the way, as a sentence for the user."""
     rejected: tuple[Rejection, ...] = ()
+    label_advice: str | None = None
+    """How to give labels, where the reader found none."""
     stretches: bool = False
     """The groups are only successive stretches of one recording, not separate occasions."""
 

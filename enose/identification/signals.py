@@ -16,7 +16,7 @@ from calibration.volterra.timeline import Timeline
 from enose.errors import InputError
 
 if TYPE_CHECKING:
-    from enose.io.columns import Table
+    from enose.io.tables.table import Table
 
 _LARGEST_VALUE = 1e30
 """Sixth powers appear in the Gram matrix of order 3, and must stay finite."""
@@ -77,8 +77,8 @@ class Signals:
         outputs_optional: bool = False,
     ) -> "Signals":
         """From named columns of a table; a name may be a pattern such as `s*`. `rate_hz` overrides a found clock."""
-        from enose.io.clock import find_clock
-        from enose.io.table import read_table
+        from enose.io.columns.clock import find_clock
+        from enose.io.tables.read import read_table
 
         table = read_table(Path(path))
         if outputs_optional:
@@ -155,7 +155,7 @@ def _names(given: Sequence[str] | None, columns: Floats, letter: str) -> tuple[s
 
 
 def _read_clock(table: "Table", column: int) -> tuple[Floats, list[str]]:
-    from enose.io.clock import read_clock
+    from enose.io.columns.clock import read_clock
     from enose.io.roles import guess_channel, seconds_per_unit
 
     clock = read_clock(table, column, seconds_per_unit(guess_channel(table.names[column])))

@@ -1,1 +1,1 @@
-"""Readers and writers."""
+"""Readers and writers. DATA goes through `tables`, `columns`, `exposures`, `layouts` and `datasets` in turn."""

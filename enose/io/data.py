@@ -7,7 +7,6 @@ from calibration.data.exposures import Dataset
 from calibration.data.segments import STRETCH
 from enose.errors import InputError
 from enose.io.profile import load_profile
-from enose.io.request import NO_LABELS, Request
 from enose.progress import Progress, silent
 
 Data = Dataset | str | Path | Sequence[str | Path]
@@ -28,12 +27,22 @@ def read_data(
 ) -> Dataset:
     """Read folders and files of recordings, labelled or not.
 
-    Each guess is stated in the result's `notes`, and each file that is left out in `rejected`. Without `find_onsets`,
-    a recording with no marks is one exposure from its first sample. `tabular` says whether each row is an
-    exposure, for a table whose clock and labels do not. `assumed_hz` is the rate of files with no clock or `rate_hz`.
-    The `group_column` "stretch" holds out stretches of time.
+    Each guess is stated in the result's `notes`, and each file that is left out in `rejected`.
+
+    Args:
+        paths: A folder or file, or several.
+        device: A device.toml. By default, the nearest one beside or above each file.
+        label_column: The column that holds the label, in a table or a manifest.
+        group_column: The column that says what to hold out together, or "stretch" for stretches of time.
+        time_column: The column that holds the clock.
+        ignore: Columns that are not sensors.
+        find_onsets: If false, a recording with no marks is one exposure from its first sample.
+        tabular: Whether a trained model expects a row for each exposure. None reads the data for training.
+        assumed_hz: The sample rate of files with no clock and no `rate_hz`.
+        progress: Called with the stage, the work done and the total.
     """
-    from enose.io.assemble import assemble  # pandas is slow to import
+    from enose.io.datasets.assemble import assemble  # pandas is slow to import
+    from enose.io.request import Request
 
     given = [Path(path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
     for path in given:
@@ -56,15 +65,14 @@ def read_data(
 
 
 def why_unlabelled(dataset: Dataset) -> str:
-    """What the reader found in place of labels, and how to give some."""
-    reasons = (note.removeprefix(NO_LABELS) for note in dataset.notes if note.startswith(NO_LABELS))
-    return next(reasons, "Fill in the label column, or name another with --label-column.")
+    """Advice on how to give labels to a data set that has none."""
+    return dataset.label_advice or "Fill in the label column, or name another with --label-column."
 
 
 def as_dataset(
     data: Data, *, find_onsets: bool = True, tabular: bool | None = None, assumed_hz: float = 1.0
 ) -> Dataset:
-    """For functions that take either a data set or its paths."""
+    """Read `data` unless it is a `Dataset` already."""
     if isinstance(data, Dataset):
         return data
     return read_data(data, find_onsets=find_onsets, tabular=tabular, assumed_hz=assumed_hz)

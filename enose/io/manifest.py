@@ -41,27 +41,27 @@ def append_entry(folder: Path, entry: Entry) -> None:
         else csv_text([HEADINGS])
     )
     if not text.startswith(csv_text([HEADINGS])):
-        text, fields = _restated(path)
+        text, fields = _as_plain_csv(path)
     else:
         fields = list(HEADINGS)
     write_file(path, text + csv_text([[values.get(field) for field in fields]]), force=True)
 
 
-def _restated(path: Path) -> tuple[str, list[str]]:
+def _as_plain_csv(path: Path) -> tuple[str, list[str]]:
     """A manifest that its owner has edited, as plain CSV with all our columns, and the field that each column holds."""
-    from enose.io.table import read_table
+    from enose.io.tables.read import read_table
 
     table = read_table(path, HEADINGS["file"])
-    owners = {table.first_of(words): field for field, words in HEADINGS.items()}
-    added = [field for field in HEADINGS if field not in owners.values() or table.first_of(HEADINGS[field]) is None]
-    fields = [owners.get(place, keyword(name)) for place, name in enumerate(table.names)]
+    known = {table.first_of(words): field for field, words in HEADINGS.items()}
+    added = [field for field in HEADINGS if field not in known.values() or table.first_of(HEADINGS[field]) is None]
+    fields = [known.get(index, keyword(name)) for index, name in enumerate(table.names)]
     measured = ("onset_s", "end_s", "concentration_ppm")
     files = table.texts(table.find(table.names[0]))
     columns = [
-        [None if value != value else value for value in table.strict_numbers(place, files).tolist()]
+        [None if value != value else value for value in table.strict_numbers(index, files).tolist()]
         if field in measured
-        else table.texts(place)
-        for place, field in enumerate(fields)
+        else table.texts(index)
+        for index, field in enumerate(fields)
     ]
     rows = [[*row, *[None] * len(added)] for row in zip(*columns, strict=True)]
     return csv_text([[*table.names, *added], *rows]), [*fields, *added]

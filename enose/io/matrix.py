@@ -27,29 +27,29 @@ class Matrix:
 
 
 def read_matrix(path: str | Path) -> Matrix:
-    """A matrix with a row for each sensor is turned, if its first heading says `sensor`."""
+    """Read a sensitivity matrix from the table at `path`. If its first heading is `sensor`, it is transposed."""
     from enose.io.roles import guess_channel
-    from enose.io.table import read_table
+    from enose.io.tables.read import read_table
 
     table = read_table(path, _GAS + _SENSOR)
-    places = range(len(table.names))
+    indices = range(len(table.names))
     heading = table.first_of(_GAS + _SENSOR)
     if heading is None:
-        heading = next((place for place in places if not table.is_numeric(place)), None)
+        heading = next((index for index in indices if not table.is_numeric(index)), None)
     rows = table.texts(heading) if heading is not None else [f"gas_{row + 1}" for row in range(len(table))]
     kept, notes = [], list(table.notes)
-    for place in places:
-        column = table.columns[place]
-        index = place == 0 and table.named and (not column.name or guess_channel(column.name).role == "sequence")
-        words = not table.is_numeric(place) and not any(text[-1:].isdigit() for text in table.texts(place))
-        if place != heading and (index or words):
-            notes.append(f"The column {table.names[place]!r} is not a sensor and was left out")
-        elif place != heading:
-            kept.append(place)
+    for index in indices:
+        column = table.columns[index]
+        counter = index == 0 and table.named and (not column.name or guess_channel(column.name).role == "sequence")
+        words = not table.is_numeric(index) and not any(text[-1:].isdigit() for text in table.texts(index))
+        if index != heading and (counter or words):
+            notes.append(f"The column {table.names[index]!r} is not a sensor and was left out")
+        elif index != heading:
+            kept.append(index)
     if not kept:
         raise InputError(f"{path} has no column of sensitivities. It needs a header of gas and the sensors' names.")
-    columns = [table.columns[place].name or table.names[place] for place in kept]
-    values = np.column_stack([table.strict_numbers(place, rows) for place in kept])
+    columns = [table.columns[index].name or table.names[index] for index in kept]
+    values = np.column_stack([table.strict_numbers(index, rows) for index in kept])
     for row, column in np.argwhere(~(values >= 0))[:1]:
         problem = (
             "empty or not a finite number" if np.isnan(values[row, column]) else f"negative ({values[row, column]:g})"

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from calibration.arrays import Floats
 from enose.errors import InputError
-from enose.io.columns import Table
-from enose.io.table import read_table
+from enose.io.tables.read import read_table
+from enose.io.tables.table import Table
 from enose.io.text import keyword
 
 _PART_NAMES = ("part", "partname", "partnumber", "model")
@@ -37,14 +37,14 @@ class Parts:
 
 def read_parts(path: str | Path) -> Parts:
     table = read_table(path, _NAMES)
-    place = table.first_of(_NAMES)
+    index = table.first_of(_NAMES)
     price, power = _column(table, "price", "cost"), _column(table, "power", "heater")
-    if place is None or (price is None and power is None):
+    if index is None or (price is None and power is None):
         raise InputError(
             f"{path} needs a column named sensor or part, and one named price or power_mw. "
             f"It has {', '.join(table.names)}."
         )
-    names = table.texts(place)
+    names = table.texts(index)
     prices = _amounts(table, price, names, 1.0)
     powers = _amounts(table, power, names, 1.0 if power is None else _mw_per_unit(table, power))
     parts: dict[str, Part] = {}
@@ -62,17 +62,17 @@ def _column(table: Table, *words: str) -> int | None:
     return next((i for word in words for i, name in enumerate(table.names) if word in keyword(name)), None)
 
 
-def _mw_per_unit(table: Table, place: int) -> float:
-    heading, beside = keyword(table.names[place]), keyword(table.columns[place].unit)
+def _mw_per_unit(table: Table, index: int) -> float:
+    heading, beside = keyword(table.names[index]), keyword(table.columns[index].unit)
     if unit := beside if beside in _MW_PER_UNIT else next((u for u in _MW_PER_UNIT if heading.endswith(u)), None):
         return _MW_PER_UNIT[unit]
-    raise InputError(f"{table.source}: {table.names[place]!r} could be in mW or in W. Name it power_mw or power_w.")
+    raise InputError(f"{table.source}: {table.names[index]!r} could be in mW or in W. Name it power_mw or power_w.")
 
 
-def _amounts(table: Table, place: int | None, names: list[str], factor: float) -> list[float | None]:
-    if place is None:
+def _amounts(table: Table, index: int | None, names: list[str], factor: float) -> list[float | None]:
+    if index is None:
         return [None] * len(names)
-    values: Floats = table.strict_numbers(place, names) * factor
+    values: Floats = table.strict_numbers(index, names) * factor
     if (values < 0).any():
-        raise InputError(f"{table.source}: {table.names[place]} of {names[int((values < 0).argmax())]!r} is negative.")
+        raise InputError(f"{table.source}: {table.names[index]} of {names[int((values < 0).argmax())]!r} is negative.")
     return [None if math.isnan(value) else value for value in values.tolist()]

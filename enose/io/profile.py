@@ -27,6 +27,8 @@ _DIVIDER_UNITS = ("counts", *VOLTS_PER_UNIT)
 class Profile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rename={"channels": "channel"}):
     version: int = VERSION
     rate_hz: float | None = None
+    encoding: str | None = None
+    """Of the text files, such as "cp1251". Without it, the encoding is detected."""
     channels: tuple[Channel, ...] = ()
     circuit: Circuit | None = None
     """Loading gives it to each gas channel in counts or volts that has none of its own."""
@@ -39,6 +41,10 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
             raise InputError(f"version is that of the file's format, {VERSION}, not {self.version}")
         if self.rate_hz is not None and not 1e-6 <= self.rate_hz <= 1e6:
             raise InputError(f"rate_hz is the samples in a second, such as 1 or 18.5, not {self.rate_hz}")
+        try:
+            b"a".decode(self.encoding or "utf-8", "replace")
+        except LookupError:
+            raise InputError(f'encoding is a name such as "utf-8" or "cp1251", not {self.encoding!r}') from None
         if len(self.channels) > MAX_CHANNELS:
             raise InputError(f"there are {len(self.channels)} channels; the limit is {MAX_CHANNELS}")
         if twice := [name for name, count in Counter(c.name for c in self.channels).items() if count > 1]:
@@ -69,9 +75,9 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
             )
         measured = [c for c in self.channels if c.role not in ("time", "sequence")]
         free = [i for i, c in enumerate(guessed) if c.role not in ("time", "sequence", "ignore")]
-        for channels, places in ((self.channels, range(count)), (measured, free)):
-            if len(channels) == len(places):
-                placed = dict(zip(places, channels, strict=True))
+        for channels, indices in ((self.channels, range(count)), (measured, free)):
+            if len(channels) == len(indices):
+                placed = dict(zip(indices, channels, strict=True))
                 clash = any(c.role not in ("gas", placed[i].role) for i, c in enumerate(guessed) if i in placed)
                 if not clash:
                     return tuple(placed.get(i, guess) for i, guess in enumerate(guessed))
@@ -83,6 +89,7 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
 
 
 def load_profile(path: str | Path) -> Profile:
+    """Read and check the device.toml at `path`."""
     return parse_profile(read_utf8(Path(path), MAX_SETTINGS_BYTES).decode(), str(path))
 
 
@@ -100,12 +107,14 @@ def parse_profile(text: str, source: str = PROFILE_NAME) -> Profile:
     if not settings:
         raise InputError(f"{source} is empty. Write one with `enose probe SOURCE --save {PROFILE_NAME}`, or remove it.")
     if isinstance(channels := settings.get("channel"), list):
-        settings["channel"] = [_spelled(entry, source) if isinstance(entry, dict) else entry for entry in channels]
+        settings["channel"] = [
+            _normalised_channel(entry, source) if isinstance(entry, dict) else entry for entry in channels
+        ]
     if isinstance(circuit := settings.get("circuit"), dict):
         settings["circuit"] = _lower_keys(circuit)
     try:
         profile = msgspec.convert(settings, Profile, strict=False)
-        return replace(profile, channels=tuple(_wired(channel, profile.circuit) for channel in profile.channels))
+        return replace(profile, channels=tuple(_with_circuit(channel, profile.circuit) for channel in profile.channels))
     except (ValueError, OverflowError) as error:
         raise InputError(f"{source}: {error}. Correct that setting.") from None
 
@@ -119,7 +128,7 @@ def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:
     return {key.strip().lower(): value for key, value in table.items()}
 
 
-def _spelled(entry: dict[str, Any], source: str) -> dict[str, Any]:
+def _normalised_channel(entry: dict[str, Any], source: str) -> dict[str, Any]:
     """A [[channel]] with our spelling of its role and unit. Without a role, its name gives one."""
     entry = {key: tidy(value) if isinstance(value, str) else value for key, value in _lower_keys(entry).items()}
     name, role, unit = (entry.get(key) for key in ("name", "role", "unit"))
@@ -135,7 +144,7 @@ def _spelled(entry: dict[str, Any], source: str) -> dict[str, Any]:
     return entry
 
 
-def _wired(channel: Channel, shared: Circuit | None) -> Channel:
+def _with_circuit(channel: Channel, shared: Circuit | None) -> Channel:
     if channel.role == "gas" and channel.unit is None and (channel.circuit or shared):
         raise InputError(f'channel {channel.name!r} needs a unit, such as "counts" or "volts", to go with the circuit')
     if channel.role != "gas" or channel.circuit or channel.unit not in _DIVIDER_UNITS:
@@ -144,6 +153,7 @@ def _wired(channel: Channel, shared: Circuit | None) -> Channel:
 
 
 def save_profile(path: str | Path, profile: Profile, *, force: bool = False) -> None:
+    """Write `profile` to `path` as TOML. An existing file is replaced only with `force`."""
     write_file(Path(path), profile_text(profile), force=force)
 
 
@@ -160,10 +170,9 @@ _EXAMPLE_CIRCUIT = Circuit(load_ohm=10_000.0, adc_bits=10, adc_reference_v=5.0)
 def profile_text(profile: Profile) -> str:
     """The profile as TOML, with what is still to be filled in as comments."""
     gas = [channel for channel in profile.channels if channel.role == "gas"]
-    lines = [f"version = {VERSION}"]
-    lines.append(
-        f"rate_hz = {profile.rate_hz!r}" if profile.rate_hz else "# rate_hz = 1.0  # needed only without a clock"
-    )
+    lines = _settings({"version": VERSION, "encoding": profile.encoding, "rate_hz": profile.rate_hz}, {})
+    if not profile.rate_hz:
+        lines.append("# rate_hz = 1.0  # needed only without a clock")
     if profile.circuit:
         lines += _section("[circuit]", profile.circuit, _CIRCUIT_HELP)
     elif not gas or not all(channel.gives_resistance for channel in gas):
@@ -184,25 +193,20 @@ def profile_text(profile: Profile) -> str:
 
 
 def _section(title: str, settings: object, comments: dict[str, str]) -> list[str]:
-    lines = [
-        f"{key} = {_toml(value)}" + (f"  # {comments[key]}" if key in comments else "")
-        for key, value in msgspec.to_builtins(settings).items()
-        if value is not None
-    ]
+    lines = _settings(msgspec.to_builtins(settings), comments)
     return ["", title, *lines] if lines else []
 
 
-def _toml(value: object) -> str:
-    """A value on one line. JSON's scalars and arrays are TOML's too, but for the DEL character."""
-    if isinstance(value, dict):
-        pairs = (
-            f"{k if k.isascii() and k.isidentifier() else _toml(k)} = {_toml(v)}"
-            for k, v in value.items()
-            if v is not None
-        )
-        return "{ " + ", ".join(pairs) + " }"
-    if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(_toml, value)) + "]"
-    if isinstance(value, str) and "\\" in value and "'" not in value and value.isprintable():
-        return f"'{value}'"
-    return msgspec.json.encode(value).decode().replace("\x7f", "\\u007f")
+def _settings(values: dict[str, Any], comments: dict[str, str]) -> list[str]:
+    """A line of TOML for each setting that has a value."""
+    import tomlkit
+
+    document = tomlkit.document()
+    for key, value in values.items():
+        if value is None:
+            continue
+        item = tomlkit.inline_table() if isinstance(value, dict) else tomlkit.item(value)
+        if isinstance(item, dict):
+            item.update({name: own for name, own in value.items() if own is not None})
+        document[key] = item.comment(comments[key]) if key in comments else item
+    return document.as_string().split("\n")[:-1]

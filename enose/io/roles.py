@@ -141,7 +141,7 @@ def seconds_per_unit(channel: Channel) -> float | None:
     return SECONDS_PER_UNIT.get(unit_named(channel.unit or "", "time") or "")
 
 
-def owners(names: list[str]) -> dict[str, str]:
+def sensors_of_features(names: list[str]) -> dict[str, str]:
     """The sensor of each column, where names such as `MQ3_mean` and `MQ3_max` give every sensor the same features."""
     for pattern in (
         r"(?P<sensor>[^\W\d_]+-?\d+)[_. ](?P<feature>\D.+)",

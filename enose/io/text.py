@@ -1,9 +1,6 @@
 """Files to text, and the spelling of names."""
 
 import codecs
-import io
-import locale
-import math
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -13,11 +10,9 @@ from pathlib import Path
 from enose.errors import InputError
 from enose.io.limits import MAX_FILE_BYTES, MAX_LINE_BYTES
 
-# A table has too few words to judge its language by. Of these, the first in which it is valid is taken.
-# On Windows, this computer's own code page is the one in which its spreadsheets save.
-_OWN_ENCODING = codecs.lookup(locale.getencoding()).name.replace("-", "_")
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", _OWN_ENCODING, "gb2312", "cp1252", "cp932", "latin_1"]
-_BLOCK_BYTES = MAX_LINE_BYTES + 2**16  # room to tell that a line is too long, and small enough to stay in the cache
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030", "cp932")
+"""A table has too few words to tell more encodings apart. The profile's `encoding` names any other."""
+_BLOCK_BYTES = 2**20
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
 FORMULA = re.compile(r"'*(?:[=+\-@#%`]|//)")
 """How text starts that a spreadsheet would run, or a reader take for a comment. It is written after an apostrophe."""
@@ -33,42 +28,42 @@ def check_size(path: Path, limit: int) -> None:
 def read_utf8(path: Path, limit: int) -> bytes:
     """The file's text as UTF-8, with line feeds for line ends."""
     check_size(path, limit)
-    return _as_utf8(path.read_bytes())
+    return b"".join(_utf8_chunks(path, None))
 
 
-def read_blocks(path: Path) -> Iterator[bytes]:
-    """The same in blocks of whole lines, for a file that may be large."""
+def read_blocks(path: Path, encoding: str | None = None) -> Iterator[bytes]:
+    """The same in blocks of whole lines, for a table that may be large. Without an `encoding`, it is detected."""
     check_size(path, MAX_FILE_BYTES)
-    with path.open("rb") as file:
-        wide = file.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)  # cannot be cut at a byte
-        stream = io.BytesIO(_as_utf8(file.read())) if wide else file
-        while block := stream.read(_BLOCK_BYTES):
-            start = 0
-            while len(block) - start > MAX_LINE_BYTES:
-                if (start := _past_last_line_end(block, start, start + MAX_LINE_BYTES + 1)) == 0:
-                    raise InputError(f"{path} has a line of over {MAX_LINE_BYTES >> 20} MiB, the limit for a table.")
-            if len(block) == _BLOCK_BYTES and (end := _past_last_line_end(block, 0, len(block))):
-                stream.seek(end - len(block), io.SEEK_CUR)
-                block = block[:end]
-            yield _as_utf8(block)
+    block = b""
+    for chunk in _utf8_chunks(path, encoding):
+        if end := block.rfind(b"\n") + 1:
+            yield block[:end]
+        block = block[end:] + chunk
+        if len(block) > MAX_LINE_BYTES and block.find(b"\n", 0, MAX_LINE_BYTES + 1) < 0:
+            raise InputError(f"{path} has a line of over {MAX_LINE_BYTES >> 20} MiB, the limit for a table.")
+    yield block
 
 
-def _past_last_line_end(block: bytes, start: int, stop: int) -> int:
-    return block.rfind(b"\n", start, stop) + 1 or block.rfind(b"\r", start, stop) + 1
+def _utf8_chunks(path: Path, encoding: str | None) -> Iterator[bytes]:
+    decoder = codecs.getincrementaldecoder(encoding)("replace") if encoding else None
+    with path.open("rb", buffering=0) as file:
+        while chunk := file.read(_BLOCK_BYTES):
+            if decoder is None and not chunk.isascii():
+                decoder = codecs.getincrementaldecoder(_detect_encoding(chunk))("replace")
+            chunk = decoder.decode(chunk).encode() if decoder else chunk
+            chunk = chunk.replace(b"\0", b"")  # left by a card that loses power
+            yield chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in chunk else chunk
 
 
-def _as_utf8(data: bytes) -> bytes:
-    if not data.isascii():  # most files are, and the library would copy them three times
-        from charset_normalizer import from_bytes
+def _detect_encoding(data: bytes) -> str:
+    import chardet
 
-        matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-        data = min(matches, key=lambda match: min(map(_ENCODINGS.index, match.could_be_from_charset))).output()
-    data = data.replace(b"\0", b"")  # left by a card that loses power
-    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+    words = b"".join(line for line in data.splitlines(keepends=True) if not line.isascii())  # numbers tell nothing
+    return chardet.detect(words, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
 
 
 def tidy(text: str) -> str:
-    """A name or label as its author saw it."""
+    """Strip invisible characters, extra blanks and the apostrophe that guards a formula from a name or label."""
     if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
     text = " ".join(text.split())
@@ -76,11 +71,11 @@ def tidy(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """The same for two spellings that differ only in letter case or spaces."""
+    """A key under which spellings that differ only in letter case or spaces are equal."""
     return "".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 @lru_cache(maxsize=8192)
 def keyword(text: str) -> str:
-    """The same for `onset_s`, `Onset (s)` and `ONSET S`."""
+    """A key that also ignores punctuation: equal for `onset_s`, `Onset (s)` and `ONSET S`."""
     return re.sub(r"[\W_]+", "", fold(text))

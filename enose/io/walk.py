@@ -8,14 +8,14 @@ from pathlib import Path
 from enose.errors import InputError
 from enose.io.limits import MAX_FILES
 
-_STRAY = re.compile(
+_SYSTEM_FILE = re.compile(
     r"(?i)[.~].*|.*~|__macosx|__pycache__|thumbs\.db|desktop\.ini|system volume information|\$recycle\.bin"
     r"|(read_?me|licen[cs]e|citation|changelog)(\W.*)?|(gaps|events)\.log|set-aside|icon\r"
 )
 LEVELS_ABOVE = 2
 
 
-def natural(path: Path) -> list[str]:
+def natural_key(path: Path) -> list[str]:
     """A sort key that puts batch2 before batch10."""
     return [re.sub(r"\d+", lambda digits: digits[0].zfill(12), part.casefold()) for part in path.parts]
 
@@ -29,12 +29,12 @@ def files_under(path: Path) -> list[Path]:
     for folder, folders, names in os.walk(path, followlinks=True):
         visited.add(os.path.realpath(folder))
         folders[:] = [
-            n for n in folders if not _STRAY.fullmatch(n) and os.path.realpath(Path(folder, n)) not in visited
+            n for n in folders if not _SYSTEM_FILE.fullmatch(n) and os.path.realpath(Path(folder, n)) not in visited
         ]
-        files += [Path(folder, name) for name in names if not _STRAY.fullmatch(name)]
+        files += [Path(folder, name) for name in names if not _SYSTEM_FILE.fullmatch(name)]
         if len(files) + len(visited) > MAX_FILES:
             raise InputError(f"{path} holds over {MAX_FILES:,} files, the limit. Name the folder of the recordings.")
-    return sorted(files, key=natural)
+    return sorted(files, key=natural_key)
 
 
 def find_above(folder: Path, names: Collection[str]) -> Path | None:

@@ -58,7 +58,7 @@ def test_a_stray_cell_far_away(tmp_path):
 
 
 def test_a_workbook_that_unpacks_to_too_much(tmp_path, monkeypatch):
-    monkeypatch.setattr("enose.io.workbook.MAX_WORKBOOK_BYTES", 2**20)
+    monkeypatch.setattr("enose.io.tables.workbook.MAX_WORKBOOK_BYTES", 2**20)
     with zipfile.ZipFile(tmp_path / "b.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", " " * 2**21)
     with pytest.raises(InputError, match="unpacks to over"):

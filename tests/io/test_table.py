@@ -2,8 +2,6 @@
 
 import contextlib
 import re
-import subprocess
-import sys
 
 import numpy as np
 import openpyxl
@@ -14,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from enose.errors import InputError
 from enose.io.data import read_data
-from enose.io.table import read_table, read_tables
+from enose.io.tables.read import read_table, read_tables
 from tests.io.samples import lines, write
 
 VALUES = np.array([[row / 2, 1500.25 + 7 * row * row, 40.5 - row] for row in range(12)])
@@ -84,13 +82,10 @@ def test_encodings(tmp_path, encoding, word, rows):
 
 
 @pytest.mark.parametrize(("encoding", "word"), [("cp1251", "кофе"), ("cp949", "커피"), ("cp1252", "maçã")])
-def test_this_computers_code_page_comes_first(tmp_path, encoding, word):
-    path = write(tmp_path / "t.csv", lines(["a", "label"], [[1, "air"], [2, word]]), encoding)
-    script = (
-        f"import locale; locale.getencoding = lambda: {encoding!r}; from enose.io.text import read_utf8, Path\n"
-        f"assert {word!a} in read_utf8(Path({str(path)!r}), 100).decode()"
-    )
-    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+def test_the_profile_names_an_encoding_that_cannot_be_detected(tmp_path, encoding, word):
+    write(tmp_path / "t.csv", lines(["a", "label"], [[1, "tea"], [2, word]]), encoding)
+    write(tmp_path / "device.toml", f'encoding = "{encoding}"')
+    assert read_data(tmp_path).exposures[1].label == word
 
 
 def test_no_header_keeps_the_first_row(tmp_path):

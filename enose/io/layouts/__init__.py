@@ -1,1 +1,1 @@
-"""One reader for each way of laying out a data set. `enose.io.assemble.LAYOUTS` lists them."""
+"""One reader for each way of laying out a data set. `enose.io.datasets.assemble.LAYOUTS` lists them."""

@@ -12,10 +12,10 @@ from calibration.arrays import Floats
 from calibration.data.channels import Channel, Role
 from calibration.data.exposures import Dataset, Exposure, Recording
 from enose.errors import InputError
-from enose.io.columns import check_width
+from enose.io.exposures.path_labels import labels_from_folders
 from enose.io.limits import MAX_JSON_BYTES, MAX_SETTINGS_BYTES
-from enose.io.naming import labels_from_folders
 from enose.io.request import Request
+from enose.io.tables.table import check_width
 from enose.io.text import fold, read_utf8
 
 _CLIMATE: dict[str, Role] = {"temperature": "temperature", "relative_humidity": "humidity", "pressure": "pressure"}
@@ -141,7 +141,7 @@ def _columns(file: Path) -> tuple[dict[str, Floats], bool]:
         raise InputError(f"{file} does not fit in this computer's memory.") from None
     except ValueError as error:
         raise InputError(f"{file} is damaged, or is not from a BME688 kit: {error}.") from None
-    columns = {column.key: values[:, place] for place, column in enumerate(body.data_columns)}
+    columns = {column.key: values[:, index] for index, column in enumerate(body.data_columns)}
     if missing := [key for key in _KEYS if key not in columns]:
         raise InputError(f"{file} lacks the columns {', '.join(missing)}.")
     return columns, cut_short

@@ -13,8 +13,8 @@ from calibration.arrays import Floats
 from calibration.data.channels import Channel
 from calibration.data.exposures import Dataset, Exposure, Recording
 from enose.errors import InputError
-from enose.io.columns import check_width
 from enose.io.request import Request
+from enose.io.tables.table import check_width
 from enose.io.text import fold, read_blocks
 
 _FEATURES = ("change", "ratio", "rise_0.001", "rise_0.01", "rise_0.1", "fall_0.001", "fall_0.01", "fall_0.1")

@@ -9,10 +9,10 @@ import numpy as np
 from calibration.data.channels import Channel
 from calibration.data.exposures import Dataset, Exposure, Rejection
 from enose.errors import InputError
+from enose.io.columns.timed_table import describe
 from enose.io.profile import Profile
 from enose.io.request import Request
-from enose.io.series import describe
-from enose.io.table import TABLE_SUFFIXES, read_table
+from enose.io.tables.read import TABLE_SUFFIXES, read_table
 from enose.io.walk import files_under
 
 _PARTS = (2611, 2612, 2610, 2600, 2602, 2602, 2620, 2620)
@@ -37,7 +37,7 @@ def read(files: Sequence[Path], request: Request) -> Iterator[Dataset]:
         if (np.diff(ids) < 0).any():
             order = np.argsort(ids, kind="stable")
             table, ids = table.take(order), ids[order]
-        series = describe(table, request.device or _PROFILE, request)
+        timed = describe(table, request.device or _PROFILE, request)
         names = index.texts(index.find("id"))
         numbers, hours = (index.strict_numbers(index.find(name), names) for name in ("id", "dt"))
         labels = index.texts(index.find(request.label_column or "class"))
@@ -50,11 +50,11 @@ def read(files: Sequence[Path], request: Request) -> Iterator[Dataset]:
                 request.rejected.append(Rejection("exposure", source, "it is in the metadata but has no samples"))
             else:
                 end_s = 3600 * length_h if length_h > 0 else None
-                exposures.append(Exposure(series.recording(request, rows, source), label, group, 0.0, end_s))
+                exposures.append(Exposure(timed.recording(request, rows, source), label, group, 0.0, end_s))
         for number in np.setdiff1d(ids[np.r_[True, np.diff(ids) != 0]], numbers):
             request.rejected.append(Rejection("exposure", f"{samples}#{number:g}", "it is not in the metadata"))
         request.note("Read as the UCI home-activity layout: time in hours from the stimulus, resistances in kohm")
-        yield Dataset(series.channels, tuple(exposures), group_name="group" if request.group_column else "day")
+        yield Dataset(timed.channels, tuple(exposures), group_name="group" if request.group_column else "day")
 
 
 def _beside(file: Path, kind: str) -> Path:

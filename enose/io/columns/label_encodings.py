@@ -3,8 +3,8 @@
 import numpy as np
 
 from calibration.arrays import Bools, Floats
-from enose.io.columns import Column, Table
 from enose.io.roles import guess_channel, names_a_gas, names_a_sensor
+from enose.io.tables.table import Column, Table
 
 MOST_CODES = 12
 """A column with more different numbers is a measurement."""
@@ -15,9 +15,9 @@ _ROWS_TO_TELL = 8
 def _unclaimed(table: Table, taken: set[int | None]) -> dict[int, np.ndarray]:
     """The columns of numbers that would pass for sensors only because their names say nothing."""
     return {
-        place: column.numbers
-        for place, (name, column) in enumerate(zip(table.names, table.columns, strict=True))
-        if column.numbers is not None and place not in taken and len(table) >= _ROWS_TO_TELL
+        index: column.numbers
+        for index, (name, column) in enumerate(zip(table.names, table.columns, strict=True))
+        if column.numbers is not None and index not in taken and len(table) >= _ROWS_TO_TELL
         if guess_channel(name).role == "gas" and not names_a_sensor(name)
     }
 
@@ -25,14 +25,14 @@ def _unclaimed(table: Table, taken: set[int | None]) -> dict[int, np.ndarray]:
 def one_hot(table: Table, taken: set[int | None]) -> list[int]:
     """The columns, if there are any, of which exactly one is 1 in each row and the rest 0."""
     columns = _unclaimed(table, taken)
-    flags = [place for place, values in columns.items() if values[0] in (0, 1) and set(np.unique(values)) == {0, 1}]
-    return flags if len(flags) > 1 and np.all(sum(columns[place] for place in flags) == 1) else []
+    flags = [index for index, values in columns.items() if values[0] in (0, 1) and set(np.unique(values)) == {0, 1}]
+    return flags if len(flags) > 1 and np.all(sum(columns[index] for index in flags) == 1) else []
 
 
 def with_label_from(table: Table, flags: list[int]) -> Table:
     """The table with the first of these one-hot columns replaced by the name of whichever is 1."""
-    names = np.array([table.names[place] for place in flags], dtype=object)
-    label = Column(table.names[flags[0]], None, names[np.argmax([table.numbers(place) for place in flags], axis=0)])
+    names = np.array([table.names[index] for index in flags], dtype=object)
+    label = Column(table.names[flags[0]], None, names[np.argmax([table.numbers(index) for index in flags], axis=0)])
     return table.with_column(flags[0], label)
 
 
@@ -41,7 +41,7 @@ def settings(table: Table, starts: Bools, label: int, taken: set[int | None]) ->
 
     They are the label again as numbers, or change only at the `starts` of exposures, or hold a few codes.
     """
-    codes, distinct = table.columns[label].coded()
+    codes, distinct = table.columns[label].factorize()
     if not 2 <= len(distinct) <= len(table) / 4:
         return []
     firsts = np.unique(codes, return_index=True)[1]
@@ -58,12 +58,12 @@ def settings(table: Table, starts: Bools, label: int, taken: set[int | None]) ->
         return bool(held or len(np.unique(values[some])) <= most_codes)
 
     columns = _unclaimed(table, taken | {label}).items()
-    return [place for place, values in columns if np.ptp(values) > 0 and is_setting(table.names[place], values)]
+    return [index for index, values in columns if np.ptp(values) > 0 and is_setting(table.names[index], values)]
 
 
 def filled_down(table: Table, label: int) -> Table | None:
     """If each label is written once at the top of its block, as merged cells are saved: with it in every row."""
-    codes, distinct = table.columns[label].coded()
+    codes, distinct = table.columns[label].factorize()
     written = np.array([bool(text) for text in distinct])[codes]
     if not written[0] or written.mean() > 0.34 or (written[1:] & written[:-1]).any():
         return None

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from enose.errors import InputError
-from enose.io.body import Body
-from enose.io.cells import spelling
-from enose.io.columns import Table, check_width, make_column, make_table
-from enose.io.dialect import BLANKS, COMMENT, SOMETHING, find_decimal, find_separator, split
-from enose.io.header import Row, filled, find_header, usual_width
 from enose.io.roles import guess_channel
+from enose.io.tables.dialect import COMMENT, HAS_CONTENT, WHITESPACE, find_decimal, find_separator, split
+from enose.io.tables.header import Row, find_header, n_filled, usual_width
+from enose.io.tables.numbers import match_number
+from enose.io.tables.row_parser import RowParser
+from enose.io.tables.table import Table, check_width, make_column, make_table
 from enose.io.text import keyword, tidy
 
 _SAMPLE_LINES, _SAMPLE_BYTES = 200, 2**18
@@ -55,14 +55,16 @@ def read_delimited(source: str, data: bytes, rest: Iterator[bytes], expected: Co
     width = max(width, len(names))
     check_width(source, width)
 
-    padded = [place for place, cell in enumerate(body[0]) if re.fullmatch(r"0\d+", cell)]
+    padded = [index for index, cell in enumerate(body[0]) if re.fullmatch(r"0\d+", cell)]
     decimal = find_decimal(source, body, separator)
-    parser = Body(source, separator, decimal, width, range(width) if expected else padded, typed=bool(expected))
+    parser = RowParser(source, separator, decimal, width, range(width) if expected else padded, typed=bool(expected))
     values, notes = parser.read(data[start:], rest)
     if header.first_data > (header.names is not None) + (header.units is not None):
         notes.append("Lines above the table were skipped")
     names, units = ([*map(tidy, row), *[""] * width] for row in (names, units))
-    while width > 1 and not names[width - 1] and pd.isna(values[width - 1]).all() and not filled(body[0][width - 1 :]):
+    while (
+        width > 1 and not names[width - 1] and pd.isna(values[width - 1]).all() and not n_filled(body[0][width - 1 :])
+    ):
         width -= 1  # a trailing separator
     indent = int(separator == "\t" and width > 1 and not any(names) and not body[0][0] and pd.isna(values[0]).all())
     columns = [make_column(names[i], units[i], values[i], decimal) for i in range(indent, width)]
@@ -73,7 +75,7 @@ def read_delimited(source: str, data: bytes, rest: Iterator[bytes], expected: Co
 
 def _without_arrows(data: bytes, separator: str) -> bytes:
     """The Arduino serial monitor starts each line, the header too, with `12:00:01.250 -> `."""
-    mark = b" " if separator == BLANKS else separator.encode()
+    mark = b" " if separator == WHITESPACE else separator.encode()
     return _MONITOR_STAMP.sub(lambda line: (b"time" if line[2][:1].isalpha() else line[1]) + mark + line[2], data)
 
 
@@ -86,7 +88,7 @@ def _lines(data: bytes) -> Iterator[tuple[int, str]]:
                 raw += rest
             else:
                 stream.seek(start + len(raw))
-        if SOMETHING.search(line := raw.decode().rstrip("\n")):
+        if HAS_CONTENT.search(line := raw.decode().rstrip("\n")):
             count += 1
             yield start, line
 
@@ -94,15 +96,15 @@ def _lines(data: bytes) -> Iterator[tuple[int, str]]:
 def _names(line: str, separator: str, width: int, source: str) -> Row:
     """A header's cells. Between blanks, a name may hold a space, and tabs may be doubled to line the names up."""
     cells = split(line, separator)
-    if separator == BLANKS and len(cells) != width:
+    if separator == WHITESPACE and len(cells) != width:
         for pattern in (r"\s*\t\s*|\s{2,}", r"\s+(?![(\[])", r"\s*,\s*"):
             if len(other := re.split(pattern, line.strip())) == width:
                 return other
         if not width - 1 <= len(cells) <= width:
             return []
-    if separator == "\t" and len(cells) > width == filled(cells):
+    if separator == "\t" and len(cells) > width == n_filled(cells):
         return [cell for cell in cells if cell.strip()]
-    if separator == "," and width > 2 and len(cells) + 1 < width <= 2 * len(cells) and filled(cells) == len(cells):
+    if separator == "," and width > 2 and len(cells) + 1 < width <= 2 * len(cells) and n_filled(cells) == len(cells):
         raise InputError(
             f"{source} has {len(cells)} column names but {width} fields a line. If commas are both its separator and "
             "its decimal mark, save it with semicolons; otherwise name every column."
@@ -122,4 +124,4 @@ def _starts_unnamed(names: Row, body: Sequence[Row]) -> bool:
 
 def _commented_names(line: str, separator: str, width: int) -> Row:
     cells = split(line, separator)
-    return cells if len(cells) == width and not any(map(spelling, cells)) else []
+    return cells if len(cells) == width and not any(map(match_number, cells)) else []

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from calibration.data.exposures import Dataset
 from calibration.data.segments import MIN_WINDOWS, by_stretch, in_windows
-from enose.io.marks import recording_of
 from enose.io.request import Request
 
 _INCIDENTAL_GROUPS = ("day", "batch", "sheet", "file", "folder")
@@ -13,7 +12,7 @@ _INCIDENTAL_GROUPS = ("day", "batch", "sheet", "file", "folder")
 
 
 def without_useless_groups(dataset: Dataset, request: Request) -> Dataset:
-    """Groups that the reader proposed give way where they leave nothing to train on."""
+    """Drop the groups that the reader proposed if holding one out would leave a label with no training data."""
     name, pairs = dataset.group_name, Counter((e.label, e.group) for e in dataset.exposures if e.label is not None)
     if name not in _INCIDENTAL_GROUPS or request.group_column:
         return dataset
@@ -30,12 +29,12 @@ def without_useless_groups(dataset: Dataset, request: Request) -> Dataset:
 
 
 def with_stretches(dataset: Dataset, request: Request) -> Dataset:
-    """Neighbours in one recording share its drift, so with no other group they are held out together."""
+    """Group the exposures of one continuous recording by stretches of time, since neighbours share its drift."""
     exposures = dataset.exposures
     few = min(Counter(e.label for e in exposures).values()) < MIN_WINDOWS
     if not request.stretches:
         ungrouped = all(e.group is None and e.label is not None for e in exposures)
-        continuous = not dataset.tabular and 2 * len(set(map(recording_of, exposures))) <= len(exposures)
+        continuous = not dataset.tabular and 2 * len({e.recording.origin for e in exposures}) <= len(exposures)
         if few or not (request.for_training and ungrouped and continuous):
             return dataset
     request.note(

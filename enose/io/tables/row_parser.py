@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from calibration.arrays import Floats
 from enose.errors import InputError
-from enose.io.cells import spelling
-from enose.io.columns import without_overloads
-from enose.io.dialect import BLANKS, COMMENT, SOMETHING, split
-from enose.io.header import filled
+from enose.io.tables.dialect import COMMENT, HAS_CONTENT, WHITESPACE, split
+from enose.io.tables.header import n_filled
+from enose.io.tables.numbers import match_number
+from enose.io.tables.table import without_overloads
 from enose.io.threads import map_ahead
 
 _SMALL_BYTES, _BYTES_A_COLUMN = 2**15, 2**10
@@ -27,7 +27,7 @@ Columns = list[NDArray[Any]] | Floats
 
 
 @dataclass(frozen=True)
-class Body:
+class RowParser:
     source: str
     separator: str
     decimal: str
@@ -42,7 +42,7 @@ class Body:
         notes = []
 
         def whole(block: bytes) -> bytes:
-            if self.typed or block.endswith(b"\n") or not self._ends_in_a_stump(block):
+            if self.typed or block.endswith(b"\n") or not self._ends_truncated(block):
                 return block
             notes.append("The last line is cut short, so it was left out")
             return block[: block.rfind(b"\n") + 1]
@@ -60,17 +60,17 @@ class Body:
             return np.concatenate(parsed, axis=1), notes
         return [np.concatenate(parts) for parts in zip(*parsed, strict=True)], notes
 
-    def _ends_in_a_stump(self, block: bytes) -> bool:
+    def _ends_truncated(self, block: bytes) -> bool:
         tail = block[-65536:].decode(errors="ignore").split("\n")[1:][-51:]
         *above, last = [split(line, self.separator)[-1].strip() for line in tail] or [""]
-        return _is_cut(last, [cell for cell in above if cell])
+        return _is_truncated(last, [cell for cell in above if cell])
 
     def _block(self, block: bytes) -> tuple[Columns | None, list[str]]:
         columns = None if self.typed else self._parse(block, self.separator)
         if columns is not None and _is_whole(columns, block):
             return columns, []
-        mended, damaged = self._mend(block.decode())
-        return self._parse(mended, "\t"), damaged
+        repairs, damaged = self._repair(block.decode())
+        return self._parse(repairs, "\t"), damaged
 
     def _parse(self, block: bytes, separator: str) -> Columns | None:
         small = len(block) < _SMALL_BYTES + _BYTES_A_COLUMN * self.width and not self.as_text
@@ -97,27 +97,27 @@ class Body:
         return [column.to_numpy(float if column.dtype.kind in "fiu" else object) for _, column in frame.items()]
 
     def _parse_plain(self, block: bytes, separator: str) -> Floats | None:
-        """NumPy starts far sooner than pandas, but takes only numbers with a decimal point."""
+        """Parse with NumPy, which starts far sooner than pandas but takes only numbers with a decimal point."""
         if (self.decimal == "," and separator != ",") or not block.strip():
             return None
-        delimiter = None if separator == BLANKS else separator
+        delimiter = None if separator == WHITESPACE else separator
         try:
             rows = np.loadtxt(io.BytesIO(block), delimiter=delimiter, comments=None, ndmin=2)
         except ValueError:
             return None
         return without_overloads(rows.T) if rows.shape[1] == self.width else None
 
-    def _mend(self, text: str) -> tuple[bytes, list[str]]:
+    def _repair(self, text: str) -> tuple[bytes, list[str]]:
         """The sound lines, all of full width and between tabs, and the start of each other line.
 
         A line of an odd length has lost or gained a separator, so its values may stand in the wrong columns.
         """
-        lines = [line for line in _joined(text) if SOMETHING.search(line) and not COMMENT.match(line)]
+        lines = [line for line in _joined(text) if HAS_CONTENT.search(line) and not COMMENT.match(line)]
         rows, width = [split(line, self.separator) for line in lines], self.width
         widths = Counter(map(len, rows))
         sound, damaged = [], []
         for line, cells in zip(lines, rows, strict=True):
-            too_long = len(cells) > width and filled(cells[width:]) > 0
+            too_long = len(cells) > width and n_filled(cells[width:]) > 0
             too_short = len(cells) < width and not self.typed and widths[len(cells)] < max(2, len(lines) / 5)
             if line.startswith("#") and len(cells) != width:
                 continue
@@ -135,20 +135,20 @@ class Body:
         return "\n".join(sound).encode(), damaged
 
 
-def _is_cut(last: str, above: Sequence[str]) -> bool:
+def _is_truncated(last: str, above: Sequence[str]) -> bool:
     """Whether a field is the stump of a word above it, or of a number that is always longer."""
     if len(above) < 8 or last in above:
         return False
-    if not all(map(spelling, above)):
+    if not all(map(match_number, above)):
         return bool(last) and any(cell.startswith(last) and above.count(cell) > 2 for cell in above)
-    *places, own = (len(cell.replace(",", ".").partition(".")[2]) for cell in (*above, last))
-    if len(set(places)) > 1 or len(last) >= min(map(len, above)):
+    *indices, own = (len(cell.replace(",", ".").partition(".")[2]) for cell in (*above, last))
+    if len(set(indices)) > 1 or len(last) >= min(map(len, above)):
         return False
-    return own < places[0] or (places[0] == 0 and any(cell[:1] == last[:1] or not last for cell in above))
+    return own < indices[0] or (indices[0] == 0 and any(cell[:1] == last[:1] or not last for cell in above))
 
 
 def _is_whole(columns: Columns, block: bytes) -> bool:
-    """pandas pads a short line without a word, and reads on past the end of the line from a stray quote."""
+    """Whether each line became one full row. pandas pads a short line, and reads past a line end from a stray quote."""
     if pd.isna(columns[-1]).any() or (b'"' in block and len(columns[0]) < block.count(b"\n")):
         return False
     return columns[0].dtype.kind == "f" or not any(mark in block for mark in (b"#", b"//", b"\n%", b"```"))

@@ -10,18 +10,18 @@ from calibration.arrays import Floats, Ints
 from calibration.data.channels import Channel
 from calibration.data.exposures import Recording
 from enose.errors import InputError
-from enose.io.channels import channels_of
-from enose.io.clock import Clock, best_clock, read_clock, steady
-from enose.io.columns import Column, Table
+from enose.io.columns.channels import channels_of
+from enose.io.columns.clock import Clock, best_clock, make_monotonic, read_clock
 from enose.io.profile import Profile
 from enose.io.request import Request
 from enose.io.roles import seconds_per_unit
+from enose.io.tables.table import Column, Table
 
 _SENTINELS = {-127, -200, -999, -9999}
 
 
 @dataclass(frozen=True, eq=False)
-class Series:
+class TimedTable:
     """A table, its rows in the order in which they were taken, with a channel for each column."""
 
     table: Table
@@ -43,19 +43,19 @@ class Series:
     def recording(self, request: Request, rows: slice = slice(None), source: str | None = None) -> Recording:
         readings = self.readings[rows]
         if self.clock and np.isfinite(self.clock.seconds[rows]).any():
-            time_s, mended = steady(self.clock.seconds[rows])
+            time_s, repairs = make_monotonic(self.clock.seconds[rows])
             time_s = time_s - time_s[0] if self.clock.dated else time_s
         else:
             time_s = np.arange(len(readings)) / (self.rate_hz or request.assumed_hz)
             guess = f"With no clock and no rate_hz in a device.toml, {request.assumed_hz:.3g} Hz was assumed"
-            mended = [] if self.rate_hz else [guess]
-        for text in mended + ["The rows were sorted by time"] * (self.file_rows is not None):
+            repairs = [] if self.rate_hz else [guess]
+        for text in repairs + ["The rows were sorted by time"] * (self.file_rows is not None):
             request.note(text, self.table.source)
         return Recording(source or self.table.source, time_s, readings)
 
 
-def describe(table: Table, profile: Profile, request: Request, reserved: Collection[int] = ()) -> Series:
-    """Options overrule the profile, and the profile every guess. `reserved` columns hold labels and the like."""
+def describe(table: Table, profile: Profile, request: Request, reserved: Collection[int] = ()) -> TimedTable:
+    """Find the channels and the clock of a table. `reserved` columns hold labels and the like."""
     for text in table.notes:
         request.note(text, table.source)
     channels = channels_of(table, profile, request, reserved)
@@ -66,11 +66,11 @@ def describe(table: Table, profile: Profile, request: Request, reserved: Collect
             'If one is, list it in a device.toml with role = "gas".'
         )
     clocks = []
-    for place, channel in enumerate(channels):
+    for index, channel in enumerate(channels):
         if channel.role == "time":
-            clock = read_clock(table, place, seconds_per_unit(channel), profile.rate_hz)
+            clock = read_clock(table, index, seconds_per_unit(channel), profile.rate_hz)
             clocks += [clock] if np.isfinite(clock.seconds).any() else []
-        elif channel.role == "gas" and (wrong := table.unreadable(place)):
+        elif channel.role == "gas" and (wrong := table.unreadable(index)):
             request.note(f"Text such as {wrong[0][1][:20]!r} in {channel.name} was read as missing", table.source)
     chosen, days = best_clock(clocks)
     if chosen and chosen.guess:
@@ -78,22 +78,22 @@ def describe(table: Table, profile: Profile, request: Request, reserved: Collect
     if chosen and _is_out_of_order(chosen.seconds):
         order = np.argsort(chosen.seconds, kind="stable")
         table, chosen = table.take(order), Clock(chosen.seconds[order], chosen.dated)
-        return Series(table, channels, chosen, None if days is None else days[order], profile.rate_hz, order)
-    return Series(table, channels, chosen, days, profile.rate_hz)
+        return TimedTable(table, channels, chosen, None if days is None else days[order], profile.rate_hz, order)
+    return TimedTable(table, channels, chosen, days, profile.rate_hz)
 
 
 def _without_sentinels(table: Table, channels: tuple[Channel, ...], request: Request) -> Table:
-    """A logger's code for no reading stands far below every real one."""
+    """The table with NaN for a logger's code for no reading, which stands far below every real one."""
     if table.grid is not None and _SENTINELS.isdisjoint(np.fmin.reduce(table.grid).tolist()):
         return table
-    for place, (column, channel) in enumerate(zip(table.columns, channels, strict=True)):
+    for index, (column, channel) in enumerate(zip(table.columns, channels, strict=True)):
         if column.numbers is None or channel.role in ("time", "sequence", "ignore"):
             continue
         if (lowest := np.fmin.reduce(column.numbers)) in _SENTINELS:
             numbers = np.where(column.numbers == lowest, np.nan, column.numbers)
             if not (numbers < lowest / 4).any():
                 request.note(f"{lowest:g} was taken to mean a missing reading", table.source)
-                table = table.with_column(place, Column(column.name, numbers, unit=column.unit))
+                table = table.with_column(index, Column(column.name, numbers, unit=column.unit))
     return table
 
 

@@ -25,7 +25,7 @@ def is_missing(cell: str) -> bool:
     return cell.strip().lower() in MISSING
 
 
-def spelling(cell: str) -> re.Match[str] | None:
+def match_number(cell: str) -> re.Match[str] | None:
     """The `digits` and `unit` of a cell that is a number."""
     if not cell.isascii() or not cell.isprintable():
         cell = unicodedata.normalize("NFKC", tidy(cell)).replace("\N{MINUS SIGN}", "-")
@@ -47,7 +47,7 @@ def to_numbers(cells: Sequence[str], decimal: str) -> tuple[list[float], list[st
 
     `decimal` is the mark of the rest of the table, for a column that does not prove its own.
     """
-    found = [spelling(cell) for cell in cells]
+    found = [match_number(cell) for cell in cells]
     decimal = decimal_mark(match["digits"] for match in found if match) or decimal
     values = [_value(match["digits"], decimal) if match else math.nan for match in found]
     return values, [match["unit"] or "" if match else "" for match in found]

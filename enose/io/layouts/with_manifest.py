@@ -10,12 +10,12 @@ import numpy as np
 
 from calibration.data.exposures import Dataset, Exposure, Recording, Rejection
 from enose.errors import InputError
-from enose.io.columns import Table
+from enose.io.columns.timed_table import describe
+from enose.io.exposures.segmentation import Mark, cut
 from enose.io.manifest import HEADINGS, MANIFEST_NAME
-from enose.io.marks import Mark, cut
 from enose.io.request import Request
-from enose.io.series import describe
-from enose.io.table import TABLE_SUFFIXES, read_table
+from enose.io.tables.read import TABLE_SUFFIXES, read_table
+from enose.io.tables.table import Table
 from enose.io.text import fold
 from enose.io.walk import files_under, find_above
 
@@ -49,16 +49,16 @@ def read(files: Sequence[Path], request: Request) -> Iterator[Dataset]:
             more = f" (nor do {len(missing) - 1} more)" if len(missing) > 1 else ""
             raise InputError(f"{manifest} lists {missing[0]}, which does not exist{more}. Correct or remove its row.")
         used.update(map(_identity, entries))
-        for file, table in request.read_each(list(entries), read_table):
+        for file, (table, *_) in request.read_each(list(entries), request.read_tables):
             profile = request.profile_for(file if manifest.parent not in file.parents[2:] else manifest)
             try:
-                series = describe(table, profile, request)
+                timed = describe(table, profile, request)
             except InputError as error:
                 request.skip(str(file), str(error))
                 continue
-            start_s = float(np.nanmin(series.clock.seconds)) if series.clock and series.clock.dated else 0.0
-            exposures = _exposures(series.recording(request), entries[file], start_s, request)
-            yield Dataset(series.channels, tuple(exposures), group_name=group_name)
+            start_s = float(np.nanmin(timed.clock.seconds)) if timed.clock and timed.clock.dated else 0.0
+            exposures = _exposures(timed.recording(request), entries[file], start_s, request)
+            yield Dataset(timed.channels, tuple(exposures), group_name=group_name)
     for file in files:
         if file.suffix.lower() in TABLE_SUFFIXES and file.name.lower() not in _NAMES and _identity(file) not in used:
             request.note("Files that the manifest does not list were not read", str(file))
@@ -79,16 +79,16 @@ def _by_manifest(files: Sequence[Path]) -> dict[Path, list[Path]]:
 
 def _entries(manifest: Path, request: Request) -> tuple[dict[Path, list[Mark]], str]:
     """The marks in each file, and what a group is."""
-    table = read_table(manifest, HEADINGS["file"])
-    places = _places(table, request)
+    table = read_table(manifest, HEADINGS["file"], request.profile_for(manifest).encoding)
+    indices = _manifest_columns(table, request)
 
     def texts(field: str) -> Sequence[str | None]:
-        return [text or None for text in table.texts(places[field])] if field in places else [None] * len(table)
+        return [text or None for text in table.texts(indices[field])] if field in indices else [None] * len(table)
 
-    names = table.texts(places["file"])
+    names = table.texts(indices["file"])
 
     def numbers(field: str) -> Sequence[float | None]:
-        values = table.strict_numbers(places[field], names).tolist() if field in places else [np.nan] * len(table)
+        values = table.strict_numbers(indices[field], names).tolist() if field in indices else [np.nan] * len(table)
         return [None if np.isnan(value) else value for value in values]
 
     groups, group_name = texts("group"), "group"
@@ -96,8 +96,8 @@ def _entries(manifest: Path, request: Request) -> tuple[dict[Path, list[Mark]], 
         groups, group_name = texts("day"), "day"
     elif not all(groups):
         groups = [group or day for group, day in zip(groups, texts("day"), strict=True)]
-    elif table.columns[places["group"]].name.lower() in ("session", "bottle"):
-        group_name = table.names[places["group"]].lower()
+    elif table.columns[indices["group"]].name.lower() in ("session", "bottle"):
+        group_name = table.names[indices["group"]].lower()
     by_spelling = cache(
         lambda: {fold(f.relative_to(manifest.parent).as_posix()): f for f in files_under(manifest.parent)}
     )
@@ -120,25 +120,25 @@ def _entries(manifest: Path, request: Request) -> tuple[dict[Path, list[Mark]], 
     return entries, group_name
 
 
-def _places(table: Table, request: Request) -> dict[str, int]:
+def _manifest_columns(table: Table, request: Request) -> dict[str, int]:
     if not table.named:
         order = [field for field in HEADINGS if field != "day"]
         request.note(
             f"With no header, the columns were taken to be {', '.join(order[: len(table.names)])}", table.source
         )
         return dict(zip(order, range(len(table.names)), strict=False))
-    places = {field: place for field, words in HEADINGS.items() if (place := table.first_of(words)) is not None}
+    indices = {field: index for field, words in HEADINGS.items() if (index := table.first_of(words)) is not None}
     for field, option in (("label", request.label_column), ("group", request.group_column)):
         if option:
-            places[field] = table.find(option)
-    if "file" not in places or "label" not in places:
+            indices[field] = table.find(option)
+    if "file" not in indices or "label" not in indices:
         raise InputError(
             f"{table.source} needs the columns file and label, but has {', '.join(table.names)}. "
             "Rename them, or name the label with --label-column."
         )
-    if unused := [name for place, name in enumerate(table.names) if place not in places.values()]:
+    if unused := [name for index, name in enumerate(table.names) if index not in indices.values()]:
         request.note(f"The manifest's columns {', '.join(unused)} were not used")
-    return places
+    return indices
 
 
 def _exposures(recording: Recording, marks: Sequence[Mark], start_s: float, request: Request) -> list[Exposure]:
@@ -158,7 +158,7 @@ def _exposures(recording: Recording, marks: Sequence[Mark], start_s: float, requ
         else:
             inside.append(mark)
     exposures = cut(recording, inside) if inside else []
-    return _tied(exposures, recording.source, request)
+    return _group_windows(exposures, recording.source, request)
 
 
 def _shifted(mark: Mark, by_s: float) -> Mark:
@@ -166,14 +166,14 @@ def _shifted(mark: Mark, by_s: float) -> Mark:
     return replace(mark, onset_s=onset_s, end_s=end_s)
 
 
-def _tied(exposures: list[Exposure], source: str, request: Request) -> list[Exposure]:
+def _group_windows(exposures: list[Exposure], source: str, request: Request) -> list[Exposure]:
     """Marks with one label and no clean air between them are windows on one exposure, and so share a group."""
-    for place in range(1, len(exposures)):
-        before, after = exposures[place - 1 : place + 1]
+    for index in range(1, len(exposures)):
+        before, after = exposures[index - 1 : index + 1]
         if after.label == before.label and after.clean_air.stop == 0:
             if before.group is None and after.group is None:
-                before = exposures[place - 1] = replace(before, group=before.source)
+                before = exposures[index - 1] = replace(before, group=before.source)
             if after.group != before.group:
                 request.note("Windows on one exposure are held out together", source)
-                exposures[place] = replace(after, group=before.group)
+                exposures[index] = replace(after, group=before.group)
     return exposures

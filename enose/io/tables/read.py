@@ -4,11 +4,11 @@ from collections.abc import Collection
 from pathlib import Path
 
 from enose.errors import InputError
-from enose.io.captured import is_capture, read_capture
-from enose.io.columns import Table
-from enose.io.delimited import read_delimited
-from enose.io.documents import is_document, read_document
 from enose.io.limits import MAX_FILE_BYTES, MAX_LIST_BYTES
+from enose.io.tables.delimited import read_delimited
+from enose.io.tables.device_log import is_device_log, read_device_log
+from enose.io.tables.json_document import is_single_document, read_json
+from enose.io.tables.table import Table
 from enose.io.text import check_size, read_blocks
 
 WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
@@ -17,7 +17,7 @@ TABLE_SUFFIXES = _TEXT_SUFFIXES | WORKBOOK_SUFFIXES
 _PACKED_SUFFIXES = {".zip", ".gz", ".bz2", ".xz", ".7z", ".rar", ".tar", ".tgz"}
 
 
-def read_tables(path: str | Path, expected: Collection[str] = ()) -> list[Table]:
+def read_tables(path: str | Path, expected: Collection[str] = (), encoding: str | None = None) -> list[Table]:
     """The table in a text file, or one for each sheet of a workbook.
 
     For a typed list, `expected` gives keywords of which its header holds at least one.
@@ -30,21 +30,21 @@ def read_tables(path: str | Path, expected: Collection[str] = ()) -> list[Table]
         raise InputError(f"{path} is an archive. Unpack it first.")
     try:
         if path.suffix.lower() in WORKBOOK_SUFFIXES:
-            from enose.io.workbook import read_workbook
+            from enose.io.tables.workbook import read_workbook
 
             return read_workbook(path, expected)
-        if path.suffix.lower() == ".json" and is_document(path):
-            return [read_document(path)]
-        blocks = read_blocks(path)
-        first = next(blocks, b"")
-        if not expected and is_capture(first):
-            return [read_capture(str(path), b"".join([first, *blocks]))]
+        if path.suffix.lower() == ".json" and is_single_document(path):
+            return [read_json(path)]
+        blocks = read_blocks(path, encoding)
+        first = next(blocks)
+        if not expected and is_device_log(first):
+            return [read_device_log(str(path), b"".join([first, *blocks]))]
         return [read_delimited(str(path), first, blocks, expected)]
     except MemoryError:
         raise InputError(f"{path} does not fit in this computer's memory. Split it.") from None
 
 
-def read_table(path: str | Path, expected: Collection[str] = ()) -> Table:
-    """Of a workbook, the first sheet with the `expected` header, or else the first with a table."""
-    tables = read_tables(path, expected)
+def read_table(path: str | Path, expected: Collection[str] = (), encoding: str | None = None) -> Table:
+    """The table in a file. Of a workbook, the first sheet with the `expected` header, if any has it."""
+    tables = read_tables(path, expected, encoding)
     return next((table for table in tables if table.first_of(list(expected)) is not None), tables[0])

@@ -18,28 +18,30 @@ _SPLIT = re.compile(r"(?i)(.*[\W_])?(train(ing)?|test(ing)?|val(id|idation)?)([\
 
 
 @dataclass(frozen=True)
-class Naming:
+class PathLabel:
     label: str | None
     group: str | None
     group_name: str = "folder"
 
 
-def labels_from_paths(paths: Mapping[str, Path], *, for_training: bool) -> dict[str, Naming]:
+def labels_from_paths(paths: Mapping[str, Path], *, for_training: bool) -> dict[str, PathLabel]:
     """The label is a folder, or else the words in which the file names differ.
 
     One file for each label counts only `for_training`: files to classify may be called anything.
     """
-    namings = labels_from_folders(paths)
-    if not any(naming.label for naming in namings.values()):
+    path_labels = labels_from_folders(paths)
+    if not any(path_label.label for path_label in path_labels.values()):
         labels = _labels_from_names({source: path.stem for source, path in paths.items()}, lone=for_training)
-        namings = {source: replace(naming, label=labels.get(source)) for source, naming in namings.items()}
+        path_labels = {
+            source: replace(path_label, label=labels.get(source)) for source, path_label in path_labels.items()
+        }
     wholes = {source: match[1] for source, path in paths.items() if (match := _SEGMENT.match(path.name))}
     if wholes:
-        return {s: Naming(n.label, f"{n.label}/{wholes.get(s, s)}", "recording") for s, n in namings.items()}
-    return namings
+        return {s: PathLabel(n.label, f"{n.label}/{wholes.get(s, s)}", "recording") for s, n in path_labels.items()}
+    return path_labels
 
 
-def labels_from_folders(paths: Mapping[str, Path]) -> dict[str, Naming]:
+def labels_from_folders(paths: Mapping[str, Path]) -> dict[str, PathLabel]:
     """The label is the folder, among those in which the paths differ, that names neither an occasion nor a split."""
     folders = {source: path.absolute().parent.parts for source, path in paths.items()}
     distinct = set(folders.values())
@@ -51,13 +53,13 @@ def labels_from_folders(paths: Mapping[str, Path]) -> dict[str, Naming]:
     # In wine/bottle_a and beer/bottle_b the outer folder is the label; in monday/wine and friday/wine the inner.
     inner = Counter(fold(parts[-1]) for parts in kinds.values() if len(parts) > 1)
     level = -1 if len(inner) > 1 and inner.total() >= 1.5 * len(inner) else 0
-    namings = {}
+    path_labels = {}
     for folder, parts in own.items():
         label = kinds[folder][level] if kinds[folder] else None
         rest = [part for part in parts if part != label]
         nested = bool(rest) and label == parts[0] and not re.match(r"(?i)day|batch|session|week|\d", rest[0])
-        namings[folder] = Naming(label, "/".join(parts if nested else rest) or None)
-    return {source: namings[folder] for source, folder in folders.items()}
+        path_labels[folder] = PathLabel(label, "/".join(parts if nested else rest) or None)
+    return {source: path_labels[folder] for source, folder in folders.items()}
 
 
 def _labels_from_names(names: Mapping[str, str], lone: bool) -> dict[str, str]:

@@ -8,46 +8,40 @@ import numpy as np
 
 from calibration.arrays import Bools, Floats
 from calibration.data.exposures import Exposure
-from enose.io.keys import Keys, changes_in, exposure_key, texts_of
-from enose.io.labelled import check_count, doses_of, groups_of
-from enose.io.marks import Mark, cut
+from calibration.data.labels import is_air_phase
+from enose.io.columns.metadata import MetadataColumns, changes_in, exposure_key, texts_of
+from enose.io.columns.timed_table import TimedTable
+from enose.io.exposures.feature_rows import check_count, concentrations_of, groups_of
+from enose.io.exposures.segmentation import Mark, cut
 from enose.io.request import Request
-from enose.io.series import Series
-from enose.io.text import fold, keyword
-
-_AIR = {"air", "cleanair", "freshair", "clean", "baseline", "ambient", "ambientair", "background", "none", "blank"}
-_AIR |= {"nogas", "purge", "purging", "flush", "recovery", "rest", "idle", "wash", "cleaning", "desorption", "空气"}
+from enose.io.text import fold
 
 
-def _is_air(label: str) -> bool:
-    return not label or keyword(label) in _AIR
+def is_air_a_class(tables: Iterable[tuple[TimedTable, MetadataColumns]]) -> bool:
+    """Whether the tables hold a single smell, so that clean air must serve as the second class."""
+    columns = (timed.table.columns[meta.label] for timed, meta in tables if meta.label is not None)
+    return len({fold(label) for column in columns for label in column.factorize()[1] if not is_air_phase(label)}) == 1
 
 
-def is_air_a_class(tables: Iterable[tuple[Series, Keys]]) -> bool:
-    """It is where there is only one smell to tell from it."""
-    columns = (series.table.columns[keys.label] for series, keys in tables if keys.label is not None)
-    return len({fold(label) for column in columns for label in column.coded()[1] if not _is_air(label)}) == 1
-
-
-def run_exposures(series: Series, keys: Keys, request: Request, air_is_a_class: bool) -> list[Exposure]:
-    table = series.table
-    labels, groups, doses = texts_of(table, keys.label), groups_of(series, keys), doses_of(table, keys)
-    if not keys.places:
-        return [Exposure(series.recording(request), group=groups[0] or None)]
-    breaks = _breaks(series, keys)
-    runs = np.flatnonzero(breaks | changes_in(table, keys.label, keys.phase))
+def run_exposures(timed: TimedTable, meta: MetadataColumns, request: Request, air_is_a_class: bool) -> list[Exposure]:
+    table = timed.table
+    labels, groups, doses = texts_of(table, meta.label), groups_of(timed, meta), concentrations_of(table, meta)
+    if not meta.indices:
+        return [Exposure(timed.recording(request), group=groups[0] or None)]
+    breaks = _breaks(timed, meta)
+    runs = np.flatnonzero(breaks | changes_in(table, meta.label, meta.phase))
     check_count(table, len(runs))
-    air = _clean_air(labels[runs], texts_of(table, keys.phase)[runs], request)
+    air = _clean_air(labels[runs], texts_of(table, meta.phase)[runs], request)
 
     def between(first: int, stop: int, source: str) -> list[Exposure]:
         """The exposures of one continuous recording."""
-        recording = series.recording(request, slice(first, stop), source)
+        recording = timed.recording(request, slice(first, stop), source)
         inside = slice(*runs.searchsorted([first, stop]))
         starts, airy = runs[inside].tolist(), air[inside].tolist()
         spans = _spans(starts, airy, labels, stop)
         if air_is_a_class and any(airy) and not all(airy):
             ends = [*starts[1:], stop]
-            blanks = [(a, b) for a, b in zip(starts, ends, strict=True) if labels[a] and _is_air(labels[a])]
+            blanks = [(a, b) for a, b in zip(starts, ends, strict=True) if labels[a] and is_air_phase(labels[a])]
             # A stretch of air serves in turn as recovery, its own baseline, an exposure, and the next baseline.
             spans += [(a + (b - a) // 2, b - (b - a) // 4) for a, b in blanks if b - a >= 4]
 
@@ -61,29 +55,29 @@ def run_exposures(series: Series, keys: Keys, request: Request, air_is_a_class: 
     pieces = list(pairwise([*np.flatnonzero(breaks).tolist(), len(table)]))
     sources = [table.source] if len(pieces) == 1 else [f"{table.source}#{first + 1}" for first, _ in pieces]
     exposures = [e for piece, source in zip(pieces, sources, strict=True) for e in between(*piece, source)]
-    if keys.label is not None and len(exposures) > 1:
+    if meta.label is not None and len(exposures) > 1:
         request.note("Each unbroken run of rows with one label was taken as one exposure")
     return exposures
 
 
-def _breaks(series: Series, keys: Keys) -> Bools:
+def _breaks(timed: TimedTable, meta: MetadataColumns) -> Bools:
     """The rows at which a new recording starts: another id or group, a clock that restarts, or a long pause."""
-    table = series.table
-    breaks = changes_in(table, keys.group, exposure_key(table, keys))
-    if series.clock and keys.label is not None:
-        steps = np.diff(series.clock.seconds)
+    table = timed.table
+    breaks = changes_in(table, meta.group, exposure_key(table, meta))
+    if timed.clock and meta.label is not None:
+        steps = np.diff(timed.clock.seconds)
         step = np.median(steps[steps > 0]) if (steps > 0).any() else 0.0
-        paused = (steps > 100 * step) & (changes_in(table, keys.label)[1:] | (steps > 3600))
+        paused = (steps > 100 * step) & (changes_in(table, meta.label)[1:] | (steps > 3600))
         breaks[1:] |= (steps < -2 * step) | paused
     return breaks
 
 
 def _clean_air(labels: np.ndarray, phases: np.ndarray, request: Request) -> Bools:
     """Which of the runs with these labels and phases are clean air."""
-    if (by_phase := np.array([bool(phase) and _is_air(phase) for phase in phases])).any():
+    if (by_phase := np.array([bool(phase) and is_air_phase(phase) for phase in phases])).any():
         request.note("Baseline and recovery were taken from the phase column")
         return by_phase
-    airy = np.array([_is_air(label) for label in labels])
+    airy = np.array([is_air_phase(label) for label in labels])
     if 2 * np.count_nonzero(airy[:-1] & ~airy[1:]) < np.count_nonzero(~airy):
         return labels == ""  # most smells follow another smell, so air is one more class
     if not airy.all() and (named := sorted(set(labels[airy]) - {""})):

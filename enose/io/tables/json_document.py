@@ -7,8 +7,8 @@ import msgspec
 import numpy as np
 
 from enose.errors import InputError
-from enose.io.columns import Table, cell_text, check_width, make_column, make_table
 from enose.io.limits import MAX_JSON_BYTES
+from enose.io.tables.table import Table, cell_text, check_width, make_column, make_table
 from enose.io.text import read_utf8, tidy
 
 _Cell = float | str | bool | None
@@ -30,13 +30,13 @@ class _Acquisition(msgspec.Struct):
     payload: _Payload
 
 
-def is_document(path: Path) -> bool:
-    """A log with an object on each line is not."""
+def is_single_document(path: Path) -> bool:
+    """Whether a .json file is one document, and not a log with an object on each line."""
     with path.open("rb") as file:
         return not re.search(rb"\}\r?\n\{", file.read(65536))
 
 
-def read_document(path: Path) -> Table:
+def read_json(path: Path) -> Table:
     try:
         document = msgspec.json.decode(read_utf8(path, MAX_JSON_BYTES), type=_Acquisition | list[dict[str, _Cell]])
     except (msgspec.DecodeError, RecursionError) as error:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from enose.errors import InputError
-from enose.io.columns import Column, Table, make_table
+from enose.io.tables.table import Column, Table, make_table
 from firmware_bridge.decoder import Decoder
 from firmware_bridge.errors import BridgeError
 from firmware_bridge.frames import Frame
@@ -14,7 +14,7 @@ _CHECKSUMMED = re.compile(rb"\$.*\*[0-9A-Fa-f]{2,8}$")
 _NAMED_VALUE = re.compile(rb'[A-Za-z][\w.()\-]*"? ?[:=] ?"?-?\d')
 
 
-def is_capture(data: bytes) -> bool:
+def is_device_log(data: bytes) -> bool:
     """Whether most of the lines past any preamble name their own values or carry a checksum."""
     lines = data[:32768].split(b"\n")
     later = [line for line in lines[len(lines) // 2 :][-20:] if line.strip() and not line.startswith(b"#")]
@@ -29,7 +29,7 @@ def _names_its_values(line: bytes) -> bool:
     return 2 * len(_NAMED_VALUE.findall(line)) > line.count(b",") + line.count(b";") + line.count(b"\t")
 
 
-def read_capture(source: str, data: bytes) -> Table:
+def read_device_log(source: str, data: bytes) -> Table:
     decoder = Decoder()
     try:
         frames = [event for event in (*decoder.feed(data + b"\n"), *decoder.finish()) if type(event) is Frame]

@@ -6,8 +6,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from enose.io.cells import is_missing, spelling
 from enose.io.roles import is_unit
+from enose.io.tables.numbers import is_missing, match_number
 from enose.io.text import keyword, tidy
 
 Row = Sequence[str]
@@ -25,15 +25,15 @@ class Header:
 
 @lru_cache(maxsize=4096)
 def _is_value(cell: str) -> bool:
-    return bool(spelling(cell) or _DATE_CLOCK_OR_FILE.match(cell))
+    return bool(match_number(cell) or _DATE_CLOCK_OR_FILE.match(cell))
 
 
-def filled(row: Row) -> int:
+def n_filled(row: Row) -> int:
     return sum(1 for cell in row if cell.strip())
 
 
 def usual_width(rows: Sequence[Row]) -> int:
-    """Judged from the later rows, which are past any titles."""
+    """The commonest number of cells in the later rows, which are past any titles."""
     widths = Counter(len(row) for row in rows[len(rows) // 2 :])
     return max(widths, key=lambda width: (widths[width], width))
 
@@ -44,29 +44,31 @@ def find_header(rows: Sequence[Row], expected: Collection[str] = ()) -> Header:
     The first row that holds one of the `expected` keywords, if any does, is the header. Otherwise the data starts where
     numbers take over the columns that hold them further down, and the header is the nearest full row above.
     """
-    for place, row in enumerate(rows if expected else ()):
-        if filled(row) > 1 and any(keyword(cell) in expected for cell in row):
-            if place + 2 < len(rows) and _is_units(rows[place + 1]):
-                return Header(place + 2, place, place + 1)
-            return Header(place + 1, place)
+    for index, row in enumerate(rows if expected else ()):
+        if n_filled(row) > 1 and any(keyword(cell) in expected for cell in row):
+            if index + 2 < len(rows) and _is_units(rows[index + 1]):
+                return Header(index + 2, index, index + 1)
+            return Header(index + 1, index)
     width = usual_width(rows)
     later = [row for row in rows[len(rows) // 2 :] if len(row) == width][-5:]
     numeric = [
         i for i in range(width) if 2 * sum(_is_value(r[i]) for r in later) > sum(not is_missing(r[i]) for r in later)
     ]
     if not numeric:
-        names = max(range(len(rows)), key=lambda place: filled(rows[place]))
+        names = max(range(len(rows)), key=lambda index: n_filled(rows[index]))
         return Header(names + 1, names)
-    first = next((place for place, row in enumerate(rows) if _is_data(row, numeric)), len(rows))
+    first = next((index for index, row in enumerate(rows) if _is_data(row, numeric)), len(rows))
     if first + 1 < len(rows) and _numbers_the_columns(rows[first], rows[first + 1], numeric):
         return Header(first + 1, first)
     if expected and first + 1 < len(rows) and not rows[first][0].strip() and 0 not in numeric:
         return Header(first + 1, first)  # a matrix with an empty corner, whose columns are named by numbers
-    full = [place for place in range(first) if _could_name(rows[place], numeric)]
+    full = [index for index in range(first) if _could_name(rows[index], numeric)]
     if len(full) > 1 and _is_units(rows[full[-1]]):
         return Header(first, full[-2], full[-1])
     if not full:
-        short = first > 0 and 2 * filled(rows[first - 1]) >= max(width, 4) and not any(map(_is_value, rows[first - 1]))
+        short = (
+            first > 0 and 2 * n_filled(rows[first - 1]) >= max(width, 4) and not any(map(_is_value, rows[first - 1]))
+        )
         return Header(first, first - 1 if short else None)
     return Header(first, full[-1], first - 1 if first - 1 > full[-1] and _is_units(rows[first - 1]) else None)
 
@@ -83,7 +85,7 @@ def _is_data(row: Row, numeric: list[int]) -> bool:
 
 def _could_name(row: Row, numeric: list[int]) -> bool:
     words = sum(1 for i in numeric if i < len(row) and row[i].strip() and not _is_value(row[i]))
-    return len(row) >= numeric[-1] and 2 * words >= len(numeric) and filled(row) >= min(2, numeric[-1] + 1)
+    return len(row) >= numeric[-1] and 2 * words >= len(numeric) and n_filled(row) >= min(2, numeric[-1] + 1)
 
 
 def _is_units(row: Row) -> bool:

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from calibration.arrays import Floats
 from calibration.data.channels import Channel, Role
 from enose.errors import InputError
-from enose.io.clock import is_written_time
-from enose.io.columns import Table
+from enose.io.columns.clock import is_written_time
 from enose.io.profile import Profile
 from enose.io.request import Request
-from enose.io.roles import guess_channel, names_a_sensor, owners, unit_named
+from enose.io.roles import guess_channel, names_a_sensor, sensors_of_features, unit_named
+from enose.io.tables.table import Table
 
 
 def channels_of(table: Table, profile: Profile, request: Request, reserved: Collection[int]) -> tuple[Channel, ...]:
@@ -25,40 +25,42 @@ def channels_of(table: Table, profile: Profile, request: Request, reserved: Coll
     if (
         table.named
         and any(c.role == "gas" for c in profile.channels)
-        and not any(c.role == "gas" and table.place(c.name) is not None for c in profile.channels)
+        and not any(c.role == "gas" and table.index_of(c.name) is not None for c in profile.channels)
     ):
         request.note(
             "No column has the name of a gas channel in device.toml, so they were matched by position", table.source
         )
-    for place, channel in enumerate(channels):
-        if channel.name in listed and channel.role == "gas" and place not in reserved:
-            table.numbers(place)
-        elif channel.name not in listed and place not in reserved:
-            channels[place] = _judged(table, place, channel, request)
+    for index, channel in enumerate(channels):
+        if channel.name in listed and channel.role == "gas" and index not in reserved:
+            table.numbers(index)
+        elif channel.name not in listed and index not in reserved:
+            channels[index] = _check_against_values(table, index, channel, request)
 
-    sensors = owners([channel.name for channel in channels if channel.role == "gas" and channel.name not in listed])
+    sensors = sensors_of_features(
+        [channel.name for channel in channels if channel.role == "gas" and channel.name not in listed]
+    )
     if sensors:
         request.note(f"Columns such as {next(iter(sensors))} were taken to belong to the sensor in their name")
         channels = [replace(c, sensor=sensors[c.name]) if c.name in sensors else c for c in channels]
 
-    def place_of(name: str) -> int | None:
-        return next((i for i, channel in enumerate(channels) if channel.name == name), table.place(name))
+    def index_of(name: str) -> int | None:
+        return next((i for i, channel in enumerate(channels) if channel.name == name), table.index_of(name))
 
-    roles: dict[int | None, Role] = dict.fromkeys([*reserved, *map(place_of, request.ignore)], "ignore")
+    roles: dict[int | None, Role] = dict.fromkeys([*reserved, *map(index_of, request.ignore)], "ignore")
     if request.time_column:
-        roles |= {place: "ignore" for place, channel in enumerate(channels) if channel.role == "time"}
-        clock = place_of(request.time_column)
+        roles |= {index: "ignore" for index, channel in enumerate(channels) if channel.role == "time"}
+        clock = index_of(request.time_column)
         roles[table.find(request.time_column) if clock is None else clock] = "time"
     return tuple(replace(channel, role=roles[i]) if i in roles else channel for i, channel in enumerate(channels))
 
 
-def _judged(table: Table, place: int, guess: Channel, request: Request) -> Channel:
+def _check_against_values(table: Table, index: int, guess: Channel, request: Request) -> Channel:
     """The guess from a column's name, checked against what it holds."""
-    column, name = table.columns[place], guess.name
+    column, name = table.columns[index], guess.name
     if column.numbers is None:
         if names_a_sensor(name):
             request.note(f"{name} is not used as a sensor: it holds text, or numbers in mixed units", table.source)
-        return Channel(name=name, role="time" if is_written_time(table, place) else "ignore")
+        return Channel(name=name, role="time" if is_written_time(table, index) else "ignore")
     values = column.numbers[:2000]
     if name in ("t", "T"):
         rising = (np.diff(values) > 0).mean() > (0.75 if name == "t" else 0.95) if len(values) > 1 else name == "t"

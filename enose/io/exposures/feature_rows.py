@@ -5,36 +5,36 @@ import numpy as np
 from calibration.arrays import Bools, Floats
 from calibration.data.exposures import Exposure, Recording
 from enose.errors import InputError
-from enose.io.columns import Table
-from enose.io.keys import Keys, starts_of, texts_of
+from enose.io.columns.metadata import MetadataColumns, starts_of, texts_of
+from enose.io.columns.timed_table import TimedTable
 from enose.io.limits import MAX_EXPOSURES
 from enose.io.request import Request
-from enose.io.series import Series
+from enose.io.tables.table import Table
 
 _MOST_RAW_CHANNELS = 100
 """A wider table with no clock holds features."""
 _AT_ONCE = np.zeros(1)
 
 
-def is_time_series(series: Series, keys: Keys, expected: bool | None) -> bool:
-    """Otherwise each row is an exposure. A regular clock decides; then what is `expected`; then smoothness."""
-    table = series.table
-    starts = starts_of(table, keys)
-    if starts.mean() > 0.25 and (keys.label is not None or len(table) == 1):
+def is_time_series(timed: TimedTable, meta: MetadataColumns, expected: bool | None) -> bool:
+    """Whether rows are samples, not exposures. A regular clock decides; then what is `expected`; then smoothness."""
+    table = timed.table
+    starts = starts_of(table, meta)
+    if starts.mean() > 0.25 and (meta.label is not None or len(table) == 1):
         return False
-    if series.clock:
-        steps = np.diff(series.clock.seconds[:5000])
+    if timed.clock:
+        steps = np.diff(timed.clock.seconds[:5000])
         steps = steps[steps > 0]
         if len(steps) and (np.abs(steps / np.median(steps) - 1) < 0.2).mean() > 0.6:
             return True
-    elif series.rate_hz:
+    elif timed.rate_hz:
         return True
     if expected is not None:
         return expected
-    if any(channel.sensor for channel in series.channels) or len(series.channels) > _MOST_RAW_CHANNELS:
+    if any(channel.sensor for channel in timed.channels) or len(timed.channels) > _MOST_RAW_CHANNELS:
         return False
     rows = slice(0, 5000)
-    readings = series.readings[rows][:, [channel.role == "gas" for channel in series.channels]]
+    readings = timed.readings[rows][:, [channel.role == "gas" for channel in timed.channels]]
     return _smoothness(readings, starts[rows]) > 0.4 or _is_steady(readings, starts[rows])
 
 
@@ -52,15 +52,15 @@ def _smoothness(readings: Floats, starts: Bools) -> float:
     return float(np.median(1 - near[far > 0] / far[far > 0])) if (far > 0).any() else 1.0
 
 
-def groups_of(series: Series, keys: Keys) -> np.ndarray:
-    if keys.group is not None or series.days is None:
-        return texts_of(series.table, keys.group)
-    days, codes = np.unique(np.nan_to_num(series.days), return_inverse=True)
+def groups_of(timed: TimedTable, meta: MetadataColumns) -> np.ndarray:
+    if meta.group is not None or timed.days is None:
+        return texts_of(timed.table, meta.group)
+    days, codes = np.unique(np.nan_to_num(timed.days), return_inverse=True)
     return np.array([str(day) for day in days.astype("datetime64[D]")], dtype=object)[codes]
 
 
-def doses_of(table: Table, keys: Keys) -> Floats:
-    ppm = None if keys.concentration is None else table.columns[keys.concentration].numbers
+def concentrations_of(table: Table, meta: MetadataColumns) -> Floats:
+    ppm = None if meta.concentration is None else table.columns[meta.concentration].numbers
     return np.broadcast_to(np.nan, len(table)) if ppm is None else ppm
 
 
@@ -72,18 +72,18 @@ def check_count(table: Table, exposures: int) -> None:
         )
 
 
-def row_exposures(series: Series, keys: Keys, request: Request) -> list[Exposure]:
-    table, readings, groups = series.table, np.ascontiguousarray(series.readings), groups_of(series, keys)
+def row_exposures(timed: TimedTable, meta: MetadataColumns, request: Request) -> list[Exposure]:
+    table, readings, groups = timed.table, np.ascontiguousarray(timed.readings), groups_of(timed, meta)
     check_count(table, len(table))
     request.note("Each row was taken as one exposure, with ready-made features")
-    if keys.group is None and keys.exposure is not None:
-        ids = texts_of(table, keys.exposure)
-        if 1 < len(set(ids)) < len(ids) and series.days is None:
-            request.note(f"Rows with the same {table.names[keys.exposure]!r} are held out together")
+    if meta.group is None and meta.exposure is not None:
+        ids = texts_of(table, meta.exposure)
+        if 1 < len(set(ids)) < len(ids) and timed.days is None:
+            request.note(f"Rows with the same {table.names[meta.exposure]!r} are held out together")
             groups = ids
-    labels, doses = texts_of(table, keys.label), doses_of(table, keys)
-    if series.file_rows is not None:
-        readings, labels, groups, doses = (v[np.argsort(series.file_rows)] for v in (readings, labels, groups, doses))
+    labels, doses = texts_of(table, meta.label), concentrations_of(table, meta)
+    if timed.file_rows is not None:
+        readings, labels, groups, doses = (v[np.argsort(timed.file_rows)] for v in (readings, labels, groups, doses))
     described = zip(labels, groups, doses.tolist(), strict=True)
     return [
         Exposure(

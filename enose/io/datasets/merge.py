@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from calibration.data.channels import Channel
-from calibration.data.exposures import Dataset, Exposure, Recording
+from calibration.data.exposures import Dataset, Exposure
 from calibration.data.levels import Meter
 from enose.errors import InputError
 from enose.io.limits import MAX_CHANNELS, MAX_CLASSES
@@ -16,9 +16,9 @@ from enose.io.request import Request
 from enose.io.text import fold, keyword, tidy
 
 
-def combine(parts: Sequence[Dataset], request: Request) -> Dataset:
-    """Columns are matched by name. A part that has little in common with the rest is left out."""
-    parts = _alike(parts, request)
+def merge(parts: Sequence[Dataset], request: Request) -> Dataset:
+    """Join the parts into one data set. Columns are matched by name. A part unlike the rest is left out."""
+    parts = _compatible(parts, request)
     layouts = Counter(part.channels for part in parts)
     keyed = {layout: dict(zip(_keys(layout), layout, strict=True)) for layout in layouts}
     versions: dict[str, Counter[Channel]] = {}
@@ -27,14 +27,14 @@ def combine(parts: Sequence[Dataset], request: Request) -> Dataset:
             versions.setdefault(key, Counter())[channel] += count
     if len(versions) > MAX_CHANNELS:
         raise InputError(f"the files have {len(versions)} different columns; the limit is {MAX_CHANNELS}.")
-    common = {key: _agreed(counted, request) for key, counted in versions.items()}
+    common = {key: _merged_channel(counted, request) for key, counted in versions.items()}
     exposures: list[Exposure] = []
     for part in parts:
         exposures += _aligned(part, keyed[part.channels], common, request)
     group_names = {part.group_name for part in parts if part.exposures[0].group is not None}
     return Dataset(
         tuple(common.values()),
-        _respelled(exposures, request),
+        _normalised(exposures, request),
         tabular=parts[0].tabular,
         group_name=group_names.pop() if len(group_names) == 1 else "group",
     )
@@ -43,10 +43,10 @@ def combine(parts: Sequence[Dataset], request: Request) -> Dataset:
 def _keys(channels: Sequence[Channel]) -> list[str]:
     """Names, spelled as loosely as still tells them apart."""
     spellings = ([spell(channel.name) for channel in channels] for spell in (keyword, fold))
-    return next((keys for keys in spellings if len(set(keys)) == len(keys)), [channel.name for channel in channels])
+    return next((meta for meta in spellings if len(set(meta)) == len(meta)), [channel.name for channel in channels])
 
 
-def _alike(parts: Sequence[Dataset], request: Request) -> list[Dataset]:
+def _compatible(parts: Sequence[Dataset], request: Request) -> list[Dataset]:
     layouts = Counter(part.channels for part in parts)
     unnamed = {layout for layout in layouts if all(c.name.startswith("column_") for c in layout)}
     usual = layouts.most_common(1)[0][0]
@@ -76,7 +76,7 @@ def _alike(parts: Sequence[Dataset], request: Request) -> list[Dataset]:
     return kept
 
 
-def _agreed(versions: Counter[Channel], request: Request) -> Channel:
+def _merged_channel(versions: Counter[Channel], request: Request) -> Channel:
     """One description for a column that files describe differently."""
     usual = versions.most_common(1)[0][0]
     described = [channel for channel in versions if channel.role == usual.role and channel.unit]
@@ -103,8 +103,8 @@ def _aligned(
         return part.exposures
     if missing := [channel.name for key, channel in common.items() if key not in own and channel.role == "gas"]:
         request.note(f"Columns that other files have are missing: {', '.join(missing[:8])}", part.exposures[0].source)
-    places = {key: place for place, key in enumerate(common)}
-    targets = [places[key] for key in own]
+    indices = {key: index for index, key in enumerate(common)}
+    targets = [indices[key] for key in own]
     to_ohms = np.array([common[key].unit == "ohm" and channel.gives_resistance for key, channel in own.items()])
     meter, exposures = Meter(part.channels), []
     for exposure in part.exposures:
@@ -115,9 +115,9 @@ def _aligned(
     return exposures
 
 
-def _respelled(exposures: Sequence[Exposure], request: Request) -> tuple[Exposure, ...]:
-    labels = _spellings((exposure.label for exposure in exposures), "Labels", request)
-    groups = _spellings((exposure.group for exposure in exposures), "Groups", request)
+def _normalised(exposures: Sequence[Exposure], request: Request) -> tuple[Exposure, ...]:
+    labels = _canonical_spellings((exposure.label for exposure in exposures), "Labels", request)
+    groups = _canonical_spellings((exposure.group for exposure in exposures), "Groups", request)
     if (classes := len(set(labels.values()) - {None})) > MAX_CLASSES:
         raise InputError(
             f"the data has {classes} different labels; the limit is {MAX_CLASSES}. "
@@ -128,16 +128,14 @@ def _respelled(exposures: Sequence[Exposure], request: Request) -> tuple[Exposur
     for e in exposures:
         seen[e.source] += 1
         if seen[e.source] > 1:
-            e = replace(
-                e, recording=Recording(f"{e.source} ({seen[e.source]})", e.recording.time_s, e.recording.readings)
-            )
+            e = replace(e, recording=replace(e.recording, source=f"{e.source} ({seen[e.source]})"))
         if (labels[e.label], groups[e.group]) != (e.label, e.group):
             e = replace(e, label=labels[e.label], group=groups[e.group])
         result.append(e)
     return tuple(result)
 
 
-def _spellings(texts: Iterable[str | None], what: str, request: Request) -> dict[str | None, str | None]:
+def _canonical_spellings(texts: Iterable[str | None], what: str, request: Request) -> dict[str | None, str | None]:
     """Each text to the commonest of those that differ from it only in letter case, spaces or a full stop."""
     usual: dict[str, str] = {}
     spelled: dict[str | None, str | None] = {}

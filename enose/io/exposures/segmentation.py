@@ -1,6 +1,5 @@
 """Cutting recordings into exposures, at given marks or at onsets that are found."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -41,15 +40,10 @@ def cut(recording: Recording, marks: Sequence[Mark]) -> list[Exposure]:
         first = min(int(time_s.searchsorted(start_s, side="right")), int(time_s.searchsorted(onset_s)), len(time_s) - 1)
         rows = slice(first, max(int(time_s.searchsorted(stop_s, side="right")), first + 1))
         source = recording.source if len(marks) == 1 else f"{recording.source}@{onset_s:.10g}s"
-        part = Recording(source, time_s[rows], recording.readings[rows])
+        part = Recording(source, time_s[rows], recording.readings[rows], recording.origin)
         exposures.append(Exposure(part, mark.label, mark.group, mark.onset_s, end_s, mark.concentration_ppm))
         start_s = max(start_s, stop_s)
     return exposures
-
-
-def recording_of(exposure: Exposure) -> str:
-    """The source of the recording that `cut` took it from."""
-    return re.sub(r"@[-+.\de]+s$", "", exposure.source)
 
 
 def mark_onsets(dataset: Dataset, request: Request) -> Dataset:

@@ -9,9 +9,9 @@ import pandas as pd
 
 from calibration.arrays import Floats
 from enose.errors import InputError
-from enose.io.cells import is_missing
-from enose.io.columns import Table
 from enose.io.roles import SECONDS_PER_UNIT, guess_channel, unit_named
+from enose.io.tables.numbers import is_missing
+from enose.io.tables.table import Table
 
 DAY_S = 86400.0
 _UNIX_S = (9e8, 4e9)
@@ -32,23 +32,23 @@ class Clock:
     guess: str | None = None
 
 
-def is_written_time(table: Table, place: int) -> bool:
-    cells = table.columns[place].cells
-    return cells is not None and not table.is_numeric(place) and bool(_WRITTEN.match(cells[len(cells) // 2]))
+def is_written_time(table: Table, index: int) -> bool:
+    cells = table.columns[index].cells
+    return cells is not None and not table.is_numeric(index) and bool(_WRITTEN.match(cells[len(cells) // 2]))
 
 
 def find_clock(table: Table) -> int | None:
     """The first column that is a clock by its name or its spelling."""
-    places = range(len(table.names))
-    return next((i for i in places if guess_channel(table.names[i]).role == "time" or is_written_time(table, i)), None)
+    indices = range(len(table.names))
+    return next((i for i in indices if guess_channel(table.names[i]).role == "time" or is_written_time(table, i)), None)
 
 
-def read_clock(table: Table, place: int, unit_s: float | None, rate_hz: float | None = None) -> Clock:
+def read_clock(table: Table, index: int, unit_s: float | None, rate_hz: float | None = None) -> Clock:
     """One column. Where its unit is not given, the size of its values and steps tells."""
-    name, ticks = table.names[place], table.columns[place].numbers
+    name, ticks = table.names[index], table.columns[index].numbers
     if ticks is None:
-        return _written(table, place)
-    unit_s = unit_s or SECONDS_PER_UNIT.get(unit_named(table.columns[place].unit, "time") or "")
+        return _parse_written(table, index)
+    unit_s = unit_s or SECONDS_PER_UNIT.get(unit_named(table.columns[index].unit, "time") or "")
     known = ticks[:1000][np.isfinite(ticks[:1000])]
     steps = np.abs(np.diff(known))
     start, step = (known[0] if len(known) else 0.0), (float(np.median(steps[steps > 0])) if steps.any() else 0.0)
@@ -67,11 +67,11 @@ def read_clock(table: Table, place: int, unit_s: float | None, rate_hz: float | 
     return Clock(ticks * SECONDS_PER_UNIT[unit_name], guess=guess)
 
 
-def _written(table: Table, place: int) -> Clock:
-    codes, distinct = table.columns[place].coded()
+def _parse_written(table: Table, index: int) -> Clock:
+    codes, distinct = table.columns[index].factorize()
     texts = pd.Series(distinct, dtype=object)
     example = next((text for text in distinct[len(distinct) // 2 :] + distinct if not is_missing(text)), "")
-    if table.names[place].lower() == "time" and re.fullmatch(r"\d\d?\.\d\d\.\d\d", example):
+    if table.names[index].lower() == "time" and re.fullmatch(r"\d\d?\.\d\d\.\d\d", example):
         texts, example = texts.str.replace(".", ":"), example.replace(".", ":")
     if re.fullmatch(_TIME_OF_DAY, example):
         seconds = _times_of_day(texts)[codes]
@@ -80,7 +80,7 @@ def _written(table: Table, place: int) -> Clock:
     readings = [reading[codes] for form in _date_forms(example) if np.isfinite(reading := _dates(texts, form)).any()]
     if not readings:
         raise InputError(
-            f"{table.source}: the clock {table.names[place]!r} holds {example!r}, which is not a known spelling of a "
+            f"{table.source}: the clock {table.names[index]!r} holds {example!r}, which is not a known spelling of a "
             "time. Write it as 2024-01-31 14:05:00, or in seconds."
         )
     readings.sort(key=lambda seconds: (np.isnan(seconds).sum(), np.nanmax(seconds) - np.nanmin(seconds)))
@@ -132,18 +132,18 @@ def best_clock(clocks: Sequence[Clock]) -> tuple[Clock | None, Floats | None]:
     return max(timed, key=lambda clock: (len(np.unique(clock.seconds[:2000])), not clock.guess, not clock.dated)), days
 
 
-def steady(seconds: Floats) -> tuple[Floats, list[str]]:
+def make_monotonic(seconds: Floats) -> tuple[Floats, list[str]]:
     """A clock that has a value in every row and never goes back, and what had to be done to get it."""
     steps = np.diff(seconds)
-    mended: list[str] = []
+    repairs: list[str] = []
     if (steps > 0).all():
-        return seconds, mended
+        return seconds, repairs
     rows, known = np.arange(len(seconds)), np.isfinite(seconds)
     step = float(np.median(steps[steps > 0])) if (steps > 0).any() else 1.0
     if not known.all():
         seconds = np.interp(rows, rows[known], seconds[known]) + step * (rows - rows.clip(*rows[known][[0, -1]]))
         steps = np.diff(seconds)
-        mended.append("Rows with no time were given one from their neighbours")
+        repairs.append("Rows with no time were given one from their neighbours")
     if (steps < 0).any():
         # After a single stamp that is out of place the clock resumes; after a reset it does not.
         behind, ahead = np.r_[seconds[0], seconds[:-1]], np.r_[seconds[1:], seconds[-1]]
@@ -152,9 +152,9 @@ def steady(seconds: Floats) -> tuple[Floats, list[str]]:
         seconds = np.interp(rows, rows[~stray], seconds[~stray])
         steps = np.diff(seconds)
         seconds = seconds + np.r_[0, np.cumsum(np.where(steps < 0, step - steps, 0))]
-        mended.append("The clock goes back, as after a reset; it was continued from where it stood")
+        repairs.append("The clock goes back, as after a reset; it was continued from where it stood")
     if (steps == 0).mean() > 0.2:
         ticks = np.flatnonzero(np.r_[True, steps != 0])
         seconds = np.interp(rows, np.r_[ticks, len(rows)], np.r_[seconds[ticks], seconds[-1] + step])
-        mended.append("The clock is coarser than the sampling, so rows with the same time were spread evenly")
-    return np.maximum.accumulate(seconds), mended
+        repairs.append("The clock is coarser than the sampling, so rows with the same time were spread evenly")
+    return np.maximum.accumulate(seconds), repairs

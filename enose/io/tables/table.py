@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from calibration.arrays import Floats, Ints
 from enose.errors import InputError
-from enose.io.cells import is_missing, spelling, to_numbers
 from enose.io.limits import MAX_CHANNELS
+from enose.io.tables.numbers import is_missing, match_number, to_numbers
 from enose.io.text import fold, keyword, tidy
 
 _SUMMARIES = {"total", "sum", "mean", "average", "avg", "median", "std", "stdev", "sd", "min", "max"}
@@ -33,7 +33,7 @@ class Column:
         numbers, cells = (None if values is None else values[rows] for values in (self.numbers, self.cells))
         return replace(self, numbers=numbers, cells=cells)
 
-    def coded(self) -> tuple[Ints, list[str]]:
+    def factorize(self) -> tuple[Ints, list[str]]:
         """The distinct texts, and which of them each row holds. A missing cell is the empty text."""
         codes, distinct = pd.factorize(self.numbers if self.cells is None else self.cells, use_na_sentinel=False)
         return codes, [cell_text(value) for value in distinct]
@@ -63,10 +63,10 @@ class Table:
     def take(self, rows: Ints) -> Self:
         return replace(self, columns=tuple(column.take(rows) for column in self.columns), rows=len(rows), grid=None)
 
-    def with_column(self, place: int, column: Column) -> Self:
-        return replace(self, columns=(*self.columns[:place], column, *self.columns[place + 1 :]), grid=None)
+    def with_column(self, index: int, column: Column) -> Self:
+        return replace(self, columns=(*self.columns[:index], column, *self.columns[index + 1 :]), grid=None)
 
-    def place(self, name: str) -> int | None:
+    def index_of(self, name: str) -> int | None:
         """Where a column is, by its name in any letter case, or by its number from 1."""
         for spell in (str, fold, keyword):
             if spell(name) in (names := [spell(known) for known in self.names]):
@@ -74,47 +74,47 @@ class Table:
         return int(name) - 1 if re.fullmatch(r"[0-9]{1,4}", name) and 0 < int(name) <= len(self.names) else None
 
     def find(self, name: str) -> int:
-        if (place := self.place(name)) is None:
+        if (index := self.index_of(name)) is None:
             raise InputError(f"{self.source} has no column {name!r}. Its columns are {', '.join(self.names)}.")
-        return place
+        return index
 
     def first_of(self, keywords: Sequence[str]) -> int | None:
         """The column named by the earliest of these keywords."""
         names = [keyword(column.name) for column in self.columns]
         return next((names.index(word) for word in keywords if word in names), None)
 
-    def is_numeric(self, place: int) -> bool:
-        return self.columns[place].numbers is not None
+    def is_numeric(self, index: int) -> bool:
+        return self.columns[index].numbers is not None
 
-    def numbers(self, place: int) -> Floats:
-        if (numbers := self.columns[place].numbers) is None:
-            example = next(text for text in self.texts(place) if text)
+    def numbers(self, index: int) -> Floats:
+        if (numbers := self.columns[index].numbers) is None:
+            example = next(text for text in self.texts(index) if text)
             raise InputError(
-                f"{self.source}: column {self.names[place]!r} holds text, such as {example!r}, not numbers."
+                f"{self.source}: column {self.names[index]!r} holds text, such as {example!r}, not numbers."
             )
         return numbers
 
-    def texts(self, place: int) -> list[str]:
-        codes, distinct = self.columns[place].coded()
+    def texts(self, index: int) -> list[str]:
+        codes, distinct = self.columns[index].factorize()
         return [distinct[code] for code in codes.tolist()]
 
-    def unreadable(self, place: int) -> list[tuple[int, str]]:
+    def unreadable(self, index: int) -> list[tuple[int, str]]:
         """The rows, with their text, that hold neither a number nor a sign for a missing one."""
-        column = self.columns[place]
+        column = self.columns[index]
         if column.cells is None:
             return []
         rows = range(self.rows) if column.numbers is None else np.flatnonzero(np.isnan(column.numbers)).tolist()
         return [(row, column.cells[row]) for row in rows if not is_missing(column.cells[row])]
 
-    def strict_numbers(self, place: int, row_names: Sequence[str]) -> Floats:
-        """For typed lists, where a cell that is no number is a slip to put right."""
-        for row, text in self.unreadable(place):
-            if not spelling(text):
-                name = self.names[place]
+    def strict_numbers(self, index: int, row_names: Sequence[str]) -> Floats:
+        """A column's numbers, refusing any other text: in a typed list, that is a slip to put right."""
+        for row, text in self.unreadable(index):
+            if not match_number(text):
+                name = self.names[index]
                 raise InputError(f"{self.source}: {name} of {row_names[row]!r} is {text!r}. Write a number.")
-        if not self.is_numeric(place):
-            raise InputError(f"{self.source}: {self.names[place]} mixes units. Write the whole column in one unit.")
-        return self.numbers(place)
+        if not self.is_numeric(index):
+            raise InputError(f"{self.source}: {self.names[index]} mixes units. Write the whole column in one unit.")
+        return self.numbers(index)
 
 
 def cell_text(value: object) -> str:
@@ -135,7 +135,7 @@ def without_overloads(numbers: Floats) -> Floats:
 
 
 def make_column(name: str, unit: str, values: NDArray[Any], decimal: str) -> Column:
-    """From an array of numbers, or of whatever a parser found in the cells."""
+    """A column from an array of numbers, or of whatever a parser found in the cells."""
     if values.dtype.kind in "fiu":
         return Column(name, without_overloads(values.astype(float, copy=False)), unit=unit)
     codes, distinct = pd.factorize(values, use_na_sentinel=False)
@@ -148,7 +148,7 @@ def make_column(name: str, unit: str, values: NDArray[Any], decimal: str) -> Col
     cells = distinct[codes]
     sample = [text for text in map(cell_text, cells[:: len(cells) // 200 + 1]) if not is_missing(text)]
     sample = sample or [text for text in texts[:200] if not is_missing(text)]
-    if 2 * sum(spelling(text) is None for text in sample) <= len(sample):
+    if 2 * sum(match_number(text) is None for text in sample) <= len(sample):
         numbers[written], units = to_numbers(texts, decimal)
         if len(beside := set(units) - {""}) <= 1:
             return Column(name, without_overloads(numbers)[codes], cells, next(iter(beside), unit))
@@ -156,7 +156,7 @@ def make_column(name: str, unit: str, values: NDArray[Any], decimal: str) -> Col
 
 
 def make_table(source: str, columns: Sequence[Column], notes: Sequence[str]) -> Table:
-    """Without the empty rows, repeated headers and summary rows that hold no data."""
+    """A table of these columns, without empty rows, repeated headers and summary rows."""
     unwanted = _blank(columns[0])
     for column in columns[1:]:
         unwanted = unwanted & _blank(column) if unwanted.any() else unwanted
@@ -184,8 +184,8 @@ def _blank(column: Column) -> NDArray[np.bool_]:
 def _distinct_names(columns: Sequence[Column]) -> tuple[str, ...]:
     names: dict[str, None] = {}
     repeats: Counter[str] = Counter()
-    for place, column in enumerate(columns, 1):
-        name = given = column.name or f"column_{place}"
+    for index, column in enumerate(columns, 1):
+        name = given = column.name or f"column_{index}"
         while name in names:
             repeats[given] += 1
             name = f"{given}_{repeats[given] + 1}"

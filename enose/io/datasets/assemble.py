@@ -6,15 +6,15 @@ from pathlib import Path
 
 from calibration.data.exposures import Dataset
 from enose.errors import InputError
-from enose.io.combine import combine
-from enose.io.grouping import with_stretches, without_useless_groups
-from enose.io.layouts import bosch, drift, home_activity, listed, loose
-from enose.io.marks import mark_onsets
+from enose.io.datasets.grouping import with_stretches, without_useless_groups
+from enose.io.datasets.merge import merge
+from enose.io.exposures.segmentation import mark_onsets
+from enose.io.layouts import bosch, drift, home_activity, plain_tables, with_manifest
 from enose.io.request import Request
 from enose.io.text import keyword
 from enose.io.walk import files_under
 
-LAYOUTS = (listed, home_activity, drift, bosch, loose)
+LAYOUTS = (with_manifest, home_activity, drift, bosch, plain_tables)
 """Each has `claim(files, request)`, the files that are its own, and `read(files, request)`. Order counts."""
 
 
@@ -29,13 +29,13 @@ def assemble(request: Request) -> Dataset:
             files = [file for file in files if file not in taken]
     if not parts:
         raise InputError(_why_nothing(given, files, request))
-    dataset = combine(parts, request)
+    dataset = merge(parts, request)
     _check_ignored(dataset, request)
     dataset = without_useless_groups(dataset, request)
     dataset = mark_onsets(dataset, request) if request.find_onsets else dataset
     dataset = with_stretches(dataset, request)
     _note_fallbacks(dataset, request)
-    return replace(dataset, notes=request.notes, rejected=tuple(request.rejected))
+    return replace(dataset, notes=request.notes, rejected=tuple(request.rejected), label_advice=request.label_advice)
 
 
 def _why_nothing(given: Sequence[Path], others: Sequence[Path], request: Request) -> str:

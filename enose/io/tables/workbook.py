@@ -13,10 +13,10 @@ import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook
 
 from enose.errors import InputError
-from enose.io.cells import decimal_mark, spelling
-from enose.io.columns import Table, cell_text, check_width, make_column, make_table
-from enose.io.header import find_header
 from enose.io.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
+from enose.io.tables.header import find_header
+from enose.io.tables.numbers import decimal_mark, match_number
+from enose.io.tables.table import Table, cell_text, check_width, make_column, make_table
 from enose.io.text import check_size, tidy
 
 
@@ -48,7 +48,7 @@ def read_workbook(path: Path, expected: Collection[str] = ()) -> list[Table]:
 
 
 def _check_unpacked(path: Path) -> None:
-    """A small file can unpack to any size, and a sheet is held as a full grid out to its farthest cell."""
+    """Refuse a workbook that unpacks beyond the limits. A sheet is held as a full grid out to its farthest cell."""
     if not zipfile.is_zipfile(path):
         return
     with zipfile.ZipFile(path) as archive:
@@ -79,9 +79,9 @@ def _sheet(source: str, grid: list[list[Any]], expected: Collection[str]) -> Tab
     body = grid[header.first_data :]
     if not body:
         return None
-    typed = (spelling(cell) for row in body[:200] for cell in row if isinstance(cell, str))
+    typed = (match_number(cell) for row in body[:200] for cell in row if isinstance(cell, str))
     decimal = decimal_mark(match["digits"] for match in typed if match) or "."
-    names, units = ([""] * len(grid[0]) if place is None else rows[place] for place in (header.names, header.units))
+    names, units = ([""] * len(grid[0]) if index is None else rows[index] for index in (header.names, header.units))
     columns = [
         make_column(
             tidy(name), tidy(unit), np.array(cells, float if {*map(type, cells)} <= {float, int} else object), decimal

@@ -1,0 +1,1 @@
+"""From the exposures of many files to one `Dataset`."""

@@ -1,0 +1,1 @@
+"""From the rows of a table, or a whole recording, to labelled exposures."""
