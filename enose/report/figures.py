@@ -1,24 +1,26 @@
-"""One look for every plot, and the ways to save it. No pyplot, so no window and no global list of figures."""
+"""The style and colours of every plot, and its export as PNG or SVG. Pyplot is not used, so no window opens."""
 
-import base64
 import functools
 import io
+import re
 import unicodedata
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib
-from matplotlib import font_manager, rcsetup, ticker
+from matplotlib import colormaps, colors, font_manager, rcsetup, ticker
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from enose.io.output import write_file
-from enose.report.colours import PALETTE
 
 DPI = 110
+PALETTE = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#555555", "#b8a900")
+"""Okabe and Ito's colours, which stay apart for colour-blind readers."""
+BLUE, GREEN, ORANGE, GREY = PALETTE[0], PALETTE[2], PALETTE[3], "#8a929a"
 
 _CJK_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "PingFang SC", "WenQuanYi Zen Hei")
 
@@ -55,8 +57,15 @@ def styled() -> Iterator[None]:
         yield
 
 
-def new_figure(width_in: float, height_in: float) -> Figure:
-    figure = Figure((width_in, height_in), dpi=DPI, layout="constrained")
+def colours(count: int) -> list[str]:
+    """Return a distinct colour for each of `count` series."""
+    if count <= len(PALETTE):
+        return list(PALETTE[:count])
+    return [colors.to_hex(colormaps["turbo"](0.03 + 0.94 * i / (count - 1))) for i in range(count)]
+
+
+def new_figure(width_in: float, height_in: float, layout: Literal["constrained"] | None = "constrained") -> Figure:
+    figure = Figure((width_in, height_in), dpi=DPI, layout=layout)
     FigureCanvasAgg(figure)
     return figure
 
@@ -70,29 +79,32 @@ def plain_log_ticks(axis: Any) -> None:
 
 
 def shorten(text: str, limit: int = 24) -> str:
-    """A name on one line and of bounded width. The middle goes, since names often differ only at the end."""
+    """Cut a name to one line of `limit` characters. The middle goes, since names often differ only at the end."""
     text = "".join(" " if unicodedata.category(letter)[0] == "C" else letter for letter in text)
     tail = limit // 3
     return text if len(text) <= limit else f"{text[: limit - tail - 1]}…{text[-tail:]}"
 
 
-def png_bytes(figure: Figure) -> bytes:
-    buffer = io.BytesIO()
-    with styled():
-        figure.savefig(buffer, format="png", dpi=DPI, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
-    return buffer.getvalue()
-
-
 def save_png(figure: Figure, path: Path, *, force: bool) -> None:
-    write_file(path, png_bytes(figure), force=force)
+    image = _render(figure, format="png", dpi=DPI, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
+    write_file(path, image, force=force)
 
 
-def data_uri(figure: Figure) -> str:
-    """For the `src` of an image in a page that stands alone.
+def inline_svg(figure: Figure) -> str:
+    """Return the figure as an `<svg>` element for an HTML page, whose browser sets the text in its own fonts.
 
-    As SVG it prints sharply, and the reader's browser sets the text, in scripts that no font here may have.
+    An artist's `gid` becomes a CSS class, and its `url` a tooltip.
     """
+    svg = _render(figure, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))).decode()
+    svg = re.sub(r'<a xlink:href="([^"]*)"[^>]*>', r"<g><title>\1</title>", svg[svg.index("<svg") :])
+    return svg.replace("</a>", "</g>").replace("<g id=", "<g class=")
+
+
+def _render(figure: Figure, **options: Any) -> bytes:
     buffer = io.BytesIO()
     with styled():
-        figure.savefig(buffer, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
+        if engine := figure.get_layout_engine():  # left to `savefig`, the layout costs a second drawing
+            engine.execute(figure)
+            figure.set_layout_engine(None)
+        figure.savefig(buffer, **options)
+    return buffer.getvalue()

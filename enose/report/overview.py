@@ -9,9 +9,8 @@ from calibration.data.exposures import Dataset
 from calibration.features.extraction import exposure_baseline
 from calibration.features.recipes import candidate_recipes
 from calibration.response.responses import Responses, measure_responses
-from enose.report.colours import colours
-from enose.report.figures import new_figure, shorten, styled
-from enose.report.plots import MAX_PANELS, draw_responses, grid_size, name_ticks, strongest
+from enose.report.figures import colours, new_figure, shorten, styled
+from enose.report.plots import MAX_PANELS, draw_responses, grid_size, label_ticks, strongest_sensors
 
 EXAMPLES = 6
 MAX_LINES = 8
@@ -20,7 +19,7 @@ MAX_SAMPLES = 2000
 
 @styled()
 def overview(dataset: Dataset) -> Figure:
-    """Of a screened data set: sample recordings with their marks, the order of labels, baselines, and responses."""
+    """Plot a screened data set: sample recordings with their marks, baselines, the order of labels, and responses."""
     responses = measure_responses(dataset)
     width_in, height_in = grid_size(min(len(responses.sensors), MAX_PANELS), len(responses.gases))
     several = len(dataset.exposures) > 1
@@ -38,7 +37,7 @@ def overview(dataset: Dataset) -> Figure:
 
 
 def _recordings(axes: Any, dataset: Dataset, responses: Responses) -> None:
-    dataset = dataset.with_sensors(responses.sensors[j] for j in strongest(responses, MAX_LINES))
+    dataset = dataset.with_sensors(responses.sensors[j] for j in strongest_sensors(responses, MAX_LINES))
     recipe = candidate_recipes(dataset)[0]
     to_levels = recipe.levels(dataset.channels)
     owners = [entry.channel.owner for entry in recipe.inputs]
@@ -65,7 +64,7 @@ def _recordings(axes: Any, dataset: Dataset, responses: Responses) -> None:
 
 
 def _baselines(axes: Any, dataset: Dataset, responses: Responses) -> None:
-    baseline = responses.baseline[:, strongest(responses, MAX_LINES)]
+    baseline = responses.baseline[:, strongest_sensors(responses, MAX_LINES)]
     axes.plot(np.arange(1, len(baseline) + 1), baseline - np.median(baseline, axis=0), linewidth=0.9)
     axes.set(title="Baselines", ylabel="ln(baseline / median)", xlim=(0, len(baseline) + 1))
     _mark_groups(axes, dataset, responses)
@@ -75,7 +74,7 @@ def _label_order(axes: Any, dataset: Dataset, responses: Responses) -> None:
     rows = np.flatnonzero(responses.labels >= 0)
     palette = colours(len(responses.gases))
     axes.scatter(rows + 1, responses.labels[rows], 30, [palette[label] for label in responses.labels[rows]], marker="|")
-    name_ticks(axes.yaxis, responses.gases, limit=10)
+    label_ticks(axes.yaxis, responses.gases, limit=10)
     axes.set(title="Labels", xlim=(0, len(responses.labels) + 1), ylim=(len(responses.gases) - 0.5, -0.5))
     _mark_groups(axes, dataset, responses)
 

@@ -15,24 +15,23 @@ from calibration.response.concentration import Curve, log_responses
 from calibration.response.responses import Responses, measure_responses
 from calibration.response.sensitivity import Sensitivity, largest_response
 from calibration.response.time_courses import response_courses
-from enose.report.colours import colours
-from enose.report.figures import new_figure, plain_log_ticks, shorten, styled
+from enose.report.figures import GREY, ORANGE, colours, new_figure, plain_log_ticks, shorten, styled
 
 if TYPE_CHECKING:
     from calibration.response.clustering import Clusters
 
 MAX_PANELS = 16
 MAX_NAMES = 64
-"""Along one axis; beyond this, every so many is named."""
+"""The most tick labels on one axis."""
 MAX_WRITTEN_CELLS = 200
 MAX_LEGEND_ENTRIES = 60
 MAX_POINTS = 300
-"""Of one gas in one panel."""
+"""The most points of one gas in one panel."""
 
 
 @styled()
 def heat_map(sensitivity: Sensitivity, chosen: Collection[str] = ()) -> Figure:
-    """The matrix, with its numbers where they fit. The names of `chosen` sensors are bold, those of weak ones grey."""
+    """Plot the sensitivity matrix. The names of `chosen` sensors are bold, and those of weak ones grey."""
     values, sensors = sensitivity.values, sensitivity.sensors
     rows, columns = values.shape
     figure = new_figure(min(3.2 + 0.62 * columns, 14), min(1.9 + 0.4 * rows, 11))
@@ -42,41 +41,45 @@ def heat_map(sensitivity: Sensitivity, chosen: Collection[str] = ()) -> Figure:
     figure.colorbar(
         image, label="size of response", extend="max" if top < values.max() else "neither", fraction=0.05, pad=0.02
     )
-    name_ticks(axes.yaxis, sensitivity.gases)
-    _name_sensors(axes.xaxis, sensors, chosen, sensitivity.weak)
+    label_ticks(axes.yaxis, sensitivity.gases)
+    _label_sensors(axes.xaxis, sensors, chosen, sensitivity.weak)
     if values.size <= MAX_WRITTEN_CELLS and columns <= 20 and rows <= 24:
         for (i, j), value in np.ndenumerate(values):
             error = sensitivity.error[i, j]
             text = f"{value:.3g}" + ("" if np.isnan(error) else f"\n±{error:.2g}")
-            ink = "black" if value > 0.6 * top else "white"
-            axes.text(j, i, text, ha="center", va="center", fontsize=7 + (columns <= 12), color=ink, in_layout=False)
+            colour = "black" if value > 0.6 * top else "white"
+            axes.text(j, i, text, ha="center", va="center", fontsize=7 + (columns <= 12), color=colour, in_layout=False)
     at = f" at {sensitivity.reference_ppm:g} ppm" if sensitivity.reference_ppm else ""
     axes.set_title(f"Sensitivity{at}" + (" (grey: no clear response)" if sensitivity.weak else ""))
     return figure
 
 
-def _name_sensors(axis: Any, sensors: Sequence[str], chosen: Collection[str], weak: Collection[str] = ()) -> None:
-    for j, tick in name_ticks(axis, sensors, always=chosen).items():
+def _label_sensors(axis: Any, sensors: Sequence[str], chosen: Collection[str], weak: Collection[str] = ()) -> None:
+    for j, tick in label_ticks(axis, sensors, always=chosen).items():
         if sensors[j] in chosen:
-            tick.set(color="#d55e00", fontweight="bold")
+            tick.set(color=ORANGE, fontweight="bold")
         elif sensors[j] in weak:
-            tick.set(color="#999999")
+            tick.set(color=GREY)
 
 
-def name_ticks(axis: Any, names: Sequence[str], always: Collection[str] = (), limit: int = MAX_NAMES) -> dict[int, Any]:
-    """Name the places 0, 1, ... of an axis, as many as fit. Returns the label of each place that has one."""
+def label_ticks(
+    axis: Any, names: Sequence[str], always: Collection[str] = (), limit: int = MAX_NAMES
+) -> dict[int, Any]:
+    """Label an axis with as many of the names as fit, and those in `always`. Returns the labels by position."""
     stride = math.ceil(len(names) / limit)
     wanted = [i for i, name in enumerate(names) if name in always]
-    places = sorted({*wanted, *(i for i in range(0, len(names), stride) if all(abs(i - w) >= stride for w in wanted))})
-    texts = [shorten(names[i]) for i in places]
-    upright = axis.axis_name == "x" and (len(places) > 20 or max(map(len, texts), default=0) > 6)
-    axis.set_ticks(places, texts, rotation=90 if upright else 0, fontsize=9 if len(places) <= 30 else 7.5)
-    return dict(zip(places, axis.get_majorticklabels(), strict=True))
+    positions = sorted(
+        {*wanted, *(i for i in range(0, len(names), stride) if all(abs(i - w) >= stride for w in wanted))}
+    )
+    texts = [shorten(names[i]) for i in positions]
+    upright = axis.axis_name == "x" and (len(positions) > 20 or max(map(len, texts), default=0) > 6)
+    axis.set_ticks(positions, texts, rotation=90 if upright else 0, fontsize=9 if len(positions) <= 30 else 7.5)
+    return dict(zip(positions, axis.get_majorticklabels(), strict=True))
 
 
 @styled()
 def dendrogram(clusters: "Clusters", chosen: Collection[str] = ()) -> Figure:
-    """Ward's tree, with a colour for each suggested group. The names of `chosen` sensors are bold."""
+    """Plot Ward's clustering, with a colour for each suggested group. The names of `chosen` sensors are bold."""
     from scipy.cluster.hierarchy import leaves_list
 
     count = len(clusters.sensors)
@@ -88,17 +91,17 @@ def dendrogram(clusters: "Clusters", chosen: Collection[str] = ()) -> Figure:
     # SciPy's own drawing recurses, and fails on the deep trees of large arrays.
     leaves = leaves_list(clusters.linkage)
     palette = colours(clusters.size)
-    ink = {sensor: palette[k] for k, group in enumerate(clusters.groups) for sensor in group}
-    nodes = [(float(x), 0.0, ink[sensor]) for x, sensor in zip(np.argsort(leaves), clusters.sensors, strict=True)]
+    colour_of = {sensor: palette[k] for k, group in enumerate(clusters.groups) for sensor in group}
+    nodes = [(float(x), 0.0, colour_of[sensor]) for x, sensor in zip(np.argsort(leaves), clusters.sensors, strict=True)]
     links = []
     for step, (left, right, height, _) in enumerate(clusters.linkage):
         (x0, y0, colour), (x1, y1, _) = nodes[int(left)], nodes[int(right)]
-        nodes.append(((x0 + x1) / 2, height, colour if step < count - clusters.size else "#999999"))
+        nodes.append(((x0 + x1) / 2, height, colour if step < count - clusters.size else GREY))
         links.append([(x0, y0), (x0, height), (x1, height), (x1, y1)])
     axes.add_collection(LineCollection(links, colors=[node[2] for node in nodes[count:]], linewidths=1.3))
     heights = np.concatenate([[0.0], clusters.linkage[:, 2]])
     axes.axhline(heights[count - clusters.size : count - clusters.size + 2].mean(), color="black", ls=":", lw=0.8)
-    _name_sensors(axes.xaxis, [clusters.sensors[j] for j in leaves], chosen)
+    _label_sensors(axes.xaxis, [clusters.sensors[j] for j in leaves], chosen)
     axes.set(xlim=(-0.5, count - 0.5), ylim=(0, 1.05 * heights[-1] or 1), ylabel="Ward distance")
     axes.set_title(f"{count} sensors in {clusters.size} groups")
     return figure
@@ -106,18 +109,18 @@ def dendrogram(clusters: "Clusters", chosen: Collection[str] = ()) -> Figure:
 
 @styled()
 def concentration_curves(responses: Responses, curves: Sequence[Curve]) -> Figure:
-    """A panel for each sensor: the exposures, and each gas's power law over its range."""
-    shown = strongest(responses)
+    """Plot response against concentration, with each gas's fitted power law, in a panel for each sensor."""
+    shown = strongest_sensors(responses)
     figure = new_figure(*grid_size(len(shown), len({curve.gas for curve in curves})))
     logs, gases = log_responses(responses), list(dict.fromkeys(curve.gas for curve in curves))
-    ink = dict(zip(gases, colours(len(gases)), strict=True))
+    colour_of = dict(zip(gases, colours(len(gases)), strict=True))
     for axes, j in _panels(figure, responses.sensors, shown, "Concentration curves"):
         points: list[Any] = []
         for curve in (curve for curve in curves if curve.sensor == responses.sensors[j]):
             rows = np.flatnonzero((responses.labels == responses.gases.index(curve.gas)) & (responses.ppm > 0))
-            points += [(row, ink[curve.gas]) for row in rows[:: len(rows) // MAX_POINTS + 1]]
+            points += [(row, colour_of[curve.gas]) for row in rows[:: len(rows) // MAX_POINTS + 1]]
             span_ppm = np.array([curve.low_ppm, curve.high_ppm])
-            axes.plot(span_ppm, curve.change_at(span_ppm), color=ink[curve.gas])
+            axes.plot(span_ppm, curve.change_at(span_ppm), color=colour_of[curve.gas])
         rows = np.array([row for row, _ in points], dtype=int)
         axes.scatter(responses.ppm[rows], logs[rows, j], 6, [colour for _, colour in points], alpha=0.35, linewidths=0)
         axes.set_xscale("log")
@@ -130,7 +133,7 @@ def concentration_curves(responses: Responses, curves: Sequence[Curve]) -> Figur
 
 @styled()
 def response_curves(dataset: Dataset, sensors: Sequence[str] | None = None) -> Figure:
-    """A panel for each sensor of a screened data set: each label's median response, and the middle half about it."""
+    """Plot each label's median response and interquartile range, in a panel for each sensor of a screened data set."""
     dataset = dataset if sensors is None else dataset.with_sensors(sensors)
     responses = measure_responses(dataset)
     figure = new_figure(*grid_size(min(len(responses.sensors), MAX_PANELS), len(responses.gases)))
@@ -139,7 +142,7 @@ def response_curves(dataset: Dataset, sensors: Sequence[str] | None = None) -> F
 
 
 def draw_responses(figure: Figure | SubFigure, dataset: Dataset, responses: Responses) -> None:
-    shown = strongest(responses)
+    shown = strongest_sensors(responses)
     labels = np.unique(responses.labels) if not responses.gases else np.arange(len(responses.gases))
     palette = colours(len(labels))
     members = [np.flatnonzero(responses.labels == label) for label in labels]
@@ -165,15 +168,15 @@ def draw_responses(figure: Figure | SubFigure, dataset: Dataset, responses: Resp
 
 
 def _quartiles(values: Floats) -> Floats:
-    """Along the first axis, passing over NaN; `np.nanquantile` would loop in Python."""
+    """Return the three quartiles along the first axis, ignoring NaN; `np.nanquantile` would loop in Python."""
     last = np.maximum((values == values).sum(axis=0) - 1, 0)
     return np.take_along_axis(
         np.sort(values, axis=0), np.multiply.outer([0.25, 0.5, 0.75], last).round().astype(int), 0
     )
 
 
-def strongest(responses: Responses, limit: int = MAX_PANELS) -> list[int]:
-    """The sensors that get a panel or a line, in their own order."""
+def strongest_sensors(responses: Responses, limit: int = MAX_PANELS) -> list[int]:
+    """Return the indices of the `limit` sensors that respond most, in ascending order."""
     return sorted(np.argsort(-largest_response(responses), kind="stable")[:limit].tolist())
 
 

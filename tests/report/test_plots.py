@@ -1,5 +1,3 @@
-import base64
-import io
 import warnings
 from dataclasses import replace
 from xml.etree import ElementTree
@@ -14,20 +12,25 @@ from calibration.response.concentration import fit_curves
 from calibration.response.responses import measure_responses
 from calibration.response.sensitivity import sensitivity_matrix
 from enose.report import plots
-from enose.report.figures import data_uri, png_bytes, shorten
+from enose.report.figures import inline_svg, save_png, shorten
 from enose.report.overview import overview
 from tests.calibration.made_up import TRUTH, series, table
 
 AWKWARD = ["$\\nonsense{$", "白酒\x00", "_" + "long " * 40]
 
 
-def pixels(figure):
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", UserWarning)
-        return imread(io.BytesIO(png_bytes(figure)))
+@pytest.fixture
+def pixels(tmp_path):
+    def draw(figure):
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", UserWarning)
+            save_png(figure, tmp_path / "plot.png", force=True)
+        return imread(tmp_path / "plot.png")
+
+    return draw
 
 
-def test_any_name_is_drawn_as_text_without_a_warning():
+def test_any_name_is_drawn_as_text_without_a_warning(pixels):
     dataset = series(TRUTH[:, :3], repeats=3, ppm=[(5, 20, 100)] * 3)
     dataset = replace(
         dataset,
@@ -49,7 +52,7 @@ def test_response_curves_end_at_the_true_response():
     assert [line[-1, 1] for line in axes.collections[0].get_segments()] == pytest.approx(-TRUTH[:, 2], abs=0.01)
 
 
-def test_a_huge_array_gives_a_picture_of_bounded_size_that_names_the_chosen():
+def test_a_huge_array_gives_a_picture_of_bounded_size_that_names_the_chosen(pixels):
     values = np.random.default_rng(0).lognormal(size=(100, 1024))
     responses = measure_responses(table(values, [f"gas {i % 50}" for i in range(100)]))
     figure = plots.heat_map(sensitivity_matrix(responses), chosen=["s333"])
@@ -62,9 +65,9 @@ def test_a_huge_array_gives_a_picture_of_bounded_size_that_names_the_chosen():
 
 def test_the_embedded_form_is_repeatable_svg_with_names_as_text():
     matrix = replace(sensitivity_matrix(measure_responses(series(TRUTH[:, :3]))), sensors=("<b>&", "白酒\x00", "$x$"))
-    uri = data_uri(plots.heat_map(matrix))
-    assert uri == data_uri(plots.heat_map(matrix))
-    drawing = ElementTree.fromstring(base64.b64decode(uri.removeprefix("data:image/svg+xml;base64,")))
+    svg = inline_svg(plots.heat_map(matrix))
+    assert svg == inline_svg(plots.heat_map(matrix))
+    drawing = ElementTree.fromstring(svg)
     assert {"<b>&", "白酒", "$x$"} <= {text.strip() for text in drawing.itertext()}
 
 

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from calibration.data.exposures import Rejection
 from calibration.response.responses import measure_responses
+from calibration.wording import listed
 from enose.errors import InputError
 from enose.io.matrix import read_matrix, write_matrix
-from enose.report.selection import evidence, tradeoffs
-from enose.report.selection.chart import Axis
+from enose.report.selection import data_plots, tradeoffs
 from enose.report.selection.page import render_report
 from enose.report.selection.privacy import path_shortener
 from enose.report.selection.projection import project
@@ -69,7 +69,7 @@ def opened(browser, tmp_path):
         assert [request for request in requests if not request.startswith("data:")] == [url]
         assert not complaints
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        assert page.evaluate("[...document.querySelectorAll('[role=img]')].every(each => each.clientHeight > 100)")
         return page
 
     return open_report
@@ -224,20 +224,18 @@ def test_the_price_front_is_what_nothing_beats(pairs):
     unbeaten = {p for p in pairs if not any(q != p and q[0] <= p[0] and q[1] >= p[1] for q in pairs)}
     _, drawn, _ = tradeoffs.cost_chart(of_front(front), lambda member: member.price, "price").series
     assert [point[:2] for point in drawn.points] == sorted(unbeaten)
-    assert front[-1] in tradeoffs.rivals(of_front(front))
+    assert front[-1] in tradeoffs.shortlist(of_front(front))
 
 
-@given(st.lists(st.floats(-1e6, 1e6), min_size=1, max_size=5))
-def test_an_axis_holds_its_values_with_few_ticks(values):
-    axis = Axis.around("", values)
-    assert axis.low < min(values) and max(values) < axis.high
-    assert 1 <= len(axis.ticks) <= 7
+def test_a_point_names_its_sensors_in_a_tooltip(priced, opened):
+    tooltips = opened(priced[0]).locator("#price svg title").all_text_contents()
+    assert listed(priced[0].sensors) in tooltips
 
 
 def test_the_heat_map_of_a_large_array_keeps_the_recommended(monkeypatch):
-    drawn, heat_map = [], evidence.plots.heat_map
-    monkeypatch.setattr(evidence.plots, "heat_map", lambda *given: drawn.append(given[0]) or heat_map(*given))
+    drawn, heat_map = [], data_plots.plots.heat_map
+    monkeypatch.setattr(data_plots.plots, "heat_map", lambda *given: drawn.append(given[0]) or heat_map(*given))
     values = np.random.default_rng(0).uniform(1, 2, (30, 300)) * np.arange(1, 301)
     selection = of_front((Member(sensors=("s0", "s1"), sensor_entropy=0, gas_entropy=0),))
-    evidence.gather(selection, table(values, ["a", "b", "c"] * 10))
-    assert drawn[0].sensors[:2] == ("s0", "s1") and len(drawn[0].sensors) == evidence.MAX_COLUMNS
+    data_plots.plot_data(selection, table(values, ["a", "b", "c"] * 10))
+    assert drawn[0].sensors[:2] == ("s0", "s1") and len(drawn[0].sensors) == data_plots.MAX_COLUMNS

@@ -12,20 +12,20 @@ from calibration.volterra.terms import to_tensor
 from enose.identification.result import Identification, OutputFit
 from enose.report.figures import new_figure, plain_log_ticks, shorten, styled
 
-MOST_OUTPUTS = 16
-_MOST_POINTS = 4000
+MAX_OUTPUTS = 16
+_MAX_POINTS = 4000
 
 
 @styled()
 def fit_plot(result: Identification) -> Figure:
-    """Each output beside its estimate, with the held-out stretch shaded."""
-    fits = result.outputs[:MOST_OUTPUTS]
+    """Plot each output beside its estimate, with the held-out stretch shaded."""
+    fits = result.outputs[:MAX_OUTPUTS]
     columns = 1 if len(fits) <= 4 else 2
     rows = math.ceil(len(fits) / columns)
     figure = new_figure(5 + 5 * columns, 0.8 + (2.6 if rows <= 2 else 1.6) * rows)
     for number, fit in enumerate(fits, 1):
         axes = figure.add_subplot(rows, columns, number)
-        steps = np.arange(0, len(fit.measured), math.ceil(len(fit.measured) / _MOST_POINTS))
+        steps = np.arange(0, len(fit.measured), math.ceil(len(fit.measured) / _MAX_POINTS))
         time_s = steps * result.interval_s
         axes.axvspan(result.fitted_steps * result.interval_s, time_s[-1], color="0.92", label="held out")
         axes.plot(time_s, fit.measured[steps], label="measured", linewidth=1.0)
@@ -39,8 +39,8 @@ def fit_plot(result: Identification) -> Figure:
 
 @styled()
 def kernel_plot(result: Identification) -> Figure:
-    """A row an output: its first-order kernel, then the symmetric second-order one, then the third's main slice."""
-    fits = result.outputs[:MOST_OUTPUTS]
+    """Plot a row for each output: its first-order kernel, the symmetric second-order one, and a slice of the third."""
+    fits = result.outputs[:MAX_OUTPUTS]
     columns = max(fit.model.series[0].order for fit in fits)
     figure = new_figure(1 + 3.8 * columns, 0.3 + (3.0 if len(fits) <= 4 else 2.0) * len(fits))
     for row, fit in enumerate(fits):
@@ -48,10 +48,10 @@ def kernel_plot(result: Identification) -> Figure:
         basis, states = series.basis, series.basis.state_count(len(result.model.inputs))
         tensor = to_tensor(np.array([series.offset, *series.kernel]), states, series.order)
         axes = figure.add_subplot(len(fits), columns, row * columns + 1)
-        _draw_first_order(axes, result, fit, _part(tensor, 1))
+        _draw_first_order(axes, result, fit, _kernel_of_degree(tensor, 1))
         for degree in range(2, series.order + 1):
             axes = figure.add_subplot(len(fits), columns, row * columns + degree)
-            kernel = _symmetric_slice(_part(tensor, degree))
+            kernel = _symmetric_slice(_kernel_of_degree(tensor, degree))
             limit = np.abs(kernel).max() or 1.0
             figure.colorbar(axes.imshow(kernel, cmap="RdBu_r", vmin=-limit, vmax=limit), ax=axes)
             axes.set_title("h2(a, b)" if degree == 2 else "h3(a, b, b)")
@@ -60,7 +60,7 @@ def kernel_plot(result: Identification) -> Figure:
     return figure
 
 
-def _part(tensor: Floats, degree: int) -> Floats:
+def _kernel_of_degree(tensor: Floats, degree: int) -> Floats:
     return tensor[(0,) * (tensor.ndim - degree) + (slice(1, None),) * degree]
 
 
@@ -84,8 +84,8 @@ def _draw_first_order(axes: Any, result: Identification, fit: OutputFit, weights
 
 @styled()
 def convergence_plot(result: Identification) -> Figure:
-    """How a colony or a swarm closed in on the kernel, and how the choice of structure did."""
-    fits = result.outputs[:MOST_OUTPUTS]
+    """Plot the error by round of the kernel search, and of the choice of structure."""
+    fits = result.outputs[:MAX_OUTPUTS]
     searched = {fit.model.name: np.maximum(fit.convergence, 1e-12) for fit in fits if fit.convergence.size}
     tuned = {fit.model.name: np.minimum.accumulate(fit.tuning_errors) for fit in fits if fit.tuning_errors}
     panels = [
@@ -96,12 +96,12 @@ def convergence_plot(result: Identification) -> Figure:
     figure = new_figure(6 * max(1, len(panels)), 4 if panels else 1)
     if not panels:
         figure.text(0.5, 0.5, "Nothing had to converge: least squares solves a given structure at once.", ha="center")
-    for number, (curves, title, across, up) in enumerate(panels, 1):
+    for number, (curves, title, x_label, y_label) in enumerate(panels, 1):
         axes = figure.add_subplot(1, len(panels), number)
         for curve in curves.values():
             axes.semilogy(np.arange(1, len(curve) + 1), curve)
         if len(curves) <= 8:
             axes.legend(axes.lines, map(shorten, curves))
-        axes.set(title=title, xlabel=across, ylabel=up)
+        axes.set(title=title, xlabel=x_label, ylabel=y_label)
         plain_log_ticks(axes.yaxis)
     return figure

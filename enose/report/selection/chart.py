@@ -1,59 +1,66 @@
-"""Points and lines, placed in percent of the plotting area.
+"""Scatter and line charts for the report, drawn by Matplotlib at a size that fits a phone."""
 
-The browser draws them, so they fit any width with text of one size, and cost far less than a Matplotlib figure.
-"""
-
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, Literal, NamedTuple
 
-BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#7a838c"
+from matplotlib.ticker import MaxNLocator
+
+from enose.report.figures import BLUE, inline_svg, new_figure, shorten, styled
+
+Marker = Literal["dot", "small-dot", "ring", "large-ring"]
+_MARKER_STYLES: dict[Marker, dict[str, Any]] = {
+    "dot": {"s": 30},
+    "small-dot": {"s": 18, "alpha": 0.7, "linewidths": 0},
+    "ring": {"s": 30, "facecolors": "white"},
+    "large-ring": {"s": 120, "facecolors": "none", "linewidths": 2.2},
+}
 
 
 class Point(NamedTuple):
     x: float
     y: float
-    tip: str = ""
+    tooltip: str = ""
 
 
 @dataclass(frozen=True)
 class Series:
     name: str
-    """For the legend; without one, the series stays out of it."""
+    """Shown in the legend, unless it is empty."""
     points: Sequence[Point]
     colour: str = BLUE
-    marks: str | None = "dot"
-    """A class of report.css: dot, speck, ring or pick."""
-    line: str | None = None
-    """A class of report.css: solid or dashed."""
-
-
-@dataclass(frozen=True)
-class Axis:
-    title: str
-    low: float
-    high: float
-    ticks: tuple[tuple[float, str], ...] = ()
-
-    @classmethod
-    def around(cls, title: str, values: Sequence[float], form: str = ",g", least_step: float = 1e-4) -> Self:
-        """An axis that holds the values, with up to seven ticks at round numbers."""
-        low, high = min(values), max(values)
-        rough = max((high - low) / 5 or abs(high) / 10, least_step)
-        decade = 10 ** math.floor(math.log10(rough))
-        step = next(decade * k for k in (1, 2, 5, 10) if decade * k >= rough * 0.999)
-        ticks = [k * step for k in range(math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9) + 1)]
-        margin = 0.04 * (ticks[-1] - ticks[0]) or step
-        return cls(title, ticks[0] - margin, ticks[-1] + margin, tuple((tick, format(tick, form)) for tick in ticks))
-
-    def percent(self, value: float) -> float:
-        """What lies beyond the axis is put on its end."""
-        return round(100 * min(max((value - self.low) / (self.high - self.low), 0.0), 1.0), 2)
+    marker: Marker | None = "dot"
+    line: Literal["solid", "dashed"] | None = None
 
 
 @dataclass(frozen=True)
 class Chart:
-    x: Axis
-    y: Axis
+    x_label: str
+    y_label: str
     series: Sequence[Series]
+    integer_x: bool = False
+    percent_y: bool = False
+    size_in: tuple[float, float] = (4.3, 2.7)
+
+    @styled()
+    def svg(self) -> str:
+        """Draw the chart without its legend, which the page sets in HTML so that it can wrap."""
+        width_in, height_in = self.size_in
+        figure = new_figure(width_in, height_in, layout=None)  # fixed margins draw in half the time
+        axes = figure.add_axes((0.68 / width_in, 0.48 / height_in, 1 - 0.8 / width_in, 1 - 0.55 / height_in))
+        for series in (series for series in self.series if series.points):
+            x, y, tooltips = zip(*series.points, strict=True)
+            if series.line:
+                axes.plot(x, y, color=series.colour, linestyle=series.line)
+            if series.marker:
+                style: dict[str, Any] = {"facecolors": series.colour, "edgecolors": series.colour}
+                style |= _MARKER_STYLES[series.marker]
+                axes.scatter(x, y, urls=[shorten(text, 200) for text in tooltips], zorder=3, **style)
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=self.integer_x))
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        if self.percent_y:
+            axes.set_ylim(top=min(axes.get_ylim()[1], 1.015))
+            axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
+        axes.set(xlabel=self.x_label, ylabel=self.y_label, axisbelow=True)
+        axes.grid(color="#e8ebee")
+        return inline_svg(figure)

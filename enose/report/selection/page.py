@@ -1,4 +1,4 @@
-"""One HTML file that needs no network and no script, and leads with the answer."""
+"""Renders the report: one HTML file that needs no network and no script."""
 
 import re
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from calibration.wording import counted, listed, plural
 from enose.io.matrix import Matrix
 from enose.model.estimate import HeldOut
 from enose.report.selection import tradeoffs
+from enose.report.selection.data_plots import plot_data
 from enose.report.selection.privacy import path_shortener
 from enose.selection.result import Selection
 
@@ -27,21 +28,16 @@ class Mistake(NamedTuple):
 
 
 def render_report(selection: Selection, data: Dataset | Matrix | None = None, note: str | None = None) -> str:
-    """`data` is what the selection was made from; without it, the plots of the responses are left out."""
-    evidence = None
-    if data is not None:
-        from enose.report.selection.evidence import gather  # Matplotlib is slow to import
-
-        evidence = gather(selection, data)
+    """Return the report as HTML. Without `data`, which the selection was made from, it has no response plots."""
     sources = [exposure.source for exposure in data.exposures] if isinstance(data, Dataset) else []
-    pages = Environment(
+    templates = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters.update(
+    templates.filters.update(
         counted=counted,
         listed=listed,
         plural=plural,
@@ -50,10 +46,10 @@ def render_report(selection: Selection, data: Dataset | Matrix | None = None, no
         amount=_amount,
         local=path_shortener([*sources, *(r.name for r in selection.rejected if r.kind != "channel")]),
     )
-    return pages.get_template("report.html").render(
+    return templates.get_template("report.html").render(
         selection=selection,
         estimate=selection.held_out,
-        evidence=evidence,
+        data_plots=None if data is None else plot_data(selection, data),
         note=note,
         simulated=any(_SIMULATED_PART.fullmatch(part.part or "") for part in selection.parts),
         price=_total([part.price for part in selection.parts]),
@@ -62,7 +58,7 @@ def render_report(selection: Selection, data: Dataset | Matrix | None = None, no
         price_chart=tradeoffs.cost_chart(selection, lambda member: member.price, "price of the sensors"),
         power_chart=tradeoffs.cost_chart(selection, lambda member: member.power_mw, "heater power, mW"),
         entropy_chart=tradeoffs.entropy_chart(selection),
-        rivals=tradeoffs.rivals(selection),
+        shortlist=tradeoffs.shortlist(selection),
         votes=_votes(selection),
         mistakes=_mistakes(selection.held_out) if selection.held_out else [],
         rejected=_by_reason(selection.rejected),
@@ -82,7 +78,7 @@ def _amount(value: float | None) -> str:
 
 
 def _votes(selection: Selection) -> list[tuple[str, float]]:
-    """The recommended sensors and all that some fold chose, the most often chosen first."""
+    """List the recommended sensors and all that some fold chose, the most often chosen first."""
     votes = [(name, share) for name, share in selection.chosen_share.items() if share or name in selection.sensors]
     return sorted(votes, key=lambda vote: (-vote[1], vote[0] not in selection.sensors))
 
@@ -98,7 +94,7 @@ def _mistakes(estimate: HeldOut) -> list[Mistake]:
 
 
 def _by_reason(rejected: Sequence[Rejection]) -> list[tuple[str, str, list[str]]]:
-    """Kind, reason and names. Channels come first, since a lost sensor bears most on the choice."""
+    """Group rejections as (kind, reason, names). Channels come first, since a lost sensor bears most on the choice."""
     names: dict[tuple[str, str], list[str]] = {}
     for rejection in sorted(rejected, key=lambda rejection: rejection.kind != "channel"):
         names.setdefault((rejection.kind, rejection.reason), []).append(rejection.name)

@@ -1,4 +1,4 @@
-"""A report is mailed to others, so it names files without saying where they lie on the sender's machine."""
+"""Shortens the paths in a report, which is mailed to others and must not reveal the sender's folders."""
 
 import os
 import re
@@ -10,7 +10,7 @@ _ANY_FOLDERS = r"(?:/|[A-Za-z]:\\)(?:[^\s/\\]+[/\\])+"
 
 
 def path_shortener(sources: Iterable[str]) -> Callable[[str], str]:
-    """A function that cuts these files' paths, in any text, to the fewest folders that still tell them apart.
+    """Return a function that cuts these files' paths, in any text, to the fewest folders that still tell them apart.
 
     Any other absolute path, such as that of a device.toml kept elsewhere, is cut to its name.
     """

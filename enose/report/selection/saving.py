@@ -22,9 +22,17 @@ def save_selection(
 ) -> tuple[Path, ...]:
     """Write the selection, its parts list and its report.
 
-    With the `data` that the selection was made from, the report shows the responses too. `note` goes under its title.
+    Args:
+        selection: The result of `select_sensors` or `select_from_matrix`.
+        folder: Receives selection.json, chosen-parts.csv and report.html.
+        data: What the selection was made from. With it, the report plots the responses too.
+        note: A line to show under the report's title.
+        force: Overwrite files that exist.
+
+    Returns:
+        The three paths.
     """
-    from enose.report.selection.page import render_report  # a selection without --out needs no Jinja
+    from enose.report.selection.page import render_report  # a selection without --out needs no Matplotlib
 
     stored, parts, report = paths = output_paths(folder)
     check_free(*paths, force=force)

@@ -1,24 +1,24 @@
-"""What else could have been built: accuracy against size and cost, the entropy fronts, and a table of rivals."""
+"""What else could have been built: accuracy against size and cost, the entropy fronts, and the best candidates."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from calibration.wording import counted, listed
-from enose.report.colours import colours
-from enose.report.selection.chart import BLUE, GREY, ORANGE, Axis, Chart, Point, Series
+from enose.report.figures import BLUE, GREEN, GREY, ORANGE, colours
+from enose.report.selection.chart import Chart, Point, Series
 from enose.selection.result import Member, Selection
 
-MAX_RIVALS = 12
+MAX_SHORTLIST = 12
 MAX_POINTS = 300
-"""Of one series."""
+"""The most points of one series."""
 
 Cost = Callable[[Member], float | None]
 Item = TypeVar("Item")
 
 
 def size_chart(selection: Selection) -> Chart | None:
-    """The nested accuracy of each size, beside the figure that ranked the candidates."""
-    ranked = [Point(len(m.sensors), m.accuracy, _tip(m)) for m in _best_of_each_size(selection) if m.accuracy]
+    """Chart the nested accuracy of each size, beside the figure that ranked the candidates."""
+    ranked = [Point(len(m.sensors), m.accuracy, _tooltip(m)) for m in _best_of_each_size(selection) if m.accuracy]
     if len(ranked) < 2:
         return None
     series = [Series("ranking figure (optimistic)", ranked, GREY, "ring", "dashed")]
@@ -29,41 +29,43 @@ def size_chart(selection: Selection) -> Chart | None:
         ]
         if estimate.all_sensors is not None:
             level = [Point(end.x, estimate.all_sensors) for end in (ranked[0], ranked[-1])]
-            series.append(Series(f"all {len(selection.chosen_share):,} sensors", level, "#009e73", None, "solid"))
+            series.append(Series(f"all {len(selection.chosen_share):,} sensors", level, GREEN, None, "solid"))
         series += [
             Series("", [Point(size, end) for end in estimate.interval], ORANGE, None, "solid"),
             Series("honest estimate for each size", nested, BLUE, "dot", "solid"),
             Series(
-                "recommended, with 95% interval", [Point(size, estimate.accuracy, estimate.describe())], ORANGE, "pick"
+                "recommended, with 95% interval",
+                [Point(size, estimate.accuracy, estimate.describe())],
+                ORANGE,
+                "large-ring",
             ),
         ]
-    return Chart(
-        Axis.around("sensors", [p.x for p in ranked], least_step=1), _accuracy_axis("accuracy", series), series
-    )
+    return Chart("sensors", "accuracy", series, integer_x=True, percent_y=True)
 
 
 def cost_chart(selection: Selection, cost: Cost, title: str) -> Chart | None:
-    """The ranking figure against price or power, and the Pareto front of the two."""
+    """Chart the ranking figure against price or power, and the Pareto front of the two."""
 
     def points(members: Sequence[Member]) -> list[Point]:
-        return [Point(x, m.accuracy, _tip(m)) for m in members if (x := cost(m)) is not None and m.accuracy is not None]
+        return [
+            Point(x, m.accuracy, _tooltip(m)) for m in members if (x := cost(m)) is not None and m.accuracy is not None
+        ]
 
     if len(everything := points(selection.front)) < 2:
         return None
     series = [
-        Series("other candidates", _spread(everything, MAX_POINTS), GREY, "speck"),
-        Series("Pareto front", points(_unbeaten(selection, cost)), BLUE, "dot", "solid"),
-        Series("recommended", points(_recommended(selection)), ORANGE, "pick"),
+        Series("other candidates", _subsample(everything, MAX_POINTS), GREY, "small-dot"),
+        Series("Pareto front", points(_pareto_front(selection, cost)), BLUE, "dot", "solid"),
+        Series("recommended", points(_recommended(selection)), ORANGE, "large-ring"),
     ]
-    across = Axis.around(title, [point.x for point in everything])
-    return Chart(across, _accuracy_axis("ranking figure (optimistic)", series), series)
+    return Chart(title, "ranking figure (optimistic)", series, percent_y=True)
 
 
 def entropy_chart(selection: Selection) -> Chart | None:
-    """A front for each size. One sensor has no entropy over sensors, so that size has none."""
+    """Chart the entropy front of each size. One sensor has no entropy over sensors, so that size has none."""
 
     def points(members: Sequence[Member]) -> list[Point]:
-        return [Point(m.sensor_entropy, m.gas_entropy, _tip(m)) for m in members if len(m.sensors) > 1]
+        return [Point(m.sensor_entropy, m.gas_entropy, _tooltip(m)) for m in members if len(m.sensors) > 1]
 
     fronts: dict[int, list[Member]] = {}
     for member in sorted(selection.front, key=lambda m: (len(m.sensors), m.sensor_entropy)):
@@ -73,33 +75,28 @@ def entropy_chart(selection: Selection) -> Chart | None:
         return None
     accurate = points([m for m in selection.front if not m.on_entropy_front])
     series = [
-        Series("found by accuracy", _spread(accurate, MAX_POINTS), GREY, "ring"),
+        Series("found by accuracy", _subsample(accurate, MAX_POINTS), GREY, "ring"),
         *(
-            Series(f"{size} sensors", points(_spread(members, MAX_POINTS)), colour, "speck", "solid")
+            Series(f"{size} sensors", points(_subsample(members, MAX_POINTS)), colour, "small-dot", "solid")
             for (size, members), colour in zip(fronts.items(), colours(len(fronts)), strict=True)
         ),
-        Series("recommended", points(_recommended(selection)), ORANGE, "pick"),
+        Series("recommended", points(_recommended(selection)), ORANGE, "large-ring"),
     ]
-    drawn = [point for each in series for point in each.points]
-    return Chart(
-        Axis.around("sensor entropy", [point.x for point in drawn]),
-        Axis.around("gas entropy", [point.y for point in drawn]),
-        series,
-    )
+    return Chart("sensor entropy", "gas entropy", series)
 
 
-def rivals(selection: Selection) -> list[Member]:
-    """The recommendation, the best of each size, the best value, and then the next in rank."""
+def shortlist(selection: Selection) -> list[Member]:
+    """Choose the rows of the table: the recommendation, the best of each size, the best value, the next in rank."""
     if selection.front[0].accuracy is None:
-        others = _spread(selection.front, MAX_RIVALS - 1)
+        others = _subsample(selection.front, MAX_SHORTLIST - 1)
         return sorted({*_recommended(selection), *others}, key=lambda m: (m.sensor_entropy, m.sensors))
     wanted = [
         *_recommended(selection),
         *_best_of_each_size(selection),
-        *reversed(_unbeaten(selection, lambda m: m.price)),
+        *reversed(_pareto_front(selection, lambda m: m.price)),
         *selection.front,
     ]
-    return sorted(list(dict.fromkeys(wanted))[:MAX_RIVALS], key=lambda m: (len(m.sensors), -(m.accuracy or 0)))
+    return sorted(list(dict.fromkeys(wanted))[:MAX_SHORTLIST], key=lambda m: (len(m.sensors), -(m.accuracy or 0)))
 
 
 def _recommended(selection: Selection) -> list[Member]:
@@ -111,8 +108,8 @@ def _best_of_each_size(selection: Selection) -> list[Member]:
     return [best[size] for size in sorted(best)]
 
 
-def _unbeaten(selection: Selection, cost: Cost) -> list[Member]:
-    """From the cheapest up, each member that is more accurate than all that cost no more."""
+def _pareto_front(selection: Selection, cost: Cost) -> list[Member]:
+    """Return, cheapest first, each member that is more accurate than all that cost no more."""
     known = [member for member in selection.front if cost(member) is not None]
     kept: list[Member] = []
     for member in sorted(known, key=lambda m: (cost(m), -(m.accuracy or 0))):
@@ -121,14 +118,10 @@ def _unbeaten(selection: Selection, cost: Cost) -> list[Member]:
     return kept
 
 
-def _accuracy_axis(title: str, series: Sequence[Series]) -> Axis:
-    return Axis.around(title, [point.y for each in series for point in each.points], ".0%", least_step=0.01)
-
-
-def _spread(items: Sequence[Item], most: int) -> list[Item]:
-    """At most `most`, evenly from the first to the last."""
+def _subsample(items: Sequence[Item], most: int) -> list[Item]:
+    """Take at most `most` items, evenly spaced from the first to the last."""
     return list(items) if len(items) <= most else [items[k * (len(items) - 1) // (most - 1)] for k in range(most)]
 
 
-def _tip(member: Member) -> str:
+def _tooltip(member: Member) -> str:
     return listed(member.sensors, 12)

@@ -1,4 +1,4 @@
-"""The pictures that need the data itself, and not only the selection."""
+"""The report's plots that need the data itself, and not only the selection."""
 
 from dataclasses import dataclass, field, replace
 
@@ -12,7 +12,7 @@ from calibration.response.responses import measure_responses
 from calibration.response.sensitivity import Sensitivity, sensitivity_matrix
 from enose.io.matrix import Matrix
 from enose.report import plots
-from enose.report.figures import data_uri
+from enose.report.figures import inline_svg
 from enose.report.selection.projection import Projection, project
 from enose.selection.result import Selection
 
@@ -22,9 +22,9 @@ PAGE_IN = (9.5, 8.0)
 
 
 @dataclass(frozen=True)
-class Evidence:
+class DataPlots:
     images: dict[str, str]
-    """Data URIs, by the name of the plot."""
+    """SVG elements, by the name of the plot."""
     notes: tuple[str, ...]
     sensors: int
     """In the whole matrix; the heat map has at most MAX_COLUMNS."""
@@ -37,12 +37,12 @@ class Evidence:
         return self.sensors > MAX_COLUMNS
 
 
-def gather(selection: Selection, data: Dataset | Matrix) -> Evidence:
+def plot_data(selection: Selection, data: Dataset | Matrix) -> DataPlots:
     chosen = selection.sensors
     if isinstance(data, Matrix):
         unknown = np.full(data.values.shape, np.nan)
         matrix = Sensitivity(data.gases, data.sensors, data.values, unknown, None, (None,) * len(data.gases), {})
-        return Evidence({"heat_map": _heat_map(matrix, selection)}, data.notes, len(data.sensors))
+        return DataPlots({"heat_map": _heat_map(matrix, selection)}, data.notes, len(data.sensors))
     dataset = screen(data.take(row for row, exposure in enumerate(data.exposures) if exposure.label is not None))
     responses = measure_responses(dataset)
     matrix, clusters = sensitivity_matrix(responses), cluster_sensors(responses)
@@ -55,13 +55,13 @@ def gather(selection: Selection, data: Dataset | Matrix) -> Evidence:
         images["dendrogram"] = _image(plots.dendrogram(clusters, chosen))
     notes = (*dataset.notes, *responses.notes)
     projection = project(array, responses, selection.window_s, selection.seed)
-    return Evidence(images, notes, len(matrix.sensors), dataset.tabular, matrix.weak, projection)
+    return DataPlots(images, notes, len(matrix.sensors), dataset.tabular, matrix.weak, projection)
 
 
 def _heat_map(matrix: Sensitivity, selection: Selection) -> str:
-    """Hundreds of columns cannot be read. The recommended stay, then other candidates', then the strongest."""
-    rivals = {sensor for member in selection.front for sensor in member.sensors}
-    rank = [(name not in selection.sensors) + (name not in rivals) for name in matrix.sensors]
+    """Plot at most MAX_COLUMNS sensors: the recommended, then those of other candidates, then the strongest."""
+    candidates = {sensor for member in selection.front for sensor in member.sensors}
+    rank = [(name not in selection.sensors) + (name not in candidates) for name in matrix.sensors]
     kept = np.sort(np.lexsort((-matrix.values.max(axis=0), rank))[: max(MAX_COLUMNS, len(selection.sensors))])
     sensors = tuple(matrix.sensors[j] for j in kept)
     shown = replace(matrix, sensors=sensors, values=matrix.values[:, kept], error=matrix.error[:, kept])
@@ -69,6 +69,6 @@ def _heat_map(matrix: Sensitivity, selection: Selection) -> str:
 
 
 def _image(figure: Figure) -> str:
-    """Fitted here and not by the browser, which would shrink the text too."""
+    """Shrink the figure to the page here, since the browser would shrink its text too."""
     figure.set_size_inches(*np.minimum(figure.get_size_inches(), PAGE_IN))
-    return data_uri(figure)
+    return inline_svg(figure)
