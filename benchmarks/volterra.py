@@ -48,9 +48,9 @@ def _numpy_fit(samples: int, repeats: int) -> tuple[float, Floats]:
 
 
 def _our_fit(samples: int, repeats: int) -> tuple[float, float, Floats]:
+    from calibration.volterra.accumulation import accumulate, one_blas_thread
     from calibration.volterra.basis import Lags
-    from calibration.volterra.gathering import gather, one_blas_thread
-    from calibration.volterra.regression import Restraint, solve
+    from calibration.volterra.regression import Regularization, solve
     from calibration.volterra.series import Series, Structure
     from enose.identification.fitting import identify
     from enose.identification.signals import Signals
@@ -60,8 +60,8 @@ def _our_fit(samples: int, repeats: int) -> tuple[float, float, Floats]:
 
     @one_blas_thread()
     def fit() -> Series:
-        equations = gather(structure, u[:, None], y)
-        return equations.series(structure, solve(*equations.system(Restraint())))
+        equations = accumulate(structure, u[:, None], y)
+        return equations.series(structure, solve(*equations.system(Regularization())))
 
     whole = median_seconds(lambda: identify(Signals.of(u, y), order=2, memory=MEMORY), repeats)
     return median_seconds(fit, repeats), whole, fit().predict(u[:, None])[MEMORY - 1 :]

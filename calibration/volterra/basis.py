@@ -1,4 +1,4 @@
-"""What a series remembers of its inputs: plain lags, or the outputs of Laguerre filters. These are its states."""
+"""The states of a series, which are its memory of the inputs: plain lags, or the outputs of Laguerre filters."""
 
 import math
 from collections.abc import Iterator
@@ -40,7 +40,7 @@ class Lags(msgspec.Struct, frozen=True, tag="lags", tag_field="kind"):
         return present[self.size :] - present[: -self.size] == self.size
 
     def settled(self, inputs: Floats, warm_up: int) -> Bools:
-        """The steps at which the states owe nothing to a guess."""
+        """The steps at which the states do not depend on assumed initial conditions."""
         return self.known(inputs)
 
     def impulse_responses(self, weights: Floats) -> Floats:
@@ -89,7 +89,7 @@ class Laguerre(msgspec.Struct, frozen=True, tag="laguerre", tag_field="kind"):
         return np.logical_and.reduce(np.isfinite(inputs) & (inputs > (0 if self.scale == "log" else -np.inf)), axis=1)
 
     def settled(self, inputs: Floats, warm_up: int) -> Bools:
-        """Leaves out up to `warm_up` steps at the start and after each gap: fewer for a short gap or stretch."""
+        """The known steps, less up to `warm_up` steps at the start and after each gap: fewer if either is short."""
         settled = self.known(inputs)
         starts, ends = np.flatnonzero(np.diff(settled, prepend=False, append=False)).reshape(-1, 2).T
         gaps = starts - np.concatenate([[-warm_up], ends])[:-1]
@@ -111,7 +111,7 @@ class Laguerre(msgspec.Struct, frozen=True, tag="laguerre", tag_field="kind"):
 
         if not len(steps):
             return
-        channels = bridged((np.array(self.mixing) @ (rescale(inputs, self.scale) - self.centre).T).T).T
+        channels = interpolate_gaps((np.array(self.mixing) @ (rescale(inputs, self.scale) - self.centre).T).T).T
         pole, gain = self.pole, math.sqrt(1 - self.pole**2)
         level = channels[:, :1] * gain / (1 - pole)
         carried = [pole * level] + [(1 + pole) * level] * (self.size - 1)
@@ -131,7 +131,7 @@ Basis = Lags | Laguerre
 
 
 def rescale(inputs: Floats, scale: Scale) -> Floats:
-    """MOX sensors follow power laws, which a polynomial meets with fewer terms after a root or a logarithm."""
+    """Apply the scale. MOX sensors follow power laws, which need fewer terms after a root or a logarithm."""
     if scale == "sqrt":
         return np.copysign(np.sqrt(np.abs(inputs)), inputs)
     if scale == "log":
@@ -139,7 +139,7 @@ def rescale(inputs: Floats, scale: Scale) -> Floats:
     return inputs
 
 
-def bridged(columns: Floats) -> Floats:
+def interpolate_gaps(columns: Floats) -> Floats:
     """Each column with straight lines across its missing values."""
     present = np.isfinite(columns)
     if present.all():

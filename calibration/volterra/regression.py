@@ -24,11 +24,11 @@ EXACT = 1e-9
 _CENSORING_PASSES = 5
 _ROUNDING = 1e-13
 _RIDGE_PER_DEGREE = 30.0
-"""Products run away sooner than plain states do outside the data, so each degree is held back this much more."""
-_LATENESS = np.arange(1.0, FOLDS + 1)
-"""The weights of the stretches' errors. The model is for what comes later, and sensors settle at the start."""
-_FADE = 0.5
-"""Under drift, a stretch counts this much of the next one."""
+"""Products extrapolate worse than plain states, so the penalty of each degree is this many times the last."""
+_FOLD_WEIGHTS = np.arange(1.0, FOLDS + 1)
+"""The weights of the folds' errors. The model is for what comes later, and sensors settle at the start."""
+_FORGETTING_FACTOR = 0.5
+"""Under drift, the weight of a fold relative to the next one."""
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,8 @@ class Axes:
 
 
 @dataclass(frozen=True)
-class Restraint:
-    """What keeps a fit true on later data."""
+class Regularization:
+    """The ridge penalty of a fit, and whether it allows for drift."""
 
     ridge: float = 0.0
     drifting: bool = False
@@ -120,7 +120,7 @@ class Equations:
         self._ramp_terms[sums.fold] += sums.ramp_terms
         self._ramp_target[sums.fold] += sums.ramp_target
 
-    def censor(self, blocks: Callable[[], Iterator[Floats]], restraint: Restraint, floor: float) -> None:
+    def censor(self, blocks: Callable[[], Iterator[Floats]], regularization: Regularization, floor: float) -> None:
         """Charge nothing for going below `floor` where the output is at it, since estimates are cut off there anyway.
 
         Each pass lowers those samples' targets to the fit. A few are enough; `blocks` gives the terms again.
@@ -129,7 +129,7 @@ class Equations:
         at_floor = self.target <= level
         folds = np.repeat(np.arange(FOLDS), np.diff(self._edges))
         for _ in range(_CENSORING_PASSES):
-            solution, done = solve(*self.system(restraint)), 0
+            solution, done = solve(*self.system(regularization)), 0
             for terms in blocks():
                 here = slice(done, done + terms.shape[1])
                 change = np.where(at_floor[here], np.minimum(solution @ terms, level) - self.target[here], 0.0)
@@ -137,37 +137,37 @@ class Equations:
                 self.target[here] += change
                 done = here.stop
 
-    def system(self, restraint: Restraint) -> tuple[Floats, Floats]:
+    def system(self, regularization: Regularization) -> tuple[Floats, Floats]:
         """G and b, such that the mean squared error plus the ridge is h G h - 2 b h + a constant."""
-        gram, cross = self._pooled(FOLDS, restraint.drifting)
-        gram[np.diag_indices_from(gram)] += restraint.ridge * self._penalty
+        gram, cross = self._pooled(FOLDS, regularization.drifting)
+        gram[np.diag_indices_from(gram)] += regularization.ridge * self._penalty
         return gram, cross
 
-    def choose_restraint(self) -> tuple[Restraint, float]:
-        """The one that best predicts each stretch from the others, and that error as a share of the variance."""
+    def choose_regularization(self) -> tuple[Regularization, float]:
+        """Choose by cross-validation over consecutive folds. Also returns that error, as a share of the variance."""
         swings = np.array([stretch.var() for stretch in np.split(self.target, self._edges[1:-1])])
         if swings.max() > 0.95 * swings.sum():
             # All happens in one stretch, as after a single step, and the others cannot predict it. Charge for terms.
-            gram, cross = self.system(Restraint())
+            gram, cross = self.system(Regularization())
             left = 1 - solve(gram, cross) @ cross / self.target.var()
-            return Restraint(), max(left, EXACT) * len(cross) ** 0.25
+            return Regularization(), max(left, EXACT) * len(cross) ** 0.25
         ridge, error = self._choose_ridge(RIDGES, drifting=False)
         at = RIDGES.index(ridge)
         drift_ridge, drift_error = self._choose_ridge(RIDGES[max(0, at - 3) : at + 1], drifting=True)
         if drift_error < 0.9 * error:
-            return Restraint(drift_ridge, drifting=True), drift_error
-        return Restraint(ridge), error
+            return Regularization(drift_ridge, drifting=True), drift_error
+        return Regularization(ridge), error
 
     def _choose_ridge(self, ridges: tuple[float, ...], drifting: bool) -> tuple[float, float]:
         powers = np.add.reduceat(self.target**2, self._edges[:-1])
         errors = np.zeros(len(ridges))
-        for fold, weight in enumerate(_LATENESS):
+        for fold, weight in enumerate(_FOLD_WEIGHTS):
             gram, cross = self._pooled(fold, drifting)
             fits = np.array([solve(gram, cross, ridge * self._penalty) for ridge in ridges])
             errors += weight * (
                 powers[fold] + np.sum((fits @ self.grams[fold] - 2 * self.crosses[fold]) * fits, axis=1)
             )
-        errors = np.maximum(errors / (_LATENESS @ powers or 1.0), EXACT)
+        errors = np.maximum(errors / (_FOLD_WEIGHTS @ powers or 1.0), EXACT)
         # The weakest of the near-equal ridges, so that well-determined kernels come out unshrunk.
         chosen = int(np.argmax(errors <= 1.01 * errors.min()))
         return ridges[chosen], float(errors[chosen])
@@ -175,7 +175,7 @@ class Equations:
     def _pooled(self, predicted: int, drifting: bool) -> tuple[Floats, Floats]:
         """The mean equations that predict one stretch from the others. Stretch `FOLDS` is the future."""
         distance, samples = np.abs(np.arange(FOLDS) - predicted), self.grams[:, 0, 0]
-        weights = (_FADE**distance if drifting else 1.0) * (distance > 0)
+        weights = (_FORGETTING_FACTOR**distance if drifting else 1.0) * (distance > 0)
         weights = weights / (weights @ samples)
         gram, cross = np.tensordot(weights, self.grams, axes=1), weights @ self.crosses
         if drifting:
@@ -213,7 +213,7 @@ class Equations:
 
 
 def solve(gram: Floats, cross: Floats, penalty: Floats | float = 0.0) -> Floats:
-    """By Cholesky. A trace more on the diagonal settles the terms that the data leaves open."""
+    """Solve the normal equations by Cholesky. A little jitter on the diagonal fixes terms that the data leaves open."""
     for trace in (_ROUNDING, 1e-9, 1e-5):
         lifted = gram.copy()
         np.fill_diagonal(lifted, np.diag(gram) + penalty + trace * (np.abs(np.diag(gram)) + gram[0, 0]))

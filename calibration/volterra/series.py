@@ -55,7 +55,7 @@ class Series(Structure, frozen=True, kw_only=True):
         return output
 
 
-class Blend(msgspec.Struct, frozen=True, kw_only=True):
+class Ensemble(msgspec.Struct, frozen=True, kw_only=True):
     """The model of one output: the mean of its series, which share a dead time. Mostly there is one."""
 
     series: tuple[Series, ...]
@@ -89,7 +89,7 @@ class StepTimes:
     recovery_s: float
 
 
-def step_times(model: Blend, low: Floats, high: Floats, interval_s: float) -> StepTimes:
+def step_times(model: Ensemble, low: Floats, high: Floats, interval_s: float) -> StepTimes:
     """t90 of a step from `low` to `high` and back: from the step, so the dead time counts, to 90% of the change."""
     rise, fall = model.step_response(low, high), model.step_response(high, low)
     return StepTimes(float(rise[-1] - rise[0]), _steps_to_90(rise) * interval_s, _steps_to_90(fall) * interval_s)

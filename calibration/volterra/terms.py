@@ -15,7 +15,7 @@ from calibration.arrays import Floats, Ints
 
 MAX_ORDER = 3
 MAX_TERMS = 2000
-_FEWEST_TO_SHARE = 150
+_MIN_TERMS_FOR_SYMMETRY = 150
 
 
 def term_count(states: int, order: int) -> int:
@@ -48,7 +48,7 @@ def design(states: Floats, order: int) -> Floats:
 
 def gram_matrix(terms: Floats, states: int, order: int) -> Floats:
     """`terms @ terms.T`, in which most sums repeat: (x0 x2)(x1 x3) is (x0 x1)(x2 x3). Only the ascending are taken."""
-    if order == 1 or len(terms) < _FEWEST_TO_SHARE:
+    if order == 1 or len(terms) < _MIN_TERMS_FOR_SYMMETRY:
         return terms @ terms.T
     bands, sources = _shared_sums(states, order)
     sums = np.empty((len(terms), len(terms)))

@@ -1,6 +1,6 @@
-"""Chooses a series' structure by how well each stretch of the fitting data is predicted from the others.
+"""Chooses a series' structure by cross-validation over consecutive blocks of the fitting data.
 
-The search changes one setting at a time while that helps. It works on a few thousand steps spread over the data, so
+The search is a coordinate descent over the settings. It works on a few thousand steps spread over the data, so
 that its cost hardly grows with the recording. A dead time shifts the output, not the states, so one Gram matrix
 serves all dead times.
 """
@@ -13,18 +13,18 @@ from functools import cache, lru_cache, partial
 import numpy as np
 
 from calibration.arrays import Bools, Floats, Ints
-from calibration.volterra.basis import Basis, Lags, Laguerre, Scale, bridged
-from calibration.volterra.gathering import check_enough, samples_needed, states_at, thinned
-from calibration.volterra.mixing import Mixer
+from calibration.volterra.accumulation import check_enough, samples_needed, states_at, subsample
+from calibration.volterra.basis import Basis, Lags, Laguerre, Scale, interpolate_gaps
+from calibration.volterra.reduction import InputReduction
 from calibration.volterra.regression import EXACT, Axes, Equations, solve
 from calibration.volterra.series import Structure
 from calibration.volterra.terms import MAX_ORDER, MAX_TERMS, gram_matrix, term_count
 
 _SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 12)
 _CHANNELS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
-_MOST_TERMS = 500
-"""Of a structure that nobody asked for."""
-_MOST_BLENDED = 8
+_MAX_TUNED_TERMS = 500
+"""The most terms that tuning tries, unless the user gives a memory."""
+_MAX_ENSEMBLE = 8
 _STEPS = 4000
 _WARM_UP = 2000
 """The same for every pole, so that all are judged on the same steps."""
@@ -41,7 +41,7 @@ class _Shape:
     """The pole is 1 - 2^-octave: each octave doubles the memory, and 0 gives plain lags."""
     scale: Scale = "linear"
     screened: bool = False
-    """Without the inputs that are out of step with the rest."""
+    """Without the inputs that are poorly correlated with the rest."""
 
 
 @dataclass(frozen=True)
@@ -69,14 +69,14 @@ class Choice:
 
 
 class Tuner:
-    """For (steps, inputs) on an even clock. The outputs share the filtered inputs, and each gets its own structure."""
+    """Tunes on (steps, inputs) on an even clock. Outputs share the filtered inputs, but not their structure."""
 
     def __init__(self, inputs: Floats, delays: range, order: int | None = None, memory: int | None = None) -> None:
         self._inputs, self._delays, self._order, self._memory = inputs, delays, order, memory
         self._count = inputs.shape[1]
         self._lowest = np.nanmin(inputs, axis=0)
-        self._mixer = cache(partial(Mixer.of, inputs))
-        self._in_step = np.ones(self._count, bool) if memory else self._mixer("linear").in_step()
+        self._reduction = cache(partial(InputReduction.of, inputs))
+        self._correlated = np.ones(self._count, bool) if memory else self._reduction("linear").correlated()
         self._filtered = lru_cache(max(2, _CACHED_VALUES // (self._count * _SIZES[-1] * _STEPS)))(self._filter)
         smallest = _Shape(order or 1, memory or 1, self._count if memory else 1)
         basis = self._basis(smallest)
@@ -84,16 +84,16 @@ class Tuner:
         steps = np.flatnonzero(basis.settled(inputs, _WARM_UP))
         steps = steps[steps + delays[-1] < len(inputs)]
         check_enough(len(steps), terms)
-        self._steps = thinned(steps, max(_STEPS, 3 * terms))
+        self._steps = subsample(steps, max(_STEPS, 3 * terms))
         # Drift would blur the dead time, so the smoothest trends are taken out while it is sought.
         trends = np.vander(2 * self._steps / len(inputs) - 1, 1 + min(4, len(self._steps) // 500), increasing=True)
         self._slow = np.linalg.qr(trends)[0][:, 1:]
-        self._most_terms = max(terms, MAX_TERMS if memory else _MOST_TERMS)
+        self._max_terms = max(terms, MAX_TERMS if memory else _MAX_TUNED_TERMS)
         self._smallest = smallest
 
     def leads(self, output: Floats) -> bool:
         """Whether the output clearly comes before the inputs, as a concentration does before the sensors' readings."""
-        filled, delays = bridged(output[:, None])[:, 0], np.array(self._delays)
+        filled, delays = interpolate_gaps(output[:, None])[:, 0], np.array(self._delays)
         shapes = (replace(shape, order=1) for shape in self._starts(3))
         errors = np.min([self._delay_errors(self._design(shape), filled, delays) for shape in shapes], axis=0)
         following, leading = errors[delays >= 0].min(initial=1.0), errors[delays < 0].min(initial=1.0)
@@ -101,7 +101,7 @@ class Tuner:
 
     def choose(self, output: Floats, delays: range) -> Choice:
         """The best structures with one of `delays`, which are among those that the tuner was made for."""
-        filled, every = bridged(output[:, None])[:, 0], np.array(delays)
+        filled, every = interpolate_gaps(output[:, None])[:, 0], np.array(delays)
         if self._memory and self._order:
             delay = self._best_delay(self._design(self._smallest), filled, every)
             return Choice((Structure(basis=Lags(self._memory), order=self._order, delay=delay),))
@@ -122,7 +122,7 @@ class Tuner:
                     # Plain lags fit only at the very dead time; filters vary smoothly with it.
                     tried = every if self._memory else every[near]
                     best = best_of([best.shape, *self._neighbours(best.shape, setting)], tried)
-        kept = _complementary(trials.values(), _MOST_BLENDED if self._count > 4 and not self._memory else 1)
+        kept = _complementary(trials.values(), _MAX_ENSEMBLE if self._count > 4 and not self._memory else 1)
         return Choice(
             tuple(Structure(basis=self._basis(t.shape), order=t.shape.order, delay=kept[0].delay) for t in kept),
             tuple(math.sqrt(trial.error) for trial in trials.values()),
@@ -159,7 +159,7 @@ class Tuner:
             if self._lowest[self._used(shape)].min() >= 0:
                 scales += ["sqrt", "log"] if self._lowest.min() > 0 else ["sqrt"]
             shapes = [replace(shape, scale=scale) for scale in scales]
-        elif setting == "screened" and not self._in_step.all():
+        elif setting == "screened" and not self._correlated.all():
             shapes = [replace(shape, screened=not shape.screened)]
         return filter(self._affordable, shapes)
 
@@ -167,7 +167,7 @@ class Tuner:
         terms = term_count(shape.channels * shape.size, shape.order)
         # Filters that remember much of the recording act as a clock: they would fit the drift, not the gas.
         forgets = shape.size * 2**shape.octave <= len(self._inputs) / 5
-        return forgets and terms <= self._most_terms and samples_needed(terms) <= len(self._steps)
+        return forgets and terms <= self._max_terms and samples_needed(terms) <= len(self._steps)
 
     def _try(self, shape: _Shape, output: Floats, filled: Floats, delays: Ints) -> _Trial:
         design = self._design(shape)
@@ -181,7 +181,7 @@ class Tuner:
         terms = terms if present.all() else terms[:, present]
         for piece in equations.pieces(0, terms.shape[1], terms.shape[1]):
             equations.add(equations.measure(terms[:, piece.start : piece.stop], piece))
-        _, error = equations.choose_restraint()
+        _, error = equations.choose_regularization()
         return _Trial(shape, delay, error, error * len(terms) ** 0.02)
 
     def _best_delay(self, design: _Design, filled: Floats, delays: Ints) -> int:
@@ -211,7 +211,7 @@ class Tuner:
     def _design(self, shape: _Shape) -> _Design:
         filtered = self._filtered(shape.scale, shape.octave)[:, : shape.size]
         if shape.channels < self._count or shape.screened:
-            directions = self._mixer(shape.scale).directions(shape.channels, self._used(shape))
+            directions = self._reduction(shape.scale).directions(shape.channels, self._used(shape))
             filtered = np.tensordot(directions, filtered, axes=1)
         states = filtered.reshape(-1, len(self._steps))
         axes = Axes.principal(states)
@@ -223,14 +223,16 @@ class Tuner:
         return states_at(largest, self._inputs, self._steps).reshape(self._count, -1, len(self._steps))
 
     def _used(self, shape: _Shape) -> Bools:
-        return self._in_step | (not shape.screened)
+        return self._correlated | (not shape.screened)
 
     def _basis(self, shape: _Shape) -> Basis:
         if self._memory:
             return Lags(self._memory)
-        mixer = self._mixer(shape.scale)
-        mixing = tuple(map(tuple, (mixer.directions(shape.channels, self._used(shape)) / mixer.spread).tolist()))
-        return Laguerre(shape.size, 1 - 2.0**-shape.octave, shape.scale, tuple(mixer.centre.tolist()), mixing)
+        reduction = self._reduction(shape.scale)
+        mixing = tuple(
+            map(tuple, (reduction.directions(shape.channels, self._used(shape)) / reduction.spread).tolist())
+        )
+        return Laguerre(shape.size, 1 - 2.0**-shape.octave, shape.scale, tuple(reduction.centre.tolist()), mixing)
 
 
 def _complementary(trials: Iterable[_Trial], most: int) -> list[_Trial]:

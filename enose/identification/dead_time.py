@@ -19,7 +19,7 @@ _CONCENTRATION = re.compile(r"pp[mb]|^conc", re.IGNORECASE)
 
 
 def direction_by_name(inputs: Sequence[str], outputs: Sequence[str]) -> Direction | None:
-    """A concentration is the cause. Names that mark both sides as one, or neither, tell nothing."""
+    """Tell the direction from which side is named as a concentration; None if both are, or neither."""
     causes, effects = (any(map(_CONCENTRATION.search, names)) for names in (inputs, outputs))
     return None if causes == effects else "forward" if causes else "inverse"
 

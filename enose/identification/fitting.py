@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from calibration.arrays import Floats
+from calibration.volterra.accumulation import accumulate, check_enough, one_blas_thread, term_blocks
 from calibration.volterra.basis import Lags, Laguerre
-from calibration.volterra.gathering import check_enough, gather, one_blas_thread, term_blocks
-from calibration.volterra.regression import RIDGES, Axes, Restraint, solve
-from calibration.volterra.series import Blend, Series, Structure, step_times
+from calibration.volterra.regression import RIDGES, Axes, Regularization, solve
+from calibration.volterra.series import Ensemble, Series, Structure, step_times
 from calibration.volterra.tuning import Choice, Tuner
 from enose.errors import InputError
 from enose.identification import dead_time
@@ -22,10 +22,10 @@ from enose.progress import Progress, silent
 
 METHODS = ("lstsq", "aaco", "aco", *SWARMS)
 MAX_INPUTS = 128
-_FEWEST_HELD_OUT = 10
+_MIN_HELD_OUT = 10
 _POOR_NRMSE = 0.7
 """Half of the variance is left."""
-_TELLING_NRMSE = {Laguerre: 0.5, Lags: 0.1}
+_STEP_TIMES_NRMSE = {Laguerre: 0.5, Lags: 0.1}
 """A model worse than this is not asked for response times. Too few lags fit passably, but cut the response short."""
 
 
@@ -43,10 +43,22 @@ def identify(
     seed: int = 0,
     progress: Progress = silent,
 ) -> Identification:
-    """Fit a Volterra model of each output on the first `fit_fraction` of the samples, and measure it on the rest.
+    """Fit a Volterra model of each output on the first part of the samples, and measure its error on the rest.
 
-    `memory` asks for that many plain lags, in place of Laguerre filters. Whatever is None is chosen within the fitting
-    stretch. With `refit`, the model that is returned is fitted again on all samples after its error is measured.
+    Whatever is None is chosen by cross-validation within the first part.
+
+    Args:
+        signals: The inputs and outputs of one recording.
+        order: The degree of the series: 1, 2 or 3.
+        memory: Use this many plain lags, in place of Laguerre filters.
+        method: "lstsq", which is exact, an ant colony ("aaco", "aco") or a swarm ("ga-qpso", "qpso", "spso", "pso").
+        direction: "forward" from concentrations to sensors, or "inverse" from sensors to concentrations.
+        dead_time_s: The delay between cause and effect.
+        max_dead_time_s: The longest dead time to try.
+        fit_fraction: The share of the samples to fit on.
+        refit: Fit the returned model again on all samples, after its error is measured.
+        seed: For the colonies and swarms.
+        progress: Called with the stage, the steps done and the steps in all.
     """
     check_algorithm(method, METHODS)
     order = None if order is None else whole_number("the order", order, 1, 3)
@@ -70,12 +82,12 @@ def identify(
             inputs[:split], outputs[:split], timeline.interval_s, order, memory, direction, dead_time_s, max_dead_time_s
         )
         fitter = _Fitter(signals.input_names, inputs, split, timeline.interval_s, direction, method, seed, refit)
-        fits, doubts = [], []
+        fits, undetermined = [], []
         for done, (name, output) in enumerate(zip(signals.output_names, outputs.T, strict=True)):
             progress("Fitting", done, outputs.shape[1])
             fit, determined = fitter.fit(name, output, tuner.choose(output[:split], delays))
             fits.append(fit)
-            doubts += [] if determined else [name]
+            undetermined += [] if determined else [name]
     seen = inputs if refit else inputs[:split]
     model = VolterraModel(
         direction=direction,
@@ -85,7 +97,7 @@ def identify(
         outputs=tuple(fit.model for fit in fits),
     )
     warnings = [*signals.describe_clock(timeline), *model.range_warnings(inputs[split:])]
-    warnings += _warnings(fits, doubts, _is_still(inputs[split:]), delays)
+    warnings += _warnings(fits, undetermined, _is_constant(inputs[split:]), delays)
     return Identification(model, method, tuple(fits), timeline.interval_s, split, tuple(warnings))
 
 
@@ -98,8 +110,8 @@ def _check_size(signals: Signals, order: int | None, memory: int | None, fit_fra
     terms = Structure(basis=Lags(memory), order=order or 1).terms(count) if memory else order or 1
     fitted = round(fit_fraction * samples)
     check_enough(fitted, terms)
-    if samples - fitted < _FEWEST_HELD_OUT:
-        raise InputError(f"too few samples: {samples - fitted} are held out, and the error needs {_FEWEST_HELD_OUT}")
+    if samples - fitted < _MIN_HELD_OUT:
+        raise InputError(f"too few samples: {samples - fitted} are held out, and the error needs {_MIN_HELD_OUT}")
 
 
 def _check_varying(signals: Signals, inputs: Floats, outputs: Floats, split: int) -> None:
@@ -134,8 +146,8 @@ def _plan(
     else:
         longest = dead_time.to_steps(given_s, interval_s, len(inputs))
     if direction is None:
-        scout = Tuner(inputs, range(-longest, longest + 1), 1, memory)
-        direction = "inverse" if np.mean([scout.leads(output) for output in outputs.T]) > 0.5 else "forward"
+        probe = Tuner(inputs, range(-longest, longest + 1), 1, memory)
+        direction = "inverse" if np.mean([probe.leads(output) for output in outputs.T]) > 0.5 else "forward"
     if direction == "inverse" and given_s is None:
         longest = dead_time.inverse_wait(inputs, outputs, interval_s, longest)
     shortest = 0 if dead_time_s is None else longest
@@ -146,7 +158,7 @@ def _plan(
 @dataclass(frozen=True)
 class _Solved:
     series: Series
-    restraint: Restraint
+    regularization: Regularization
     determined: bool
     convergence: Floats
 
@@ -167,10 +179,10 @@ class _Fitter:
         split, later = self.split, output[self.split :]
         floor = 0.0 if self.direction == "inverse" and np.nanmin(output[:split]) >= 0 else None
         solved = [self._solve(structure, output, split, floor) for structure in choice.structures]
-        estimated = Blend(series=tuple(one.series for one in solved), floor=floor).predict(self.inputs)
+        estimated = Ensemble(series=tuple(one.series for one in solved), floor=floor).predict(self.inputs)
         error = nrmse(estimated[split:], later)
         compared = later[np.isfinite(estimated[split:] + later)]
-        if len(compared) < _FEWEST_HELD_OUT or np.isnan(error):
+        if len(compared) < _MIN_HELD_OUT or np.isnan(error):
             raise InputError(
                 f"the output {name!r} is constant, or has too few usable samples, in the held-out stretch, so no error "
                 "can be measured. Lower --fit-fraction, or cut off the end of the recording."
@@ -179,14 +191,14 @@ class _Fitter:
             solved = [self._solve(structure, output, len(output), floor) for structure in choice.structures]
         model = Output(name=name, series=tuple(one.series for one in solved), floor=floor, held_out_nrmse=error)
         rmse = max(error, 1e-3) * compared.std()
-        spread = np.nanstd(output) if _is_still(self.inputs[split:]) else compared.std()
-        telling = self.direction == "forward" and rmse < _TELLING_NRMSE[type(model.series[0].basis)] * spread
+        spread = np.nanstd(output) if _is_constant(self.inputs[split:]) else compared.std()
+        accurate = self.direction == "forward" and rmse < _STEP_TIMES_NRMSE[type(model.series[0].basis)] * spread
         fit = OutputFit(
             model=model,
             dead_time_s=round(abs(model.delay) * self.interval_s, 9),
             static_nrmse=self._static_nrmse(output),
-            restraint=solved[0].restraint,
-            steps=tuple(self._steps(model, 1.5 * rmse)) if telling else (),
+            regularization=solved[0].regularization,
+            steps=tuple(self._steps(model, 1.5 * rmse)) if accurate else (),
             measured=output,
             estimated=estimated,
             tuning_errors=choice.errors,
@@ -196,39 +208,44 @@ class _Fitter:
 
     def _solve(self, structure: Structure, output: Floats, end: int, floor: float | None) -> _Solved:
         inputs, output = self.inputs[:end], output[:end]
-        equations = gather(structure, inputs, output)
-        restraint, _ = equations.choose_restraint()
+        equations = accumulate(structure, inputs, output)
+        regularization, _ = equations.choose_regularization()
         # Products of smooth filters are always nearly alike; there a ridge that was chosen settles the matter.
-        settled_by_ridge = restraint.ridge > 0 and not isinstance(structure.basis, Lags)
+        settled_by_ridge = regularization.ridge > 0 and not isinstance(structure.basis, Lags)
         determined = equations.axes.is_complete and (settled_by_ridge or equations.is_determined())
         if not determined:  # or rounding would decide the open terms
-            restraint = replace(restraint, ridge=max(restraint.ridge, RIDGES[1]))
-        if floor is not None and floor in output and not restraint.drifting and not isinstance(structure.basis, Lags):
-            equations.censor(partial(term_blocks, structure, inputs, output, equations.axes), restraint, floor)
+            regularization = replace(regularization, ridge=max(regularization.ridge, RIDGES[1]))
+        if (
+            floor is not None
+            and floor in output
+            and not regularization.drifting
+            and not isinstance(structure.basis, Lags)
+        ):
+            equations.censor(partial(term_blocks, structure, inputs, output, equations.axes), regularization, floor)
         if self.method == "lstsq":
-            series = equations.series(structure, solve(*equations.system(restraint)))
-            return _Solved(series, restraint, determined, np.empty(0))
+            series = equations.series(structure, solve(*equations.system(regularization)))
+            return _Solved(series, regularization, determined, np.empty(0))
 
-        from enose.identification.searching import is_searchable, search  # Numba: least squares does without
+        from enose.identification.stochastic import is_searchable, search  # Numba: least squares does without
 
-        if isinstance(structure.basis, Lags) and determined and restraint == Restraint():
+        if isinstance(structure.basis, Lags) and determined and regularization == Regularization():
             # As in the paper, the search is over the kernel's own digits wherever that can work.
-            plain = gather(structure, inputs, output, Axes.plain(len(equations.axes.centre)))
-            equations = plain if is_searchable(plain.system(restraint)[0]) else equations
-        found = search(*equations.system(restraint), self.method, self.seed)
+            plain = accumulate(structure, inputs, output, Axes.plain(len(equations.axes.centre)))
+            equations = plain if is_searchable(plain.system(regularization)[0]) else equations
+        found = search(*equations.system(regularization), self.method, self.seed)
         convergence = np.sqrt(np.maximum(found.excess, 0.0)) / equations.target.std()
-        return _Solved(equations.series(structure, found.solution), restraint, determined, convergence)
+        return _Solved(equations.series(structure, found.solution), regularization, determined, convergence)
 
     def _static_nrmse(self, output: Floats) -> float:
         structure = Structure(basis=Lags(1), order=1)
         try:
-            equations = gather(structure, self.inputs[: self.split], output[: self.split])
+            equations = accumulate(structure, self.inputs[: self.split], output[: self.split])
         except InputError:  # more inputs than so short a recording can weigh one by one
             return np.nan
-        line = equations.series(structure, solve(*equations.system(Restraint())))
+        line = equations.series(structure, solve(*equations.system(Regularization())))
         return nrmse(line.predict(self.inputs[self.split :]), output[self.split :])
 
-    def _steps(self, model: Blend, least_change: float) -> Iterator[Step]:
+    def _steps(self, model: Ensemble, least_change: float) -> Iterator[Step]:
         seen = self.inputs[: self.split]
         low = np.nanmin(seen, axis=0)
         for column, name in enumerate(self.names):
@@ -240,7 +257,7 @@ class _Fitter:
                 yield Step(name, float(low[column]), float(high[column]), times)
 
 
-def _is_still(inputs: Floats) -> bool:
+def _is_constant(inputs: Floats) -> bool:
     return bool(np.all(np.fmin.reduce(inputs) == np.fmax.reduce(inputs)))
 
 

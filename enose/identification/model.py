@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from calibration.arrays import Floats
-from calibration.volterra.series import Blend
+from calibration.volterra.series import Ensemble
 from enose.errors import InputError
 from enose.identification.signals import Signals, blaming
 from enose.io.stored import Document
@@ -16,7 +16,7 @@ from enose.io.stored import Document
 Direction = Literal["forward", "inverse"]
 
 
-class Output(Blend, frozen=True, kw_only=True):
+class Output(Ensemble, frozen=True, kw_only=True):
     name: str
     held_out_nrmse: float
 
@@ -33,6 +33,8 @@ class Estimates:
 
 
 class VolterraModel(Document, frozen=True, kw_only=True):
+    """A fitted Volterra model. Make one with `identify`, or read one with `VolterraModel.load`."""
+
     FORMAT: ClassVar[str] = "enose-volterra"
 
     direction: Direction
@@ -58,13 +60,14 @@ class VolterraModel(Document, frozen=True, kw_only=True):
     def apply_to_table(
         self, path: str | Path, *, time_column: str | None = None, rate_hz: float | None = None
     ) -> Estimates:
+        """`apply` on the table at `path`. `time_column` names its clock, or `rate_hz` gives its rate."""
         names = [output.name for output in self.outputs]
         return self.apply(
             Signals.read(path, self.inputs, names, time_column=time_column, rate_hz=rate_hz, outputs_optional=True)
         )
 
     def apply(self, signals: Signals) -> Estimates:
-        """Inputs are found by name. Outputs that `signals` holds too are compared with their estimates."""
+        """Estimate the outputs from the inputs of `signals`, found by name, and compare them with any that it holds."""
         with blaming(signals.source):
             given = [name.casefold() for name in signals.input_names]
             if tuple(signals.input_names) == self.inputs:
@@ -95,7 +98,7 @@ class VolterraModel(Document, frozen=True, kw_only=True):
         )
 
     def range_warnings(self, inputs: Floats) -> list[str]:
-        """A polynomial says nothing of inputs that it was not fitted on."""
+        """Name the inputs that leave the fitted range, where a polynomial cannot be trusted."""
         strayed = [
             name
             for name, (low, high), values in zip(self.inputs, self.input_ranges, inputs.T, strict=True)

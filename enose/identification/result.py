@@ -7,7 +7,7 @@ import numpy as np
 
 from calibration.arrays import Floats
 from calibration.volterra.basis import Laguerre
-from calibration.volterra.regression import Restraint
+from calibration.volterra.regression import Regularization
 from calibration.volterra.series import StepTimes
 from enose.identification.model import Output, VolterraModel
 
@@ -28,7 +28,7 @@ class OutputFit:
     dead_time_s: float
     static_nrmse: float
     """The held-out error of a straight-line fit with no memory, to compare with."""
-    restraint: Restraint
+    regularization: Regularization
     steps: tuple[Step, ...]
     """Forward only, and only for inputs whose effect stands clear of the model's error."""
     measured: Floats
@@ -51,8 +51,8 @@ class OutputFit:
             "size": series.basis.size,
             "pole": laguerre.pole if laguerre else None,
             "scale": laguerre.scale if laguerre else "linear",
-            "ridge": self.restraint.ridge,
-            "drifting": self.restraint.drifting,
+            "ridge": self.regularization.ridge,
+            "drifting": self.regularization.drifting,
             "series": len(self.model.series),
             "offset": series.offset,
             "kernel": series.kernel,

@@ -19,7 +19,7 @@ from enose.optimize.algorithms import check_algorithm, whole_number
 from enose.optimize.arrays import Floats, Ints, Words
 from enose.optimize.compiled import entry, step
 from enose.optimize.continuous import Minimum
-from enose.optimize.draws import new_stream, uniform
+from enose.optimize.random_numbers import new_stream, uniform
 
 COLONIES = ("aaco", "aco")
 
@@ -44,7 +44,15 @@ def ant_colony(
 ) -> Minimum:
     """Minimise h G h - 2 b h, which is a linear model's squared error but for a constant.
 
-    Each coefficient has a sign and `digits` digits, `decimals` of them after the point: -9.99 to 9.99 by default.
+    Args:
+        gram: G, n by n.
+        cross: b, n long.
+        algorithm: "aaco" or "aco".
+        digits: How many decimal digits a coefficient has, beside its sign.
+        decimals: How many of them come after the point. The defaults span -9.99 to 9.99.
+        ants: Paths tried in each round.
+        rounds: How many rounds.
+        seed: The same seed gives the same result.
     """
     check_algorithm(algorithm, COLONIES)
     digits, decimals = whole_number("digits", digits, 1, 15), whole_number("decimals", decimals, -100, 100)
@@ -66,13 +74,13 @@ def ant_colony(
     # Pheromone is kept as its excess over tau0: added to tau0, an evaporated trail would round away.
     trails = np.zeros((len(vector), digits + 1, 10, 10))
     best, walked, history = np.zeros(len(vector), np.int64), np.zeros(len(vector), np.int64), np.empty(rounds)
-    _forage(matrix, vector, ants, greed, evaporation, new_stream(seed), trails, walked, best, history)
+    _run_colony(matrix, vector, ants, greed, evaporation, new_stream(seed), trails, walked, best, history)
     evaluations = rounds * (ants + 2 * len(vector))
     return Minimum(np.round(best * unit, decimals), float(history[-1]), evaluations, history)
 
 
 @entry
-def _forage(
+def _run_colony(
     gram: Floats,
     cross: Floats,
     ants: int,
@@ -94,7 +102,7 @@ def _forage(
                 lowest = cost
                 for i in range(len(best)):
                     best[i] = walked[i]
-        _nudge(gram, cross, best, largest)
+        _adjust_last_digits(gram, cross, best, largest)
         lowest = history[now] = _cost(gram, cross, best)
         _reinforce(trails, best)
 
@@ -135,8 +143,11 @@ def _cost(gram: Floats, cross: Floats, counts: Ints) -> float:
 
 
 @step
-def _nudge(gram: Floats, cross: Floats, counts: Ints, largest: int) -> None:
-    """2.69 and 2.70 are neighbours, but their paths are not: without this the colony sticks at the first."""
+def _adjust_last_digits(gram: Floats, cross: Floats, counts: Ints, largest: int) -> None:
+    """Try +-1 in the last digit of each coefficient, with carry.
+
+    2.69 and 2.70 are neighbours, but their paths are not: without this the colony sticks at the first.
+    """
     for i in range(len(counts)):
         slope = -cross[i]
         for j in range(len(counts)):

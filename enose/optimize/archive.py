@@ -23,7 +23,7 @@ class Archive(NamedTuple):
     """For each row, how far refinement has come."""
     members: Ints
     """How many there are. Like the next, it is one number, in an array so that kernels can change it."""
-    turned_away: Ints
+    overflow: Ints
     """How many subsets belonged in the archive but found it full."""
 
 
@@ -36,7 +36,7 @@ def new_archive(size: int, evaluations: int) -> Archive:
         subsets=np.empty((capacity, size), np.int64),
         swaps_tried=np.empty(capacity, np.int64),
         members=np.zeros(1, np.int64),
-        turned_away=np.zeros(1, np.int64),
+        overflow=np.zeros(1, np.int64),
     )
 
 
@@ -78,7 +78,7 @@ def admit(archive: Archive, subset: Ints, first: float, second: float) -> None:
         end += 1
     if end == place:
         if members == len(archive.slots):
-            archive.turned_away[0] += 1
+            archive.overflow[0] += 1
             return
         free = archive.slots[members]
         for at in range(members, place, -1):

@@ -10,13 +10,13 @@ from enose.errors import InputError
 from enose.optimize.algorithms import DEFAULT_EVALUATIONS, SWARMS, check_algorithm, whole_number
 from enose.optimize.arrays import Floats
 from enose.optimize.compiled import entry, step
-from enose.optimize.draws import below, laplace, uniform
+from enose.optimize.random_numbers import laplace, random_index, uniform
 from enose.optimize.swarm import ALPHA, CROSS, MOVE, MUTATE, Swarm, advance, new_swarm, particles_for
 
 PARTICLES = 30
 MAX_PARTICLES = 10_000
-_BREEDING_ALPHA = 0.8, 0.65  # crossover and mutation do GA-QPSO's exploring, so its moves can start narrower
-_CLOSING_IN = 0.6  # of the budget
+_GA_QPSO_ALPHA = 0.8, 0.65  # crossover and mutation do GA-QPSO's exploring, so its moves can start narrower
+_EXPLORATION_SHARE = 0.6  # of the budget
 _PULL = 0.5
 _DIFFERENCE = 0.35, 1.05
 _WHOLE_CROSSES = 0.4
@@ -47,18 +47,25 @@ def minimize(
     batch: bool = False,
     starts: ArrayLike = (),
 ) -> Minimum:
-    """Search for the lowest value of `function` between `lower` and `upper`, at exactly `evaluations` points.
+    """Search for the lowest value of a function within bounds.
 
-    `function` takes a point and returns a number or, with `batch`, takes a row per point and returns a number for each.
-    NaN counts as worse than any number. `starts` are points to score in the first round, a row each. There are
-    30 `particles` by default, and fewer for a small budget.
+    Args:
+        function: Takes a point and returns a number. NaN counts as worse than any number.
+        lower: The lower bound of each coordinate.
+        upper: The upper bound of each coordinate.
+        algorithm: "ga-qpso", "qpso", "spso" or "pso".
+        evaluations: Exactly how many points are scored.
+        particles: The size of the swarm: by default 30, and fewer for a small budget.
+        seed: The same seed gives the same result.
+        batch: Whether `function` takes a row for each point, and returns a number for each.
+        starts: Points to score in the first round, a row each.
     """
     check_algorithm(algorithm, SWARMS)
     evaluations, points = whole_number("evaluations", evaluations, 1), np.array(starts, np.float64, ndmin=2)
     if particles is None:
         particles = max(particles_for(evaluations, PARTICLES), len(points))
     particles = whole_number("particles", particles, 2, MAX_PARTICLES)
-    alpha = _BREEDING_ALPHA if algorithm == "ga-qpso" else ALPHA
+    alpha = _GA_QPSO_ALPHA if algorithm == "ga-qpso" else ALPHA
     swarm = new_swarm(algorithm, particles, *_checked_bounds(lower, upper), seed, alpha)
     swarm.positions[:] = np.random.default_rng(seed).uniform(swarm.lower, swarm.upper, swarm.positions.shape)
     _place_starts(swarm, points)
@@ -69,7 +76,7 @@ def minimize(
         values = np.array(function(points) if batch else [function(point) for point in points], np.float64)
         if values.size != len(points):
             raise InputError(f"the function must return one number a point, not shape {values.shape} for {len(points)}")
-        history.append(_take_turn(swarm, values.ravel(), 1 - left / evaluations))
+        history.append(_iterate(swarm, values.ravel(), 1 - left / evaluations))
     best = swarm.best_costs.argmin()
     if swarm.best_costs[best] == np.inf:
         raise InputError(f"the function was NaN or inf at all {evaluations:,} points tried; check it and its bounds")
@@ -103,9 +110,9 @@ def _place_starts(swarm: Swarm, points: Floats) -> None:
 
 
 @entry
-def _take_turn(swarm: Swarm, values: Floats, progress: float) -> float:
+def _iterate(swarm: Swarm, values: Floats, progress: float) -> float:
     """Learn from the function's values, and set the next positions. Returns the best value so far."""
-    best = _update_bests(swarm, values, progress < _CLOSING_IN)
+    best = _update_bests(swarm, values, progress < _EXPLORATION_SHARE)
     for p in range(len(swarm.positions)):
         _copy(swarm.bests[best], swarm.leaders[p])
         if swarm.actions[p] != MOVE:  # it goes on from its best, since a wild child would widen its next move
@@ -122,7 +129,7 @@ def _take_turn(swarm: Swarm, values: Floats, progress: float) -> float:
 
 @step
 def _update_bests(swarm: Swarm, values: Floats, exploring: bool) -> int:
-    """Returns the best particle.
+    """Update the personal bests, and return the index of the best particle.
 
     While `exploring`, a mutant is kept only if it beats the leader, or near copies of that would fill the swarm. Later
     they are welcome: they gather the swarm in the leader's basin, so that it can find the bottom.
@@ -150,8 +157,8 @@ def _cross(swarm: Swarm, p: int) -> None:
     """
     particles, dimensions = swarm.positions.shape
     bests, stream = swarm.bests, swarm.stream
-    a = below(stream, particles)
-    b = (a + 1 + below(stream, particles - 1)) % particles
+    a = random_index(stream, particles)
+    b = (a + 1 + random_index(stream, particles - 1)) % particles
     weight = _DIFFERENCE[0] + (_DIFFERENCE[1] - _DIFFERENCE[0]) * uniform(stream)
     share = 1.0 if uniform(stream) < _WHOLE_CROSSES else _GENES_CROSSED
     for d in range(dimensions):
@@ -161,15 +168,15 @@ def _cross(swarm: Swarm, p: int) -> None:
 
 @step
 def _mutate(swarm: Swarm, p: int) -> None:
-    """The leader with one gene thrown far. With more, a lucky gene would be lost among the unlucky."""
+    """Copy the leader, and add Laplace noise to one coordinate. With more, a good change would be lost among bad."""
     _copy(swarm.leaders[p], swarm.positions[p])
-    d = below(swarm.stream, len(swarm.lower))
+    d = random_index(swarm.stream, len(swarm.lower))
     swarm.positions[p, d] += _MUTATION_WIDTH * (swarm.upper[d] - swarm.lower[d]) * laplace(swarm.stream)
 
 
 @step
 def _keep_within_bounds(swarm: Swarm, p: int) -> None:
-    """Landing halfway between the wall and its own best, a particle can near a wall without sticking to it."""
+    """Put a coordinate that is out of bounds halfway between the bound and the personal best, so it cannot stick."""
     inside = True
     for d in range(len(swarm.lower)):  # the usual case, in a loop without branches
         inside &= (swarm.lower[d] <= swarm.positions[p, d]) & (swarm.positions[p, d] <= swarm.upper[d])

@@ -5,7 +5,7 @@
 
 from enose.optimize.arrays import Bools, Floats, Ints, Words
 from enose.optimize.compiled import step
-from enose.optimize.draws import uniform
+from enose.optimize.random_numbers import uniform
 
 
 @step
@@ -60,7 +60,7 @@ def cross(subset: Ints, mate: Floats, chosen: Bools, stream: Words) -> None:
 
 
 @step
-def first_sight(seen: Ints, key: int) -> bool:
+def add_if_new(seen: Ints, key: int) -> bool:
     """Enter `key` in the hash table `seen`. Returns whether it is new."""
     mask = len(seen) - 1
     place = key & mask

@@ -1,4 +1,4 @@
-"""All that a subset search remembers.
+"""The state of a subset search.
 
 An item is known here by its rank in the order of promise, so that near positions mean similar items.
 """
@@ -13,10 +13,10 @@ from enose.optimize.swarm import Swarm, new_swarm, particles_for
 
 BATCH = 32
 PARTICLES = 20
-_SMALLEST_BLOCK = 4
-_FEWEST_BLOCKS = 16  # for each gene, within the budget: a small budget should still reach every gene
+_MIN_BLOCK = 4
+_MIN_BLOCKS = 16  # for each gene, within the budget: a small budget should still reach every gene
 
-_TALLY = np.dtype(
+_COUNTERS = np.dtype(
     [
         ("budget", np.int64),
         ("swarm_budget", np.int64),  # from here on, refinement comes first and the search may stop early
@@ -33,15 +33,16 @@ _TALLY = np.dtype(
 class Search(NamedTuple):
     swarm: Swarm
     archive: Archive
-    tally: Any
+    counters: Any
     """A record of counters, which kernels can change in place."""
     batch: Ints
     scores: Floats
     """The batch's two objectives, for the driver to fill in. With one objective, the second stays 0."""
     best_scores: Floats
-    aims: Ints
-    """The member of the archive that each particle is measured against and, unless it is roving, follows."""
-    roving: Bools
+    references: Ints
+    """The member of the archive that each particle is measured against and, unless it is independent, follows."""
+    independent: Bools
+    """The particles that follow their own best, not a leader from the archive."""
     starts: Ints
     seen: Ints
     item_keys: Ints
@@ -53,7 +54,7 @@ def new_search(
 ) -> Search:
     """`budget` may not exceed the number of subsets."""
     particles = particles_for(swarm_budget, PARTICLES)
-    block = min(max(budget // (_FEWEST_BLOCKS * size), _SMALLEST_BLOCK), BATCH)
+    block = min(max(budget // (_MIN_BLOCKS * size), _MIN_BLOCK), BATCH)
     generator = np.random.default_rng(seed)
     # Squaring leans the random starts towards the promising items. They fill whole rounds.
     draws = np.sort(generator.random((particles + -len(starts) % particles, size)) ** 2)
@@ -61,12 +62,14 @@ def new_search(
     return Search(
         swarm=new_swarm(algorithm, particles, np.zeros(size), np.full(size, items - 1.0), seed),
         archive=new_archive(size, budget),
-        tally=np.rec.array([(budget, swarm_budget, block, size * (items + -items % block), -1, 0, 0, 0)], _TALLY)[0],
+        counters=np.rec.array([(budget, swarm_budget, block, size * (items + -items % block), -1, 0, 0, 0)], _COUNTERS)[
+            0
+        ],
         batch=np.zeros((BATCH, size), np.int64),
         scores=np.zeros((BATCH, 2)),
         best_scores=np.full((particles, 2), np.inf),
-        aims=np.zeros(particles, np.int64),
-        roving=np.zeros(particles, np.bool_),
+        references=np.zeros(particles, np.int64),
+        independent=np.zeros(particles, np.bool_),
         starts=np.concatenate([starts, random_starts]),
         seen=np.zeros(1 << (2 * budget).bit_length(), np.int64),
         item_keys=generator.integers(1, 2**63, items, np.int64),

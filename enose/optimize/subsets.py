@@ -73,13 +73,13 @@ class Choice:
         """Whether to score every subset: `auto` does if there are at most `cheap`; `exhaustive` must, up to `limit`."""
         if algorithm == "exhaustive" and self.count > limit:
             raise InputError(
-                f"an exhaustive search would score {_roughly(self.count)} subsets, and at most {limit:,} are allowed "
-                "here; use the algorithm 'auto'"
+                f"an exhaustive search would score {_format_count(self.count)} subsets, and at most {limit:,} are "
+                "allowed here; use the algorithm 'auto'"
             )
         return algorithm == "exhaustive" or self.count <= (cheap if algorithm == "auto" else 1)
 
     def search(self, algorithm: str, budget: int, seed: int, starts: Iterable[Iterable[int]], longest: int) -> Search:
-        """With `auto`, the swarm has half the budget, up to `longest`, before refinement begins."""
+        """Start a search. With `auto`, the swarm has half the budget, up to `longest`, before refinement begins."""
         budget = whole_number("evaluations", min(budget, self.count), 1, MAX_EVALUATIONS)
         swarm_budget = budget if algorithm in SWARMS else min((budget + 1) // 2, longest)
         swarm = algorithm if algorithm in SWARMS else "ga-qpso"
@@ -90,7 +90,7 @@ class Choice:
         return Front(
             subsets=self.subsets(archive.subsets[archive.slots[:members]]),
             objectives=np.column_stack([archive.first[:members], archive.second[:members]][:objectives]),
-            exact=bool(evaluations == self.count and not archive.turned_away[0]),
+            exact=bool(evaluations == self.count and not archive.overflow[0]),
             evaluations=int(evaluations),
         )
 
@@ -109,9 +109,17 @@ def search_subsets(
 ) -> Front:
     """Choose `size` of `items` things so as to minimise one or two objectives.
 
-    `objective` takes an (m, size) array of subsets and returns (m,), (m, 1) or (m, 2) values; inf marks a subset as
-    infeasible. It never sees a subset twice, nor more than `evaluations` in all. `order` lists the items that may be
-    chosen, the most promising first. `starts` are scored first, and `required` items are in every subset.
+    Args:
+        objective: Takes an (m, size) array of subsets and returns (m,), (m, 1) or (m, 2) values; inf marks a subset as
+            infeasible. It never sees a subset twice.
+        items: How many things there are to choose from.
+        size: How many are in a subset.
+        algorithm: "auto", "exhaustive", or a swarm: "ga-qpso", "qpso", "spso" or "pso".
+        evaluations: The most subsets to score; 20,000 by default.
+        seed: The same seed gives the same result.
+        starts: Subsets to score first.
+        order: The items that may be chosen, the most promising first; by default all.
+        required: Items that are in every subset.
     """
     check_algorithm(algorithm, ALGORITHMS)
     items, size, seed = whole_number("items", items, 1), whole_number("size", size, 1), whole_number("seed", seed, 0)
@@ -139,7 +147,7 @@ def search_subsets(
     while count := propose(search):
         score(search.batch[:count], search.scores)
         accept(search, count)
-    return choice.front(search.archive, search.tally.spent, objectives)
+    return choice.front(search.archive, search.counters.spent, objectives)
 
 
 def indices(name: str, values: Iterable[int], items: int) -> Ints:
@@ -157,5 +165,5 @@ def _checked_values(returned: ArrayLike, count: int) -> Floats:
     return values.reshape(count, -1)
 
 
-def _roughly(count: int) -> str:
+def _format_count(count: int) -> str:
     return f"{count:,}" if count < 10**15 else f"about 10^{round(math.log10(count))}"

@@ -11,7 +11,7 @@ import numpy as np
 from enose.optimize.algorithms import SWARMS
 from enose.optimize.arrays import Bools, Floats, Ints, Words
 from enose.optimize.compiled import step
-from enose.optimize.draws import laplace_and_uniform, new_stream, uniform
+from enose.optimize.random_numbers import laplace_and_uniform, new_stream, uniform
 
 GA_QPSO, QPSO, SPSO, PSO = (SWARMS.index(name) for name in ("ga-qpso", "qpso", "spso", "pso"))
 MOVE, CROSS, MUTATE = range(3)
@@ -22,8 +22,8 @@ ACCELERATION = 2.0
 TOP_SPEED = 0.2  # of a coordinate's range, per round
 CROSSOVER_RATE = 0.9, 0.6
 MUTATION_RATE = 0.1, 0.001
-_FEWEST_PARTICLES = 4
-_FEWEST_ROUNDS = 40
+_MIN_PARTICLES = 4
+_MIN_ROUNDS = 40
 
 
 class Swarm(NamedTuple):
@@ -51,8 +51,8 @@ class Swarm(NamedTuple):
 
 
 def particles_for(evaluations: int, most: int) -> int:
-    """Fewer particles for a small budget, so that they have rounds enough to learn from each other."""
-    return min(max(evaluations // _FEWEST_ROUNDS, _FEWEST_PARTICLES), most)
+    """Return the size of the swarm: smaller for a small budget, which leaves rounds enough to converge."""
+    return min(max(evaluations // _MIN_ROUNDS, _MIN_PARTICLES), most)
 
 
 def new_swarm(
@@ -82,20 +82,20 @@ def new_swarm(
 def advance(swarm: Swarm, progress: float) -> None:
     """Decide each particle's action, and make the moves. `progress` runs from 0 to 1 over the search."""
     if swarm.algorithm == GA_QPSO:
-        _plan_breeding(swarm.costs, swarm.best_costs, swarm.actions, swarm.mutating, swarm.stream)
+        _choose_genetic_operators(swarm.costs, swarm.best_costs, swarm.actions, swarm.mutating, swarm.stream)
     if swarm.algorithm == SPSO or swarm.algorithm == PSO:
-        _fly(swarm, _between(INERTIA, progress) if swarm.algorithm == SPSO else 1.0)
+        _pso_move(swarm, _interpolate(INERTIA, progress) if swarm.algorithm == SPSO else 1.0)
     else:
-        _jump(swarm, _between(swarm.alpha, progress))
+        _qpso_move(swarm, _interpolate(swarm.alpha, progress))
 
 
 @step
-def _between(ends: tuple[float, float], share: float) -> float:
+def _interpolate(ends: tuple[float, float], share: float) -> float:
     return ends[0] - (ends[0] - ends[1]) * share
 
 
 @step
-def _fly(swarm: Swarm, inertia: float) -> None:
+def _pso_move(swarm: Swarm, inertia: float) -> None:
     """v = w v + c r1 (pbest - x) + c r2 (gbest - x); x += v."""
     for p in range(len(swarm.positions)):
         for d in range(swarm.moving[p, 0], swarm.moving[p, 1]):
@@ -111,7 +111,7 @@ def _fly(swarm: Swarm, inertia: float) -> None:
 
 
 @step
-def _jump(swarm: Swarm, alpha: float) -> None:
+def _qpso_move(swarm: Swarm, alpha: float) -> None:
     """x = phi pbest + (1 - phi) gbest +- alpha |mbest - x| ln(1/u)."""
     particles, dimensions = swarm.positions.shape
     for d in range(dimensions):
@@ -129,16 +129,16 @@ def _jump(swarm: Swarm, alpha: float) -> None:
 
 
 @step
-def _plan_breeding(costs: Floats, best_costs: Floats, actions: Ints, mutating: Bools, stream: Words) -> None:
+def _choose_genetic_operators(costs: Floats, best_costs: Floats, actions: Ints, mutating: Bools, stream: Words) -> None:
     """A particle that a move left no fitter than the mean is crossed with chance Pc, then mutated with Pm a gene."""
     for p in range(len(costs)):
-        standing = 0.0 if actions[p] == MUTATE else _standing(costs[p], costs)
+        standing = 0.0 if actions[p] == MUTATE else _relative_fitness(costs[p], costs)
         lagging, crossed = actions[p] == MOVE and standing == 0, actions[p] == CROSS
         actions[p] = MOVE
-        if lagging and uniform(stream) < _between(CROSSOVER_RATE, _standing(best_costs[p], costs)):
+        if lagging and uniform(stream) < _interpolate(CROSSOVER_RATE, _relative_fitness(best_costs[p], costs)):
             actions[p] = CROSS
         elif lagging or crossed:
-            rate = _between(MUTATION_RATE, standing)
+            rate = _interpolate(MUTATION_RATE, standing)
             mutates = False
             for d in range(mutating.shape[1]):
                 mutating[p, d] = uniform(stream) < rate
@@ -147,7 +147,7 @@ def _plan_breeding(costs: Floats, best_costs: Floats, actions: Ints, mutating: B
 
 
 @step
-def _standing(cost: float, costs: Floats) -> float:
+def _relative_fitness(cost: float, costs: Floats) -> float:
     """r = (f - favg) / (fmax - favg), held to [0, 1].
 
     The fitness f is a rank, the number of particles that cost more. One wild or infinite cost would drag an average of

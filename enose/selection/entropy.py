@@ -110,9 +110,9 @@ def _search(choice: Choice, terms: Terms, algorithm: str, budget: int, seed: int
         spent += scouted.evaluations
         progress(_STAGE, spent, budget)
     search = choice.search(algorithm, budget - spent, seed, starts, _LONGEST_SWARM)
-    while run_swarm(search, terms, search.tally.spent + _BETWEEN_PAUSES):
-        progress(_STAGE, spent + int(search.tally.spent), budget)
-    return choice.front(search.archive, spent + search.tally.spent)
+    while run_swarm(search, terms, search.counters.spent + _BETWEEN_PAUSES):
+        progress(_STAGE, spent + int(search.counters.spent), budget)
+    return choice.front(search.archive, spent + search.counters.spent)
 
 
 def _checked_matrix(matrix: ArrayLike) -> Floats:

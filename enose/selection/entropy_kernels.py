@@ -73,7 +73,7 @@ def _rounded(entropy: float) -> float:
 def run_swarm(search: Search, terms: Terms, pause_at: int) -> bool:
     """Search until `pause_at` subsets have been scored. Returns whether there is more to do."""
     batch = search.batch
-    while search.tally.spent < pause_at:
+    while search.counters.spent < pause_at:
         count = propose(search)
         if count == 0:
             return False

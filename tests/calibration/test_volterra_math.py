@@ -6,18 +6,18 @@ from scipy.signal import butter, lfilter
 
 from calibration.errors import InputError
 from calibration.volterra import basis, terms
+from calibration.volterra.accumulation import accumulate, states_at, term_blocks
 from calibration.volterra.basis import Lags, Laguerre
-from calibration.volterra.gathering import gather, states_at, term_blocks
-from calibration.volterra.regression import Restraint, solve
-from calibration.volterra.series import Blend, Series, Structure, step_times
+from calibration.volterra.regression import Regularization, solve
+from calibration.volterra.series import Ensemble, Series, Structure, step_times
 from tests import volterra_naive as naive
 
 orders, seeds = st.integers(1, 3), st.integers(0, 1000)
 
 
 def fit(structure, inputs, output):
-    equations = gather(structure, inputs.reshape(len(inputs), -1), output)
-    return equations.series(structure, solve(*equations.system(Restraint())))
+    equations = accumulate(structure, inputs.reshape(len(inputs), -1), output)
+    return equations.series(structure, solve(*equations.system(Regularization())))
 
 
 @given(st.integers(1, 6), orders, seeds)
@@ -91,27 +91,27 @@ def test_one_pulse_in_a_long_recording_is_enough():
 def test_a_ridge_is_chosen_for_noise_and_not_for_an_exact_system():
     u, y = naive.paper_case(samples=300)
     structure = Structure(basis=Lags(8), order=2)
-    assert gather(structure, u[:, None], y).choose_restraint()[0] == Restraint()
+    assert accumulate(structure, u[:, None], y).choose_regularization()[0] == Regularization()
     noise = np.random.default_rng(5).normal(size=300)
-    assert gather(structure, u[:, None], noise).choose_restraint()[0].ridge > 0
+    assert accumulate(structure, u[:, None], noise).choose_regularization()[0].ridge > 0
 
 
 def test_censoring_moves_the_fit_towards_the_line_under_a_floor():
     u = np.random.default_rng(0).normal(size=(3000, 1))
     structure, output = Structure(basis=Lags(1), order=1), np.maximum(1 + 2 * u[:, 0], 0)
-    equations = gather(structure, u, output)
-    assert equations.kernel(solve(*equations.system(Restraint())))[1] < 1.5
+    equations = accumulate(structure, u, output)
+    assert equations.kernel(solve(*equations.system(Regularization())))[1] < 1.5
     for _ in range(10):
-        equations.censor(lambda: term_blocks(structure, u, output, equations.axes), Restraint(), 0.0)
-    np.testing.assert_allclose(equations.kernel(solve(*equations.system(Restraint()))), [1, 2], atol=1e-3)
+        equations.censor(lambda: term_blocks(structure, u, output, equations.axes), Regularization(), 0.0)
+    np.testing.assert_allclose(equations.kernel(solve(*equations.system(Regularization()))), [1, 2], atol=1e-3)
 
 
 def test_a_sloping_baseline_is_kept_at_its_last_level():
     u, y = naive.paper_case()
-    equations = gather(Structure(basis=Lags(3), order=2), u[:, None], y + np.linspace(0, 50, 1000))
-    restraint, _ = equations.choose_restraint()
-    assert restraint.drifting
-    offset, *kernel = equations.kernel(solve(*equations.system(Restraint(drifting=True))))
+    equations = accumulate(Structure(basis=Lags(3), order=2), u[:, None], y + np.linspace(0, 50, 1000))
+    regularization, _ = equations.choose_regularization()
+    assert regularization.drifting
+    offset, *kernel = equations.kernel(solve(*equations.system(Regularization(drifting=True))))
     np.testing.assert_allclose(kernel, naive.PAPER_KERNEL, atol=1e-6)
     assert offset == pytest.approx(50, abs=0.05)
 
@@ -120,7 +120,7 @@ def test_step_times_of_a_first_order_lag():
     pole = np.exp(-1 / 30)
     bank = Laguerre(1, pole, "linear", (0.0,), ((1.0,),))
     series = Series(basis=bank, order=1, delay=11, offset=0.0, kernel=((1 - pole) / np.sqrt(1 - pole**2),))
-    times = step_times(Blend(series=(series,)), np.array([0.0]), np.array([5.0]), interval_s=0.5)
+    times = step_times(Ensemble(series=(series,)), np.array([0.0]), np.array([5.0]), interval_s=0.5)
     assert times.change == pytest.approx(5.0, rel=1e-4)
     # The filter answers in the step that it is fed, so a delay of 11 steps is a dead time of 10.
     assert [times.response_s, times.recovery_s] == pytest.approx([0.5 * (10 + 30 * np.log(10))] * 2, abs=0.01)

@@ -150,7 +150,7 @@ def test_refit_uses_all_samples_and_keeps_the_honest_error():
 def test_a_baseline_that_settles_is_followed():
     ppm, reading = naive.slow_sensor(samples=6000)
     result = identify(Signals.of(ppm, reading + 300 * np.exp(-np.arange(6000) / 900)))
-    assert result.outputs[0].restraint.drifting
+    assert result.outputs[0].regularization.drifting
     assert result.held_out_nrmse < 0.15
 
 

@@ -16,7 +16,7 @@ from enose.optimize.ants import COLONIES, ant_colony
 from enose.optimize.continuous import Minimum, minimize
 
 _BLOCK = 10
-_MOST_SWEEPS = 60
+_MAX_SWEEPS = 60
 _TOLERANCE = 1e-9
 _PARTICLES, _ROUNDS = 40, 200
 _WELL_CONDITIONED = 30.0
@@ -56,7 +56,7 @@ def _without_offset(gram: Floats) -> Floats:
 def _sweep(gram: Floats, cross: Floats, method: str, seed: int) -> tuple[Floats, Floats]:
     point, gains, seeds = np.zeros(len(cross)), [np.zeros(1)], np.random.default_rng(seed)
     enough = _TOLERANCE * np.abs(cross / np.diag(gram)).max()
-    for _ in range(_MOST_SWEEPS):
+    for _ in range(_MAX_SWEEPS):
         settled = True
         for block in np.array_split(np.arange(len(cross)), math.ceil(len(cross) / _BLOCK)):
             part, slope = gram[np.ix_(block, block)], cross[block] - gram[block] @ point

@@ -30,7 +30,7 @@ def uniform(stream: Words) -> float:
 
 
 @step
-def below(stream: Words, limit: int) -> int:
+def random_index(stream: Words, limit: int) -> int:
     """A whole number in [0, limit)."""
     return int(uniform(stream) * limit)
 

@@ -1,4 +1,4 @@
-"""Passes over a recording, block by block, so that memory does not grow with samples times terms."""
+"""Accumulates the normal equations block by block, so that memory does not grow with samples times terms."""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +14,7 @@ from calibration.volterra.basis import Basis
 from calibration.volterra.regression import Axes, Equations, Sums
 from calibration.volterra.series import Structure
 
-_FEWEST_AT_ONCE = 1024
+_MIN_BLOCK = 1024
 _AXIS_SAMPLES = 4000
 _TERM_VALUES = 2**19
 _BLAS = ThreadpoolController().select(user_api="blas")
@@ -23,7 +23,7 @@ _WORKERS = min(4, max((library["num_threads"] for library in _BLAS.info()), defa
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """These matrices are too small for BLAS to share out, and NumPy's and SciPy's threads would spin on each other."""
+    """Limit BLAS to one thread: the matrices are small, and NumPy's and SciPy's pools would spin on each other."""
     with _BLAS.limit(limits=1):
         yield
 
@@ -41,7 +41,7 @@ def check_enough(samples: int, terms: int) -> None:
         )
 
 
-def thinned(steps: Ints, most: int) -> Ints:
+def subsample(steps: Ints, most: int) -> Ints:
     """At most `most` of the steps. They are drawn, not strided, as a stride can fall in step with a periodic input."""
     if len(steps) <= most:
         return steps
@@ -53,17 +53,17 @@ def states_at(basis: Basis, inputs: Floats, steps: Ints) -> Floats:
 
 
 @one_blas_thread()
-def gather(structure: Structure, inputs: Floats, output: Floats, axes: Axes | None = None) -> Equations:
-    """One pass over (steps, inputs) and the output, both on an even clock with NaN for what is missing."""
+def accumulate(structure: Structure, inputs: Floats, output: Floats, axes: Axes | None = None) -> Equations:
+    """Build the normal equations from (steps, inputs) and the output, on an even clock with NaN where missing."""
     basis, steps = structure.basis, _usable_steps(structure, inputs, output)
     check_enough(len(steps), structure.terms(inputs.shape[1]))
     if axes is None:
-        states = states_at(basis, inputs, thinned(steps, _AXIS_SAMPLES))
+        states = states_at(basis, inputs, subsample(steps, _AXIS_SAMPLES))
         axes = Axes.principal(states)
         if not axes.is_complete and len(steps) > _AXIS_SAMPLES:  # the sample may have missed a rare pulse
             axes = Axes.principal(np.hstack([states, *map(_extremes, basis.states(inputs, steps))]))
     equations = Equations(axes, structure.order, output[steps + structure.delay])
-    longest, start = max(_FEWEST_AT_ONCE, _TERM_VALUES // equations.grams.shape[1]), 0
+    longest, start = max(_MIN_BLOCK, _TERM_VALUES // equations.grams.shape[1]), 0
 
     def measure(states: Floats, first: int, piece: range) -> Sums:
         terms = equations.axes.terms(states[:, piece.start - first : piece.stop - first], structure.order)
@@ -81,8 +81,8 @@ def gather(structure: Structure, inputs: Floats, output: Floats, axes: Axes | No
 def term_blocks(structure: Structure, inputs: Floats, output: Floats, axes: Axes) -> Iterator[Floats]:
     """The terms at the steps that a fit can use, a few at a time."""
     for block in structure.basis.states(inputs, _usable_steps(structure, inputs, output)):
-        for start in range(0, block.shape[1], _FEWEST_AT_ONCE):
-            yield axes.terms(block[:, start : start + _FEWEST_AT_ONCE], structure.order)
+        for start in range(0, block.shape[1], _MIN_BLOCK):
+            yield axes.terms(block[:, start : start + _MIN_BLOCK], structure.order)
 
 
 def _usable_steps(structure: Structure, inputs: Floats, output: Floats) -> Ints:
