@@ -4,7 +4,6 @@ from .acquire.feed import open_feed as open_feed
 from .acquire.guided.plan import Plan as Plan
 from .acquire.guided.record import record_exposures as record_exposures
 from .acquire.logs.record import record_log as record_log
-from .acquire.ports import list_ports as list_ports
 from .acquire.probe import probe_source as probe_source
 from .calibrate import Calibration as Calibration
 from .calibrate import calibrate_array as calibrate_array
@@ -20,6 +19,7 @@ from .foundation import Circuit as Circuit
 from .foundation import Dataset as Dataset
 from .foundation import Exposure as Exposure
 from .foundation import Recording as Recording
+from .foundation import list_ports as list_ports
 from .foundation import screen as screen
 from .gateway.running import run_gateway as run_gateway
 from .gateway.systemd import write_service as write_service

@@ -1,1 +1,1 @@
-"""From any source to timed, named readings, and from there to disk."""
+"""Reads any source as timed, named samples, and records them to disk."""

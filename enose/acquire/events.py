@@ -1,4 +1,4 @@
-"""What a feed gives out."""
+"""The events that a feed yields, and its health."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,22 +12,24 @@ from calibration.data.channels import Channel
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Samples:
-    """Frames of one device, with no gap between them. A missing reading is NaN."""
+    """Consecutive frames of one device, with no gap between them."""
 
     device: str
     """Empty unless the source tells devices apart."""
     channels: tuple[Channel, ...]
     time_s: Floats
-    """Never decreasing, from one `Samples` to the next as well."""
+    """The time of each frame. It never decreases, from one `Samples` to the next either."""
     readings: Floats
+    """A row for each frame and a column for each channel. A missing reading is NaN."""
     unix_s: Floats
-    """The host's wall clock, which can jump."""
+    """The host's wall clock at each frame, which can jump."""
 
     def __getitem__(self, rows: slice) -> "Samples":
         return Samples(self.device, self.channels, self.time_s[rows], self.readings[rows], self.unix_s[rows])
 
 
-def joined(parts: Sequence[Samples]) -> Samples:
+def concatenate(parts: Sequence[Samples]) -> Samples:
+    """Join consecutive samples of one device."""
     columns = zip(*((part.time_s, part.readings, part.unix_s) for part in parts), strict=True)
     return Samples(parts[0].device, parts[0].channels, *map(np.concatenate, columns))
 
@@ -52,6 +54,8 @@ class Note(msgspec.Struct, frozen=True):
 
 
 class Idle(msgspec.Struct, frozen=True):
+    """A read that gave no frame."""
+
     silent_s: float
 
 
@@ -59,6 +63,8 @@ Event = Samples | Gap | Note | Idle
 
 
 class Health(msgspec.Struct, frozen=True):
+    """The state of a feed's link, and its counts so far."""
+
     connected: bool
     frames: int
     skipped: int

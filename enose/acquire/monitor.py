@@ -1,4 +1,4 @@
-"""What `enose watch` knows of one device: its latest readings, their recent past, and whether warm-up is over."""
+"""Follows one device for `enose watch`: its latest readings, their sparklines, and whether warm-up is over."""
 
 from collections import deque
 
@@ -8,7 +8,7 @@ import numpy as np
 from calibration.arrays import Floats
 from calibration.data.levels import Meter
 from enose.acquire.events import Samples
-from enose.acquire.steadiness import Steadiness, steps
+from enose.acquire.steadiness import Steadiness, split_by_step
 
 TRACE_POINTS, TRACE_STEP_S = 40, 2.0
 BARS = "▁▂▃▄▅▆▇█"
@@ -24,7 +24,7 @@ class Snapshot(msgspec.Struct, frozen=True):
     readings: dict[str, float]
     ohms: dict[str, float]
     slope_per_min: dict[str, float]
-    """Of each gas channel's level: about the fraction by which it changes in a minute."""
+    """The slope of each gas channel's level: about the fraction by which it changes in a minute."""
     invalid: list[str]
     """Channels whose reading is missing or at a rail."""
 
@@ -38,7 +38,7 @@ class Monitor:
 
     def add(self, samples: Samples) -> None:
         self._latest = samples
-        for step in steps(samples):
+        for step in split_by_step(samples):
             self._steadiness.add(step)
             if step.time_s[-1] >= self._traced_s + TRACE_STEP_S:
                 self._traced_s = step.time_s[-1]
@@ -55,11 +55,11 @@ class Monitor:
             readings=dict(zip(names, readings.tolist(), strict=True)),
             ohms={name: value for name, value in ohms if value == value},
             slope_per_min=dict(zip(steadiness.names, steadiness.settling.slope_per_min.tolist(), strict=True)),
-            invalid=[names[place] for place in np.flatnonzero(np.isnan(self._meter.valid(readings)))],
+            invalid=[names[index] for index in np.flatnonzero(np.isnan(self._meter.valid(readings)))],
         )
 
     def sparklines(self) -> list[str]:
-        """One for each channel; a missing reading is a space."""
+        """Return a sparkline for each channel. A missing reading is a space."""
         trace = np.array([*self._trace, self._latest.readings[-1]])
         low, high = np.fmin.reduce(trace), np.fmax.reduce(trace)
         span = np.maximum(high - low, QUIET_SHARE * np.abs(high)) + np.finfo(float).tiny

@@ -16,13 +16,15 @@ KNEE = 0.1
 """Below a reading of about this, changes count in units and no longer in per cent."""
 
 
-def steps(samples: Samples) -> Iterator[Samples]:
-    """The samples in runs that each lie within one step of time."""
+def split_by_step(samples: Samples) -> Iterator[Samples]:
+    """Split the samples into runs that each lie within one `STEP_S`."""
     starts = [0, *(np.flatnonzero(np.diff(samples.time_s // STEP_S)) + 1).tolist()]
     return (samples[start:stop] for start, stop in zip(starts, [*starts[1:], None], strict=True))
 
 
 class Steadiness:
+    """Follows the levels of the gas channels, and says whether they have been steady for `track_s`."""
+
     def __init__(self, channels: Sequence[Channel], track_s: float = 30.0) -> None:
         gas = [channel for channel in channels if channel.role == "gas"]
         self.names = [channel.name for channel in gas]

@@ -1,4 +1,4 @@
-"""Stopping between two steps of work, never inside one."""
+"""Turns signals into an event, so that work stops between two steps and never inside one."""
 
 import signal
 import threading
@@ -9,7 +9,7 @@ from types import FrameType
 
 @contextmanager
 def stop_signals() -> Iterator[threading.Event]:
-    """An event that Ctrl-C, SIGTERM and a closed terminal set. A second Ctrl-C interrupts at once."""
+    """Yield an event that Ctrl-C, SIGTERM and a closed terminal set. A second Ctrl-C interrupts at once."""
     stop = threading.Event()
 
     def ask_to_stop(number: int, frame: FrameType | None) -> None:

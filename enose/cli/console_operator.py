@@ -1,4 +1,4 @@
-"""The person at the terminal during a recording."""
+"""Shows a recording's progress on the terminal, and reads the user's answers from standard input."""
 
 import os
 import queue
@@ -12,21 +12,22 @@ from io import FileIO
 from rich.live import Live
 from rich.text import Text
 
+from enose.acquire.operator import Choice, Operator, Question, RunStatus
 from enose.cli.terminal import Terminal, printable
 
 LOGGED_STATUS_S = 60.0
 """How often the status is printed where it cannot be redrawn in place."""
 
 
-class ConsoleOperator:
+class ConsoleOperator(Operator):
     def __init__(self, terminal: Terminal, live: Live) -> None:
         self._terminal, self._live = terminal, live
         self._shown_s = time.monotonic()
-        self._question: str | None = None
+        self._question: Question | None = None
 
     @cached_property
     def _typed(self) -> queue.Queue[str | None]:
-        """Lines, and then None. A run that asks nothing must not read the terminal, or it stops in the background."""
+        """The typed lines, then None. It starts on first use, since reading the terminal stops a background job."""
         typed = queue.Queue[str | None](maxsize=64)
         threading.Thread(target=_read_lines, args=(typed,), daemon=True).start()
         return typed
@@ -36,37 +37,46 @@ class ConsoleOperator:
         with suppress(OSError):
             self._terminal.say(text)
             if self._question:  # or the news would bury it
-                self._terminal.say(self._question, "bold")
+                self._terminal.say(_prompt(self._question), "bold")
 
-    def show(self, status: Callable[[], object]) -> None:
+    def show(self, status: Callable[[], RunStatus]) -> None:
         redrawn = self._terminal.console.is_terminal
-        if time.monotonic() - self._shown_s > (0.2 if redrawn else LOGGED_STATUS_S):
-            self._shown_s = time.monotonic()
-            if redrawn:
-                with suppress(OSError):
-                    self._live.update(Text(printable(status())), refresh=True)
-            else:
-                self.say(str(status()))
+        if self._question or time.monotonic() - self._shown_s <= (0.2 if redrawn else LOGGED_STATUS_S):
+            return
+        self._shown_s, now = time.monotonic(), status()
+        text = now.text if now.seconds_left is None else f"{now.text}: {now.seconds_left:.0f} s left"
+        if redrawn:
+            with suppress(OSError):
+                self._live.update(Text(printable(text)), refresh=True)
+        else:
+            self.say(text)
 
-    def ask(self, question: str) -> None:
-        if os.isatty(0):  # an Enter pressed too early must not start an exposure
-            while self.answer() is not None:
-                pass
+    def ask(self, question: Question) -> None:
+        while os.isatty(0) and self._next_line() is not None:  # an Enter pressed too early must not start an exposure
+            pass
         self._question = question
         self._live.update(Text(), refresh=True)
-        self._terminal.say(question, "bold")
+        self._terminal.say(_prompt(question), "bold")
 
-    def answer(self) -> str | None:
-        if self._typed.empty() or self.has_left():
+    def answer(self) -> Choice | None:
+        if not self._question or (line := self._next_line()) is None:
             return None
-        self._question = None
-        return self._typed.get()
+        choices, self._question = self._question.choices, None
+        return next((choice for choice in choices[1:] if choice[0] == line.strip().lower()[:1]), choices[0])
+
+    def _next_line(self) -> str | None:
+        return None if self._typed.empty() or self.has_left() else self._typed.get()
 
     def has_left(self) -> bool:
         left = not self._typed.empty() and self._typed.queue[0] is None
         if left:
             self._question = None
         return left
+
+
+def _prompt(question: Question) -> str:
+    default, *others = question.choices
+    return f"{question.text} Press Enter to {default} ({', '.join(f'{other[0]} to {other}' for other in others)})."
 
 
 def _read_lines(typed: queue.Queue[str | None]) -> None:

@@ -1,4 +1,4 @@
-"""How the live commands word their numbers."""
+"""Formats readings and counts for the live commands."""
 
 import math
 from collections.abc import Mapping

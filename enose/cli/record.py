@@ -74,7 +74,7 @@ def command(
             session = record_exposures(source, out, plan, device, operator=operator, raw=raw, stop=stop)
         again = {"device": device, "out": out, "label": labels, "duration": duration_s, "seed": seed or None}
         again |= guidance | {"repeats": plan.rounds_left(len(session.kept)), "raw": raw}
-        return _sum_up(terminal, session, out, ["record", session.source, *option_words(again)])
+        return _print_summary(terminal, session, out, ["record", session.source, *option_words(again)])
     if guidance:
         raise InputError(f"{option_words(guidance)[0]} belongs to a guided run. Name each smell with --label.")
 
@@ -96,7 +96,7 @@ def command(
         terminal.suggest("inspect", out)
 
 
-def _sum_up(terminal: "Terminal", session: "Session", out: Path, resume: list[str]) -> None:
+def _print_summary(terminal: "Terminal", session: "Session", out: Path, resume: list[str]) -> None:
     from calibration.wording import counted
 
     terminal.result(session)

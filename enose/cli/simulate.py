@@ -44,10 +44,10 @@ def command(
     from enose.acquire.stop_signals import stop_signals
     from enose.cli.terminal import Terminal
     from enose.errors import InputError
-    from enose.simulate.board import Script, VirtualBoard
+    from enose.simulate.board import BoardSettings, VirtualBoard
     from enose.simulate.dataset import record_dataset
     from enose.simulate.nose import VirtualNose
-    from enose.simulate.servers import MqttOutlet, PtyOutlet, TcpOutlet, serve_board
+    from enose.simulate.servers import MqttServer, PtyServer, TcpServer, serve_board
 
     if sum(map(bool, (pty, tcp, mqtt, out))) > 1:
         raise InputError("choose one of --pty, --tcp, --mqtt and --out.")
@@ -62,13 +62,13 @@ def command(
         terminal.say(f"Wrote {made} of {counted(gases, 'gas')} on {counted(sensors, 'sensor')} to {out}.")
         return terminal.suggest("select", out)
     simulated_s = math.inf if duration_s is None else duration_s * speed
-    script = Script(rate_hz=rate_hz, speed=speed, every_s=every_s, duration_s=simulated_s)
-    virtual = VirtualBoard(nose, script, line_format.value)
+    settings = BoardSettings(rate_hz=rate_hz, speed=speed, every_s=every_s, duration_s=simulated_s)
+    virtual = VirtualBoard(nose, settings, line_format.value)
     with (
         stop_signals() as stop,
-        closing(TcpOutlet(tcp) if tcp else MqttOutlet(mqtt) if mqtt else PtyOutlet()) as outlet,
+        closing(TcpServer(tcp) if tcp else MqttServer(mqtt) if mqtt else PtyServer()) as server,
     ):
-        terminal.result({"source": outlet.source})
-        terminal.say(f"A simulated nose is at {outlet.source}. Ctrl-C stops it.")
-        terminal.suggest("watch", outlet.source)
-        serve_board(virtual, outlet, stop)
+        terminal.result({"source": server.source})
+        terminal.say(f"A simulated nose is at {server.source}. Ctrl-C stops it.")
+        terminal.suggest("watch", server.source)
+        serve_board(virtual, server, stop)

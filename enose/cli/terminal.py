@@ -1,4 +1,4 @@
-"""What commands show. With --json, standard output holds the JSON alone."""
+"""The output of commands. With --json, standard output holds the JSON alone."""
 
 import os
 import shlex
@@ -11,26 +11,26 @@ from rich.console import Console
 
 from enose.progress import Progress
 
-# A label or a payload must not be able to drive the terminal.
 _CONTROL_CHARACTERS = dict.fromkeys([*range(10), *range(11, 32), *range(127, 160)], "\N{REPLACEMENT CHARACTER}")
 
 
 def printable(text: object) -> str:
+    """Replace the control characters in `text`, so that a label or a payload cannot drive the terminal."""
     return str(text).translate(_CONTROL_CHARACTERS)
 
 
-class _Persevering(Console):
+class _PipeTolerantConsole(Console):
     def on_broken_pipe(self) -> None:
-        """`enose train | head` must still write its model."""
+        """Carry on without output, so that `enose train | head` still writes its model."""
         self.quiet = True
         os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
 
 
 class Terminal:
     def __init__(self, as_json: bool = False, *, only_shows: bool = False) -> None:
-        """A command that `only_shows` ends when nobody reads its output any more."""
+        """With `only_shows`, the command exits when its output pipe closes; otherwise it finishes its work."""
         self.as_json = as_json
-        self.console = (Console if only_shows else _Persevering)(
+        self.console = (Console if only_shows else _PipeTolerantConsole)(
             stderr=as_json, markup=False, emoji=False, highlight=False
         )
 
@@ -52,7 +52,7 @@ class Terminal:
         self.console.print(table)
 
     def filled_table(self, columns: Mapping[str, Sequence[str]]) -> None:
-        """A table given column by column, without those that are empty."""
+        """Print a table that is given column by column, leaving out the empty columns."""
         kept = {title: cells for title, cells in columns.items() if any(cells)}
         self.table(list(kept), zip(*kept.values(), strict=True))
 
@@ -63,7 +63,7 @@ class Terminal:
             sys.stdout.buffer.flush()
 
     def suggest(self, *words: object) -> None:
-        """Name the sensible next command, ready to paste: `suggest("train", folder)`."""
+        """Print the next command, ready to paste: `suggest("train", folder)`."""
         self.say(f"Next: enose {shlex.join(map(str, words))}", "bold")
 
     @contextmanager

@@ -22,14 +22,14 @@ COMMANDS = Commands(expose="expose {label}", purge="purge")
 READINGS_AT_ONCE = 2**14
 
 
-class Script(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """What the board does. `speed` is simulated seconds in a real one, or 0 for as many as can be had."""
+class BoardSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The board's timing. `speed` is simulated seconds in a real one, or 0 for as many as can be had."""
 
     rate_hz: float = 1.0
     speed: float = 10.0
     duration_s: float = math.inf
     every_s: float = 400.0
-    """Between puffs, which start after three quarters of it; 0 for clean air."""
+    """The time between puffs, or 0 for none. The first comes after three quarters of it."""
     exposure_s: float = 30.0
 
     def __post_init__(self) -> None:
@@ -52,10 +52,10 @@ def reference_lines(first: int, time_s: Floats, readings: Floats) -> list[bytes]
 
 
 class VirtualBoard:
-    """Puffs come on the script's timetable until the first `expose LABEL` or `purge`, and then only on command."""
+    """Prints a virtual nose's frames. Puffs follow a timetable until the first `expose LABEL` or `purge`."""
 
-    def __init__(self, nose: VirtualNose, script: Script, line_format: Format = "reference") -> None:
-        self.nose, self.script, self._format = nose, script, line_format
+    def __init__(self, nose: VirtualNose, settings: BoardSettings, line_format: Format = "reference") -> None:
+        self.nose, self.settings, self._format = nose, settings, line_format
         self._names = [channel.name for channel in nose.channels]
         self._header = {
             "reference": [reference_header(nose)],
@@ -71,28 +71,30 @@ class VirtualBoard:
 
     @classmethod
     def parse(cls, source: str) -> Self:
-        """From `sim:` and settings such as `sensors=8,speed=0`: the fields of `VirtualNose` and of `Script`."""
+        """Make a board from `sim:sensors=8,speed=0`. The names are fields of `VirtualNose` and `BoardSettings`."""
         pairs = (setting.partition("=") for setting in source.removeprefix("sim:").split(",") if setting.strip())
         given: dict[str, object] = {name.strip(): value.strip() for name, _, value in pairs}
-        of_nose, of_script = tuple(VirtualNose.__dataclass_fields__), Script.__struct_fields__
-        if unknown := [name for name in given if name not in of_nose + of_script]:
+        nose_fields, board_fields = tuple(VirtualNose.__dataclass_fields__), BoardSettings.__struct_fields__
+        if unknown := [name for name in given if name not in nose_fields + board_fields]:
             raise InputError(
-                f"{source}: there is no setting {unknown[0]!r}. Choose from {', '.join(of_nose + of_script)}."
+                f"{source}: there is no setting {unknown[0]!r}. Choose from {', '.join(nose_fields + board_fields)}."
             )
         try:
-            nose = {name: given.get(name, getattr(DEMO_NOSE, name)) for name in of_nose}
-            script = {name: given[name] for name in of_script if name in given}
-            return cls(msgspec.convert(nose, VirtualNose, strict=False), msgspec.convert(script, Script, strict=False))
+            nose = {name: given.get(name, getattr(DEMO_NOSE, name)) for name in nose_fields}
+            settings = {name: given[name] for name in board_fields if name in given}
+            return cls(
+                msgspec.convert(nose, VirtualNose, strict=False), msgspec.convert(settings, BoardSettings, strict=False)
+            )
         except msgspec.ValidationError as error:
             raise InputError(f"{source}: {error}. Write settings as in sim:sensors=8,speed=100.") from None
 
     @property
     def _now_s(self) -> float:
-        return max(self._frames - 1, 0) / self.script.rate_hz
+        return max(self._frames - 1, 0) / self.settings.rate_hz
 
     def lines(self, timeout_s: float) -> list[bytes]:
-        """The lines that fall due within `timeout_s`. Raises EOFError after the last."""
-        rate_hz, left = self.script.rate_hz, self.script.duration_s * self.script.rate_hz - self._frames
+        """Return the lines that fall due within `timeout_s`. Raise EOFError after the last."""
+        rate_hz, left = self.settings.rate_hz, self.settings.duration_s * self.settings.rate_hz - self._frames
         if left <= 0:
             raise EOFError
         count = math.ceil(min(self._frames_due(timeout_s), left, READINGS_AT_ONCE / self.nose.sensors))
@@ -101,16 +103,16 @@ class VirtualBoard:
         first, self._frames = self._frames, self._frames + count
         time_s = np.arange(first, self._frames) / rate_hz
         self._plan_puffs(time_s[0], time_s[-1])
-        lines = self._printed(first, time_s, self.nose.readings(time_s, self._puffs, self._rng))
+        lines = self._format_lines(first, time_s, self.nose.readings(time_s, self._puffs, self._rng))
         if time_s[0] >= self._header_due_s:  # again and again, for whoever joins late
             self._header_due_s = time_s[0] + HEADER_PERIOD_S
             return self._header + lines
         return lines
 
     def _frames_due(self, timeout_s: float) -> float:
-        frames_per_s = self.script.rate_hz * self.script.speed
+        frames_per_s = self.settings.rate_hz * self.settings.speed
         if not frames_per_s:  # whoever sends commands must get the chance to
-            return math.ceil(self.script.rate_hz) if self._commanded else math.inf
+            return math.ceil(self.settings.rate_hz) if self._commanded else math.inf
         if self._started_s is None:
             self._started_s = time.monotonic()
         wait_s = self._started_s + self._frames / frames_per_s - time.monotonic()
@@ -118,16 +120,16 @@ class VirtualBoard:
         return math.floor((time.monotonic() - self._started_s) * frames_per_s) + 1 - self._frames
 
     def _plan_puffs(self, from_s: float, to_s: float) -> None:
-        every_s, gases = self.script.every_s, self.nose.gases
+        every_s, gases = self.settings.every_s, self.nose.gases
         while every_s and not self._commanded and (start_s := (self._rounds * gases + 0.75) * every_s) <= to_s:
             self._puffs += self.nose.schedule(
-                gases, start_s=start_s, exposure_s=self.script.exposure_s, every_s=every_s, seed=self._rounds
+                gases, start_s=start_s, exposure_s=self.settings.exposure_s, every_s=every_s, seed=self._rounds
             )
             self._rounds += 1
         while self._puffs and self._puffs[0].end_s + MEMORY_S < from_s:
             self._puffs.popleft()
 
-    def _printed(self, first: int, time_s: Floats, readings: Floats) -> list[bytes]:
+    def _format_lines(self, first: int, time_s: Floats, readings: Floats) -> list[bytes]:
         if self._format == "reference":
             return reference_lines(first, time_s, readings)
         rows = [
@@ -141,8 +143,8 @@ class VirtualBoard:
             msgspec.json.encode(dict(zip(keys, [first + n, *row], strict=True))) + b"\r\n" for n, row in enumerate(rows)
         ]
 
-    def obey(self, command: str) -> None:
-        """A label that is none of the nose's gases is a blend of them, the same each time."""
+    def run_command(self, command: str) -> None:
+        """Carry out `expose LABEL` or `purge`. A label that is none of the nose's gases is a fixed blend of them."""
         verb, _, label = command.strip().partition(" ")
         if verb not in ("expose", "purge"):
             return

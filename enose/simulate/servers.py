@@ -1,4 +1,4 @@
-"""The virtual board on a real link, for trying programs that expect a device."""
+"""Serves the virtual board on a pty, TCP or MQTT, for trying programs that expect a device."""
 
 import os
 import socket
@@ -13,8 +13,8 @@ from firmware_bridge.transports.receiver import TICK_S
 MAX_COMMAND_BYTES = 1024
 
 
-class Outlet(ABC):
-    """Like a board, it never waits for a listener: what is not taken in time is lost."""
+class BoardServer(ABC):
+    """A link for the board's lines. Like a real board, it never waits: what is not read in time is lost."""
 
     source: str
     """The SOURCE that reaches it."""
@@ -27,15 +27,15 @@ class Outlet(ABC):
     def close(self) -> None: ...
 
 
-def serve_board(board: VirtualBoard, outlet: Outlet, stop: threading.Event) -> None:
-    """Until `stop` is set or the board's script ends."""
+def serve_board(board: VirtualBoard, server: BoardServer, stop: threading.Event) -> None:
+    """Serve the board until `stop` is set or its `duration_s` is over."""
     with suppress(EOFError):
         while not stop.is_set():
-            for command in outlet.exchange(board.lines(TICK_S)):
-                board.obey(command)
+            for command in server.exchange(board.lines(TICK_S)):
+                board.run_command(command)
 
 
-class _CommandLines:
+class _LineBuffer:
     def __init__(self) -> None:
         self._rest = b""
 
@@ -45,7 +45,7 @@ class _CommandLines:
         return [line.decode(errors="replace") for line in lines]
 
 
-class PtyOutlet(Outlet):
+class PtyServer(BoardServer):
     def __init__(self) -> None:
         if os.name != "posix":
             raise InputError("this system has no pseudo-terminals. Use --tcp.")
@@ -54,7 +54,7 @@ class PtyOutlet(Outlet):
         self._master, self._slave = os.openpty()
         tty.setraw(self._slave)
         os.set_blocking(self._master, False)
-        self.source, self._commands = os.ttyname(self._slave), _CommandLines()
+        self.source, self._commands = os.ttyname(self._slave), _LineBuffer()
 
     def exchange(self, lines: list[bytes]) -> list[str]:
         with suppress(BlockingIOError):
@@ -69,8 +69,8 @@ class PtyOutlet(Outlet):
         os.close(self._slave)
 
 
-class TcpOutlet(Outlet):
-    """`address` is `[HOST:]PORT`; port 0 picks a free one."""
+class TcpServer(BoardServer):
+    """Listens on `[HOST:]PORT`, where port 0 picks a free one."""
 
     def __init__(self, address: str) -> None:
         host, _, port = address.rpartition(":")
@@ -80,13 +80,13 @@ class TcpOutlet(Outlet):
             raise InputError(f"cannot listen on {address}: {error}. Give a free port, such as 5000.") from None
         self._server.setblocking(False)
         self.source = "socket://{}:{}".format(*self._server.getsockname())
-        self._clients: dict[socket.socket, _CommandLines] = {}
+        self._clients: dict[socket.socket, _LineBuffer] = {}
 
     def exchange(self, lines: list[bytes]) -> list[str]:
         with suppress(BlockingIOError, ConnectionError):
             client = self._server.accept()[0]
             client.setblocking(False)
-            self._clients[client] = _CommandLines()
+            self._clients[client] = _LineBuffer()
         commands = []
         for client in list(self._clients):
             try:
@@ -104,7 +104,7 @@ class TcpOutlet(Outlet):
             connection.close()
 
 
-class MqttOutlet(Outlet):
+class MqttServer(BoardServer):
     """Publishes each line at QoS 1, and takes commands on the topic's `/command`."""
 
     def __init__(self, url: str) -> None:

@@ -10,20 +10,20 @@ class SimulatedSource(Source):
 
     def __init__(self, name: str) -> None:
         self.name, self._board = name, VirtualBoard.parse(name)
-        self.live = bool(self._board.script.speed)
+        self.live = bool(self._board.settings.speed)
 
     def open(self) -> None:
-        """The board runs from the first read."""
+        """Do nothing: the board runs from the first read."""
 
     def read(self, timeout_s: float) -> list[Packet]:
         lines = self._board.lines(timeout_s)
         return [Chunk(b"".join(lines))] if lines else []
 
     def expect_commands(self, last_will: str) -> None:
-        self._board.obey(last_will)
+        self._board.run_command(last_will)
 
     def write(self, command: str) -> None:
-        self._board.obey(command)
+        self._board.run_command(command)
 
     def close(self) -> None:
-        """The board keeps its place."""
+        """Do nothing: the board goes on from here if it is read again."""

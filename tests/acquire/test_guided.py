@@ -1,6 +1,7 @@
 import signal
 import threading
 from collections import Counter
+from itertools import groupby
 
 import numpy as np
 import pytest
@@ -8,8 +9,10 @@ from msgspec.structs import replace
 
 from calibration.data.levels import Meter
 from enose.acquire.guided import record as guided
+from enose.acquire.guided import run
 from enose.acquire.guided.plan import Plan
 from enose.acquire.guided.record import record_exposures
+from enose.acquire.operator import Operator
 from enose.errors import InputError
 from enose.io.data import read_data
 from enose.io.profile import Profile, load_profile, save_profile
@@ -26,25 +29,26 @@ SIM = "sim:sensors=4,speed=0"
 COMMANDS = Commands(expose="OPEN {label}", purge="AIR", safe="OFF")
 
 
-class Person:
+class Person(Operator):
     """Takes five frames to answer. `act` is called with all that the run says, to move the sample."""
 
     def __init__(self, *replies, act=lambda text: None):
         self.replies, self.questions, self.say = list(replies), [], act
+        self.statuses, self.frames = [], 0
 
     def show(self, status):
-        assert str(status())
+        self.statuses.append(status())
+
+    def plot(self, samples):
+        self.frames += len(samples.time_s)
 
     def ask(self, question):
         self.questions.append(question)
         self.delay = 5
 
-    def has_left(self):
-        return False
-
     def answer(self):
         self.delay -= 1
-        return None if self.delay else self.replies.pop(0) if self.replies else ""
+        return None if self.delay else self.replies.pop(0) if self.replies else self.questions[-1].choices[0]
 
 
 class Rig(SimulatedSource):
@@ -143,15 +147,24 @@ def test_labels_stay_text(tmp_path):
 
 
 def test_a_person_is_prompted_and_can_skip_and_quit(tmp_path, fit):
-    person = Person("", "s", "", "q", act=by_hand(fit(Rig())))
+    person = Person("start", "skip", "start", "quit", act=by_hand(fit(Rig())))
     session = record_exposures(SIM, tmp_path, Plan(["ethanol", "acetone"]), operator=person)
     assert len(person.questions) == 4 and len(session.kept) == 2
     assert all(fall > 0.3 for *_, fall in responses(tmp_path))
 
 
+def test_the_operator_is_shown_every_frame_each_phase_and_a_countdown(tmp_path, fit):
+    person = Person(act=by_hand(fit(Rig())))
+    session = record_exposures(SIM, tmp_path, Plan(["ethanol"], repeats=2, exposure_s=5), operator=person)
+    phases = [key for key, _ in groupby((status.phase, status.number, status.kept) for status in person.statuses)]
+    rounds = [(phase, n + 1, n) for n in range(2) for phase in ("baseline", "question", "exposure")]
+    assert phases == [("connecting", 1, 0), *rounds] and person.frames == session.health.frames
+    assert [status.seconds_left for status in person.statuses if status.phase == "exposure"] == [5, 4, 3, 2, 1] * 2
+
+
 def test_a_forgotten_sample_is_noticed_and_can_be_redone(tmp_path, fit):
     act = by_hand(fit(Rig()))
-    person = Person("", "r", act=lambda text: len(person.questions) > 2 and act(text))
+    person = Person("start", "redo", act=lambda text: len(person.questions) > 2 and act(text))
     session = record_exposures(SIM, tmp_path, Plan(["ethanol"], repeats=1), operator=person)
     assert session.set_aside == {"ethanol-001.csv": "no sensor responded"}
     assert (tmp_path / "set-aside" / "ethanol-001.csv").exists()
@@ -183,7 +196,7 @@ def test_an_exposure_with_a_hole_is_set_aside_and_done_again(tmp_path, fit, lost
 
 
 def test_a_device_that_falls_silent_is_not_left_exposed(tmp_path, fit, monkeypatch):
-    monkeypatch.setattr(guided, "SILENCE_S", 0.0)
+    monkeypatch.setattr(run, "SILENCE_S", 0.0)
     stop = threading.Event()
 
     def spoil(data):

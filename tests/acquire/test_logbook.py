@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from calibration.data.channels import Channel, Circuit
-from enose.acquire.events import Gap, Samples, joined
+from enose.acquire.events import Gap, Samples, concatenate
 from enose.acquire.feed import open_feed
 from enose.acquire.logs.record import record_log
 from enose.acquire.logs.writer import Logbook
-from enose.acquire.storage.append_file import sample_rows
+from enose.acquire.storage.csv_rows import sample_rows
 from enose.errors import InputError
 from enose.io.data import read_data
 from enose.io.profile import load_profile
@@ -34,7 +34,7 @@ def test_files_rotate_and_together_hold_every_frame(tmp_path):
     source = "sim:sensors=3,speed=0,duration_s=250"
     log = record_log(source, tmp_path, rotate_s=100)
     with open_feed(source) as feed:
-        sent = joined([event for event in feed if isinstance(event, Samples)])
+        sent = concatenate([event for event in feed if isinstance(event, Samples)])
     assert len(log.files) == 3 and logged(tmp_path) == list(map(tuple, sent.readings))
     assert load_profile(tmp_path / "device.toml").channels == VirtualNose(sensors=3).channels
     assert read_data(tmp_path).sensors == ("S1", "S2", "S3")
@@ -49,7 +49,7 @@ def test_a_log_replays_with_its_gaps_its_missing_readings_and_its_channels(tmp_p
             logbook.write(event)
     with open_feed(logbook.files[0]) as feed:
         heard = list(feed)
-    replayed = joined([event for event in heard if isinstance(event, Samples)])
+    replayed = concatenate([event for event in heard if isinstance(event, Samples)])
     np.testing.assert_array_equal(replayed.readings, readings)
     assert replayed.channels == channels and sum(isinstance(event, Gap) for event in heard) == 1
 

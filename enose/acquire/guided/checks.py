@@ -1,4 +1,4 @@
-"""The check of an exposure the moment it ends, while it can still be redone."""
+"""Checks an exposure the moment it ends, while it can still be redone."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,14 +12,14 @@ from calibration.data.labels import is_clean_air
 from calibration.quality.faults import find_faults
 
 MAX_HOLE_SHARE = 0.2
-"""Of the exposure's length, without a frame."""
+"""The longest share of an exposure that may pass without a frame."""
 RESPONSE_NOISES, RESPONSE_FLOOR = 5.0, 0.01
 """A response is a change of level above this many times the scatter in clean air, and above the floor."""
 
 
 @dataclass(frozen=True)
-class Verdict:
-    spoilt: list[str]
+class ExposureCheck:
+    faults: list[str]
     """Why it cannot be used."""
     doubts: list[str]
     """Why it may be better done again."""
@@ -27,20 +27,22 @@ class Verdict:
     """Each gas channel's largest change of level, with its sign."""
 
 
-def judge(exposure: Exposure, channels: Sequence[Channel], levels: Floats, breaks: Sequence[str]) -> Verdict:
-    """`levels` are those of the gas channels; `breaks` name the resets and lost links since the onset."""
-    faults = [fault for fault in find_faults(exposure, channels) if fault.fatal]
-    spoilt = [*(f"the stream broke ({reason})" for reason in breaks), *(str(f) for f in faults if not f.channel)]
+def check_exposure(
+    exposure: Exposure, channels: Sequence[Channel], levels: Floats, interruptions: Sequence[str]
+) -> ExposureCheck:
+    """Check for faults, holes and a missing response. `levels` has a column for each gas channel."""
+    fatal = [fault for fault in find_faults(exposure, channels) if fault.fatal]
+    faults = [*(f"the stream broke ({reason})" for reason in interruptions), *(str(f) for f in fatal if not f.channel)]
     # One bad sensor is dropped when the data is read. Refusing every exposure for it would lose the good ones.
-    doubts = [str(fault) for fault in faults if fault.channel]
+    doubts = [str(fault) for fault in fatal if fault.channel]
     if len(doubts) == levels.shape[1]:
-        spoilt.append("no gas channel is usable")
+        faults.append("no gas channel is usable")
 
     time_s, air, exposed = exposure.recording.time_s, exposure.clean_air, exposure.exposed
     pauses_s = np.diff(time_s[max(exposed.start - 1, 0) : exposed.stop])
     hole_s = pauses_s.max(initial=0.0)
-    if hole_s > max(MAX_HOLE_SHARE * pauses_s.sum(), 3 * np.median(np.diff(time_s))) and not breaks:
-        spoilt.append(f"no frame came for {hole_s:.3g} s")
+    if hole_s > max(MAX_HOLE_SHARE * pauses_s.sum(), 3 * np.median(np.diff(time_s))) and not interruptions:
+        faults.append(f"no frame came for {hole_s:.3g} s")
 
     known = np.ma.masked_invalid(levels)
     changes = np.ma.filled(known[exposed] - known[air].mean(axis=0), 0.0)
@@ -49,4 +51,4 @@ def judge(exposure: Exposure, channels: Sequence[Channel], levels: Floats, break
     threshold = np.maximum(RESPONSE_NOISES * np.ma.filled(known[air].std(axis=0), 0.0), RESPONSE_FLOOR)
     if not (np.abs(change) > threshold).any() and not is_clean_air(exposure.label):
         doubts.append("no sensor responded")
-    return Verdict(spoilt, doubts, change)
+    return ExposureCheck(faults, doubts, change)

@@ -1,11 +1,12 @@
-"""An exposure on its way into a manifest folder."""
+"""The CSV file of one exposure."""
 
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
 from enose.acquire.events import Gap, Samples
-from enose.acquire.storage.append_file import AppendFile, gap_row, header_row, sample_rows
+from enose.acquire.storage.append_file import AppendFile
+from enose.acquire.storage.csv_rows import gap_row, header_row, sample_rows
 from enose.io.manifest import Entry, append_entry
 from enose.io.output import safe_name
 
@@ -13,7 +14,7 @@ SET_ASIDE = "set-aside"
 
 
 class ExposureFile:
-    """One exposure, written as it happens. It lies in `set-aside` until it is kept, so no half of one is listed."""
+    """An exposure, written as it happens. It lies in `set-aside` until it is kept, so a partial one is never listed."""
 
     def __init__(self, folder: Path, label: str, first: Samples) -> None:
         self._folder, self.origin_s = folder, float(first.time_s[0])
@@ -26,7 +27,7 @@ class ExposureFile:
         self._file.write(gap_row(event) if isinstance(event, Gap) else sample_rows(event, self.origin_s))
 
     def keep(self, entry: Entry) -> Entry:
-        """List it, with these particulars. Its recovery can still be written."""
+        """Move the file into the folder and add `entry` to the manifest. The file stays open for the recovery."""
         self._file.close()
         aside = self._file.path
         self._file = AppendFile(aside.rename(self._folder / self.name))

@@ -1,4 +1,4 @@
-"""What a guided run is to record, and what came of it."""
+"""The plan of a guided run, and its result."""
 
 import math
 from collections.abc import Sequence
@@ -25,18 +25,27 @@ class Trial(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
-    """Each label, at each concentration in `ppm` if any, `repeats` times."""
+    """What `record_exposures` records: each label, at each concentration, `repeats` times.
+
+    Args:
+        labels: The names of the smells.
+        repeats: The number of exposures of each label at each concentration.
+        exposure_s: The length of an exposure.
+        baseline_s: The clean air that is kept before each onset, and for which the sensors must have been steady.
+        ppm: The concentrations, if they are known.
+        every_s: If given, the run is unattended, with onsets at least this far apart.
+        max_wait_s: The longest wait for a steady baseline.
+        group: What to hold out together in cross-validation, such as a bottle. By default, the day.
+        seed: Fixes the shuffled order.
+    """
 
     labels: Sequence[str]
     repeats: int = 5
     exposure_s: float = 30.0
     baseline_s: float = 20.0
-    """The clean air that is kept before each onset, and for which the sensors must have been steady."""
     ppm: Sequence[float] = ()
     every_s: float | None = None
-    """Run unattended, with onsets at least this far apart."""
     max_wait_s: float = math.inf
-    """Go on after waiting this long for a steady baseline."""
     group: str | None = None
     seed: int = 0
 
@@ -60,20 +69,22 @@ class Plan:
             raise InputError(f"that is over {MAX_TRIALS:,} exposures, the limit for one run")
 
     def rounds_left(self, kept: int) -> int:
-        """The `repeats` with which another run makes up for one that kept only so many exposures."""
+        """Return the `repeats` with which another run makes up for one that kept only `kept` exposures."""
         return self.repeats - kept // (len(self.labels) * max(1, len(self.ppm)))
 
     def trials(self, session: int) -> list[Trial]:
-        """Rounds that each hold every trial once, so that a run cut short is still balanced.
+        """Return shuffled rounds that each hold every trial once, so that a run cut short is still balanced.
 
         Each round and each `session` has its own order: a fixed one lets a model learn the time or the smell before.
         """
         kinds = [Trial(label.strip(), ppm) for label in self.labels for ppm in self.ppm or (None,)]
         rng = np.random.default_rng([self.seed, session])
-        return [kinds[place] for _ in range(self.repeats) for place in rng.permutation(len(kinds))]
+        return [kinds[index] for _ in range(self.repeats) for index in rng.permutation(len(kinds))]
 
 
 class Session(msgspec.Struct):
+    """The result of a guided run."""
+
     source: str
     planned: int
     kept: list[Entry] = []

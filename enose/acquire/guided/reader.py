@@ -1,117 +1,110 @@
-"""The reading side of a guided run: the nose is followed, whatever the run is waiting for."""
+"""Reads the nose throughout a guided run, and keeps the recent clean air for the next exposure's file."""
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterator
 
-from enose.acquire.events import Gap, Note, Samples, joined
+from enose.acquire.events import Gap, Note, Samples, concatenate
 from enose.acquire.feed import Feed
 from enose.acquire.guided.exposure_file import ExposureFile
 from enose.acquire.guided.valves import Valves
-from enose.acquire.steadiness import Steadiness, steps
-from enose.acquire.storage.folder import Folder
+from enose.acquire.operator import Operator
+from enose.acquire.steadiness import Steadiness, split_by_step
+from enose.acquire.storage.folder import RecordingFolder
 from enose.errors import InputError
 
-BREAKS = ("disconnected", "reset")
-"""After these gaps, nothing says what the heaters and the valves have been doing."""
+INTERRUPTIONS = ("disconnected", "reset")
+"""The gaps after which the state of the heaters and the valves is unknown."""
 
 
-class Ended(Exception):
+class RunEnded(Exception):
     """The source has ended, or the user has stopped the run."""
 
 
-class Bench:
+class NoseReader:
     steadiness: Steadiness
-    """There once it `has_started`."""
+    """Set once `has_started`."""
 
     def __init__(
-        self, feed: Feed, folder: Folder, valves: Valves, baseline_s: float, say: Callable[[str], None]
+        self, feed: Feed, folder: RecordingFolder, valves: Valves, operator: Operator, baseline_s: float
     ) -> None:
-        self._feed, self._folder, self._valves, self._baseline_s, self._say = feed, folder, valves, baseline_s, say
-        self._ticks = self._read()
+        self._feed, self._folder, self._valves, self._operator = feed, folder, valves, operator
+        self._events, self._baseline_s = iter(feed), baseline_s
         self._air: deque[Samples] = deque()
-        self._taken: list[Samples] = []
+        self._exposure: list[Samples] = []
         self.now_s = -math.inf
         self.file: ExposureFile | None = None
-        self.breaks: list[str] = []
-        """Since the last onset."""
+        self.interruptions: list[str] = []
+        """The reasons of the `INTERRUPTIONS` since the last onset."""
 
     @property
     def has_started(self) -> bool:
         return self.now_s > -math.inf
 
     @property
-    def has_air(self) -> bool:
-        """Whether the last `baseline_s` came without a break."""
+    def has_baseline(self) -> bool:
+        """Whether the last `baseline_s` came without an interruption."""
         connected = self._feed.health.connected
         return connected and bool(self._air) and self.now_s - self._air[0].time_s[0] >= self._baseline_s
 
     @property
     def exposing(self) -> bool:
-        return bool(self._taken)
+        return bool(self._exposure)
 
-    def tick(self) -> None:
-        """Take in a whole event: a command acts now, and frames that have come must not seem to follow it."""
-        if self._feed.stop.is_set() or next(self._ticks, Ended) is Ended:
-            raise Ended
+    def read(self) -> None:
+        """Take in one whole event, so that frames which came before a valve command are not timed after it."""
+        if self._feed.stop.is_set() or (event := next(self._events, None)) is None:
+            raise RunEnded
+        if isinstance(event, Samples):
+            self._add(event)
+            return
+        self._folder.log_event(event)
+        if isinstance(event, Gap):
+            self._add_gap(event)
+        elif isinstance(event, Note) and event.device is None:
+            self._operator.say(event.text)
 
-    def begin(self, label: str) -> tuple[ExposureFile, int]:
-        """Start an exposure's file with the clean air so far. Also returns the number of those rows."""
-        air = joined(self._air)
-        self._folder.describe(air.channels, alone=True)
-        self.file, self._taken, self.breaks = ExposureFile(self._folder.path, label, air), [air], []
+    def begin_exposure(self, label: str) -> tuple[ExposureFile, int]:
+        """Start an exposure's file with the clean air so far. Return the file and the number of those rows."""
+        air = concatenate(self._air)
+        self._folder.save_channels(air.channels, one_device=True)
+        self.file, self._exposure, self.interruptions = ExposureFile(self._folder.path, label, air), [air], []
         return self.file, len(air.time_s)
 
-    def end(self) -> Samples:
-        """All since the start of the file, which stays open for the recovery."""
-        taken, self._taken = self._taken, []
+    def end_exposure(self) -> Samples:
+        """Return all that the file holds. It stays open for the recovery."""
+        parts, self._exposure = self._exposure, []
         self._air.clear()
-        return joined(taken)
+        return concatenate(parts)
 
     def close_file(self) -> None:
         if self.file:
             self.file.close()
         self.file = None
 
-    def _read(self) -> Iterator[None]:
-        for event in self._feed:
-            if isinstance(event, Samples):
-                self._check_device(event)
-                for step in steps(event):
-                    self._add(step)
-            elif isinstance(event, Gap):
-                self._mark(event)
-            elif isinstance(event, Note):
-                self._folder.log("news" if event.device is None else "note", text=event.text)
-                if event.device is None:
-                    self._say(event.text)
-            yield
-
-    def _check_device(self, samples: Samples) -> None:
+    def _add(self, samples: Samples) -> None:
         self._feed.check_alone()
         if not self.has_started:
             if not any(channel.role == "gas" for channel in samples.channels):
                 raise InputError(f"{self._feed.name} has no gas channel. Give the channels their roles with --device.")
-            self._folder.check(samples.channels, alone=True)
+            self._folder.check_channels(samples.channels, one_device=True)
             self.steadiness = Steadiness(samples.channels, self._baseline_s)
             self._valves.purge()
-
-    def _add(self, step: Samples) -> None:
-        self.now_s = float(step.time_s[-1])
-        self.steadiness.add(step)
-        self._air.append(step)
+        self.now_s = float(samples.time_s[-1])
+        for step in split_by_step(samples):
+            self.steadiness.add(step)
+            self._air.append(step)
         while len(self._air) > 2 and self.now_s - self._air[1].time_s[0] >= self._baseline_s:
             self._air.popleft()
-        if self._taken:
-            self._taken.append(step)
+        if self._exposure:
+            self._exposure.append(samples)
         if self.file:
-            self.file.write(step)
+            self.file.write(samples)
+        self._operator.plot(samples)
 
-    def _mark(self, gap: Gap) -> None:
-        self._folder.log("gap", reason=gap.reason, lost=gap.lost)
+    def _add_gap(self, gap: Gap) -> None:
         if self.file:
             self.file.write(gap)
-        if gap.reason in BREAKS:
-            self.breaks.append(gap.reason)
+        if gap.reason in INTERRUPTIONS:
+            self.interruptions.append(gap.reason)
             self._air.clear()
             self._valves.purge()

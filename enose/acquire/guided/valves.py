@@ -1,4 +1,4 @@
-"""The pumps and valves of a guided run."""
+"""Sends the profile's commands for pumps and valves."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,7 +11,7 @@ from firmware_bridge.transports.receiver import PATIENCE_S
 
 
 class Valves:
-    """Make one before the feed is opened, so that a broker can be told what to send if we die."""
+    """Create it before the feed is opened, so that an MQTT source can register the safe command as its last will."""
 
     def __init__(self, feed: Feed, labels: Sequence[str]) -> None:
         self._feed, self._commands = feed, feed.source.own_commands or feed.profile.commands

@@ -1,11 +1,12 @@
-"""The first frames of a log, on disk while the decoder still holds them to learn the layout."""
+"""Saves the first frames of a log while the decoder still holds them back to learn the layout."""
 
 import math
 import time
 from pathlib import Path
 
 from enose.acquire.logs.writer import Logbook
-from enose.acquire.storage.append_file import dated_path, header_row, sample_rows
+from enose.acquire.storage.append_file import dated_path
+from enose.acquire.storage.csv_rows import header_row, sample_rows
 from enose.acquire.track import Track, declarations
 from enose.io.profile import Profile
 from firmware_bridge.decoder import Decoder
@@ -20,7 +21,7 @@ MAX_BYTES = 2**15
 
 
 class Draft:
-    """A table of what Ctrl-C would write now. It outlives only a kill: the log replaces it."""
+    """A temporary CSV file of the frames so far. The log replaces it, so it remains only after a kill."""
 
     def __init__(self, logbook: Logbook, profile: Profile) -> None:
         self._logbook, self._profile = logbook, profile
@@ -36,7 +37,7 @@ class Draft:
             self._bytes += sum(len(p.data if isinstance(p, Chunk) else p.payload) for p in packets)
 
     def update(self) -> None:
-        """Call it after each event has been logged."""
+        """Rewrite the draft, or delete it once the log has begun. Call it after each event has been logged."""
         if self._logbook.files:
             if self._path:
                 self._path.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""Logging a source to a folder, for as long as it takes."""
+"""`record_log`: log a source to a folder."""
 
 import threading
 import zlib
@@ -7,17 +7,17 @@ from pathlib import Path
 
 import msgspec
 
-from enose.acquire.events import Health, Note
+from enose.acquire.events import Health, Note, Samples
 from enose.acquire.feed import Feed
 from enose.acquire.logs.draft import Draft
 from enose.acquire.logs.writer import ROTATE_S, Logbook
 from enose.acquire.lookup import Device, is_mqtt, profile_for, source_for
-from enose.acquire.operator import Operator
+from enose.acquire.operator import Operator, RunStatus
 from enose.acquire.storage.raw_capture import RawCapture
 from enose.errors import InputError
 
 LATENCY_S = 0.5
-"""The most that SIGKILL costs of a serial stream."""
+"""How long frames may wait to be written together, and so what SIGKILL can lose of a serial stream."""
 
 
 class Log(msgspec.Struct, frozen=True):
@@ -38,11 +38,20 @@ def record_log(
     stop: threading.Event | None = None,
     operator: Operator | None = None,
 ) -> Log:
-    """Write every frame to `out` until the source ends, `duration_s` has passed or `stop` is set.
+    """Write every frame to CSV files, and return their paths and the link's counts.
 
-    Over MQTT, a later call with the same source and folder also gets what the broker kept meanwhile.
+    Args:
+        source: A SOURCE, as `open_feed` takes it.
+        out: The folder. Over MQTT, a later call with the same folder also gets what the broker kept meanwhile.
+        device: A `Profile`, or the path of a device.toml.
+        duration_s: How long to log. By default, until the source ends.
+        rotate_s: How often to start a new file.
+        raw: Whether to keep the bytes as they came, too.
+        real_time: Whether to replay a file at its own pace.
+        stop: An event that ends the log when it is set.
+        operator: Who is shown the progress.
     """
-    profile = profile_for(source, device)
+    profile, operator = profile_for(source, device), operator or Operator()
     name = source_for(source, profile).name
     with ExitStack() as stack:
         logbook = stack.enter_context(Logbook(out, rotate_s))
@@ -73,15 +82,15 @@ def record_log(
             journal.begin()
             stack.callback(journal.close)
         logbook.folder.log_start(name, device)
-        if operator:
-            operator.say(f"Logging {name} to {out}. Ctrl-C stops.")
+        operator.say(f"Logging {name} to {out}. Ctrl-C stops.")
         for event in feed:
             logbook.write(event)
             draft.update()
-            if operator:
-                operator.show(lambda: feed.health.problem or feed.health)
-                if isinstance(event, Note) and event.device is None:
-                    operator.say(event.text)
+            operator.show(lambda: RunStatus("logging", str(feed.health.problem or feed.health)))
+            if isinstance(event, Samples):
+                operator.plot(event)
+            elif isinstance(event, Note) and event.device is None:
+                operator.say(event.text)
         health, skipped = feed.health, dict(feed.skipped)
         logbook.folder.log("stop", frames=health.frames, gaps=health.gaps, skipped=skipped, problem=health.problem)
     if not health.frames and not feed.stop.is_set():

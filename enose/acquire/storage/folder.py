@@ -1,8 +1,8 @@
-"""The folder that a recorder writes to: one writer at a time, its device.toml and its events.log."""
+"""The folder that a recorder writes to: its lock, its device.toml and its events.log."""
 
-import sys
+import re
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
@@ -11,77 +11,84 @@ import msgspec
 from msgspec.structs import replace
 
 from calibration.data.channels import Channel
-from enose.acquire.lookup import Device
+from enose.acquire.events import Event, Gap, Note
 from enose.acquire.storage.append_file import AppendFile
 from enose.errors import InputError
 from enose.io.output import check_writable
 from enose.io.profile import PROFILE_NAME, Profile, load_profile, profile_text, save_profile
 
-EVENTS_NAME = "events.log"
+EVENTS_NAME, LOCK_NAME = "events.log", ".lock"
 
 
-class _Entry(msgspec.Struct):
+class _LogEntry(msgspec.Struct):
     event: str
     source: str = ""
     profile: str | None = None
 
 
 def source_words(folder: Path) -> list[str]:
-    """The SOURCE and `--device` of the last recording into `folder`, for a command that reads the same nose."""
+    """Return the SOURCE and `--device` of the last recording into `folder`, to suggest a command for the same nose."""
     with suppress(OSError, msgspec.DecodeError):
         for line in reversed((folder / EVENTS_NAME).read_bytes().splitlines()):
-            if (entry := msgspec.json.decode(line, type=_Entry)).event == "start":
+            if (entry := msgspec.json.decode(line, type=_LogEntry)).event == "start":
                 return [entry.source, *(["--device", entry.profile] if entry.profile else [])]
     return ["SOURCE"]
 
 
-class Folder:
-    """A context manager that holds the folder's lock. The system lets go of it if the process dies."""
+class RecordingFolder:
+    """A context manager that holds the folder's lock. The system releases the lock if the process dies."""
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        self._stack = ExitStack()
+        self._profile_path = self.path / PROFILE_NAME
 
     def __enter__(self) -> Self:
+        from filelock import FileLock, Timeout  # commands that only call `source_words` start sooner without it
+
         check_writable(self.path)
         self._is_new = not self.path.exists()
         with ExitStack() as stack:
-            self._events = AppendFile(self.path / EVENTS_NAME)
-            stack.callback(self._events.close)
-            if sys.platform != "win32":
-                import fcntl
-
-                try:
-                    fcntl.flock(stack.enter_context(self._events.path.open("rb")), fcntl.LOCK_EX | fcntl.LOCK_NB)
-                except BlockingIOError:
-                    raise InputError(
-                        f"another recorder is writing to {self.path}. Stop it, or use another folder."
-                    ) from None
+            self._events = stack.enter_context(closing(AppendFile(self.path / EVENTS_NAME)))
+            try:
+                stack.enter_context(FileLock(self.path / LOCK_NAME, timeout=0, thread_local=False))
+            except Timeout:
+                raise InputError(
+                    f"another recorder is writing to {self.path}. Stop it, or use another folder."
+                ) from None
             self._stack = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stack.close()
         if not self._events.size:  # the source could not be opened, so leave nothing behind
-            self._events.path.unlink(missing_ok=True)
+            for name in (EVENTS_NAME, LOCK_NAME):
+                (self.path / name).unlink(missing_ok=True)
             if self._is_new and not any(self.path.iterdir()):
                 self.path.rmdir()
 
     def log(self, event: str, **details: object) -> None:
-        """One line of JSON, with the wall clock."""
+        """Add one line of JSON to events.log, stamped with the wall clock."""
         stamp = datetime.now(UTC).isoformat(timespec="milliseconds")
         known = {name: value for name, value in details.items() if value not in (None, "")}
         self._events.write(msgspec.json.encode({"utc": stamp, "event": event} | known) + b"\n")
 
-    def log_start(self, source: str, device: Device) -> None:
+    def log_start(self, source: str, device: object) -> None:
         self.log("start", source=source, profile=str(device) if isinstance(device, str | Path) else None)
 
-    def describe(self, channels: Sequence[Channel], *, alone: bool) -> None:
-        """Save what the columns are, or add what is new to what was saved."""
-        path = self.path / PROFILE_NAME
+    def log_event(self, event: Event) -> None:
+        """Log a feed's gap or note; pass over its other events."""
+        if isinstance(event, Gap):
+            self.log("gap", device=event.device, reason=event.reason, lost=event.lost)
+        elif isinstance(event, Note):
+            kind = "news" if event.device is None else "note"
+            self.log(kind, device=event.device, time_s=event.time_s, text=event.text)
+
+    def save_channels(self, channels: Sequence[Channel], *, one_device: bool) -> None:
+        """Write device.toml, or add new channels and details to the one that is there."""
+        path = self._profile_path
         if not path.exists():
             return save_profile(path, Profile(channels=tuple(channels)))
-        self.check(channels, alone=alone)
+        self.check_channels(channels, one_device=one_device)
         saved = load_profile(path)
         merged = {channel.name: channel for channel in saved.channels}
         for new in channels:
@@ -89,18 +96,19 @@ class Folder:
             merged[new.name] = replace(
                 old, unit=old.unit or new.unit, circuit=old.circuit or new.circuit, part=old.part or new.part
             )
-        # Only a file that is as we would write it has none of the user's comments to lose.
-        if tuple(merged.values()) != saved.channels and path.read_bytes() == profile_text(saved).encode():
+        # Rewriting the file would lose any comments of the user's.
+        ours, theirs = (set(re.findall(rb"#[^\r\n]*", t)) for t in (profile_text(saved).encode(), path.read_bytes()))
+        if tuple(merged.values()) != saved.channels and theirs <= ours:
             save_profile(path, replace(saved, channels=tuple(merged.values())), force=True)
 
-    def check(self, channels: Sequence[Channel], *, alone: bool) -> None:
-        """Refuse channels that contradict what was saved. `alone`: no other device may be here."""
-        path = self.path / PROFILE_NAME
+    def check_channels(self, channels: Sequence[Channel], *, one_device: bool) -> None:
+        """Refuse channels that contradict device.toml. With `one_device`, refuse other gas channels too."""
+        path = self._profile_path
         if not path.exists():
             return
         saved = {channel.name: channel for channel in load_profile(path).channels}
         theirs, ours = ({c.name for c in listed if c.role == "gas"} for listed in (saved.values(), channels))
-        if alone and theirs and not (theirs <= {c.name for c in channels} and ours <= set(saved)):
+        if one_device and theirs and not (theirs <= {c.name for c in channels} and ours <= set(saved)):
             raise InputError(
                 f"{self.path} holds recordings of {', '.join(sorted(theirs))}, but this device sends "
                 f"{', '.join(sorted(ours))}. Record into another folder, or name the channels with --device."

@@ -1,4 +1,4 @@
-"""What lets a killed MQTT recorder lose and double nothing.
+"""A write-ahead log of MQTT messages, so that a recorder that is killed neither loses nor duplicates any.
 
 A message goes to the journal before it is acknowledged, and a table's size goes there before the table grows. `Settled`
 says that all messages so far are in the tables. After a kill, the tables are cut back to their sizes at the last
@@ -21,7 +21,7 @@ from firmware_bridge.transports.mqtt import Session
 VERSION = 1
 COMPACT_BYTES = 2**20
 MAX_UNSETTLED = 20_000
-"""Several devices with a topic per sensor may never all be between frames at once."""
+"""Forces a checkpoint, since several devices with a topic per sensor may never all be between frames at once."""
 
 
 class _Record(msgspec.Struct, frozen=True, tag=True):
@@ -29,6 +29,8 @@ class _Record(msgspec.Struct, frozen=True, tag=True):
 
 
 class Head(_Record, frozen=True):
+    """The first record: the MQTT session to resume."""
+
     version: int
     client_id: str
     recent: dict[int, int]
@@ -40,19 +42,21 @@ class Received(_Record, frozen=True):
 
 
 class Growing(_Record, frozen=True):
+    """The size of a table before rows were added to it."""
+
     name: str
     size: int
 
 
 class Settled(_Record, frozen=True):
-    pass
+    """A checkpoint: all earlier messages are in the tables."""
 
 
 _ENCODER, _DECODER = msgspec.json.Encoder(), msgspec.json.Decoder(Head | Received | Growing | Settled)
 
 
 class Journal:
-    """Gives the `session` to connect with; then `begin`, and in the end `close`. The caller holds the folder's lock."""
+    """Connect with its `session`, then call `begin`, and in the end `close`. The caller holds the folder's lock."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -83,7 +87,7 @@ class Journal:
                 self._backlog, self._sizes = [], {}
 
     def begin(self) -> None:
-        """Undo what a killed run left half done. Only once connected, or a failed start would cost those rows."""
+        """Roll the tables back to the last checkpoint. Call it once connected, or a failed start would lose rows."""
         for name, size in self._sizes.items():
             table = self._path.with_name(name)
             if not size:
@@ -99,7 +103,7 @@ class Journal:
         return AppendFile(self._path)
 
     def backlog(self) -> list[tuple[float, Packet]]:
-        """The messages to decode again, each with its age in seconds; the last is 0 if nothing since was lost."""
+        """Return the messages to decode again, with their ages in seconds. The last is 0 if none since was lost."""
         backlog, self._backlog, now_s = self._backlog, [], time.time()
         if backlog and self.session.has_seen(backlog[-1].message):
             # The broker kept what follows, so our own absence must not pass for a pause in the middle of a frame.
@@ -118,7 +122,7 @@ class Journal:
             self._file.write(_ENCODER.encode_lines([Growing(table.name, size)]))
 
     def settle(self, holding: bool) -> None:
-        """All frames so far are written. `holding`: the decoder has messages that are in no frame yet."""
+        """Write a checkpoint, unless the decoder is `holding` messages that are in no frame yet."""
         if not self._unsettled or (holding and self._unsettled < MAX_UNSETTLED):
             return
         self._file.write(_ENCODER.encode_lines([Settled()]))

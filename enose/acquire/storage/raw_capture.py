@@ -1,4 +1,4 @@
-"""The bytes as they came, to decode again or to send with a bug report."""
+"""Saves the bytes as they came, to decode again or to send with a bug report."""
 
 import time
 from pathlib import Path
@@ -11,7 +11,7 @@ RAW_FOLDER = "raw"
 
 
 class RawCapture:
-    """A file for each connection, so that a replay cannot join two half lines. A message is `topic payload`."""
+    """Writes a file for each connection, so that a replay cannot join two half lines. A message is `topic payload`."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder / RAW_FOLDER
