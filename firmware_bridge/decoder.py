@@ -6,20 +6,21 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from firmware_bridge import roles
-from firmware_bridge.declared import Declarations, Declared, apply_declared
-from firmware_bridge.finding import Finding
+from firmware_bridge.decoding.declared import Declarations, Declared, apply_declared
+from firmware_bridge.decoding.detection import Candidate
+from firmware_bridge.decoding.diagnosis import explain_silence
+from firmware_bridge.decoding.framer import INTERRUPTED, Framer
+from firmware_bridge.decoding.learner import LayoutLearner
+from firmware_bridge.decoding.timeline import TimeBase
+from firmware_bridge.errors import LayoutError
+from firmware_bridge.formats.lines import Line, LineSplitter, message_lines, stream_line
 from firmware_bridge.formats.registry import family_named
 from firmware_bridge.formats.topics import match_topic
-from firmware_bridge.framer import INTERRUPTED, Framer
 from firmware_bridge.frames import Event
 from firmware_bridge.layout import Layout
-from firmware_bridge.learner import Learner
 from firmware_bridge.limits import MAX_LINE_BYTES
-from firmware_bridge.lines import Line, LineSplitter, message_lines, stream_line
-from firmware_bridge.series import Series
-from firmware_bridge.silence import explain_silence
-from firmware_bridge.timeline import TimeBase
+from firmware_bridge.schema.clock import AmbiguousClock, clock_scale
+from firmware_bridge.schema.names import clock_unit_of
 
 _FEW_BYTES = 512
 
@@ -42,10 +43,10 @@ class Decoder:
         """Is given the lines of other devices."""
         self._given = layout or Layout()
         self._rate_hz = rate_hz
-        self._doubts: list[str] = []
+        self._warnings: list[str] = []
         self._declared = [Declared(*entry) for entry in declared]
         self._splitter = LineSplitter()
-        self._learner = Learner(self._given, self._declared)
+        self._learner = LayoutLearner(self._given, self._declared)
         self._framer: Framer | None = None
         self._expects_header = self._given != Layout()
         if self._given.family:
@@ -93,7 +94,7 @@ class Decoder:
         if self._framer is None:
             self.skipped.update(_count_unread(self._learner.release(len(self._learner.held))))
         else:
-            self._framer.lose()
+            self._framer.drop_partial()
         return events
 
     def take(self, line: Line, events: list[Event]) -> None:
@@ -104,7 +105,7 @@ class Decoder:
                 # A recording is replayed with its device's profile, whose layout is that of the wire.
                 self._given = Layout()
                 self.layout, self.channels, self._framer = None, (), None
-                self._learner = Learner(self._given, self._declared)
+                self._learner = LayoutLearner(self._given, self._declared)
         if self._framer:
             if not self._framer.take(line, events) and self.pass_on:
                 self.pass_on(line, events)
@@ -147,7 +148,7 @@ class Decoder:
     @property
     def warnings(self) -> list[str]:
         """What the user should know. The list only grows."""
-        return self._doubts + (self._framer.warnings if self._framer else [])
+        return self._warnings + (self._framer.warnings if self._framer else [])
 
     @property
     def holding(self) -> bool:
@@ -186,23 +187,41 @@ class Decoder:
         if self._splitter.drop():
             self.take(Line("", fault=fault), [])
 
-    def _settle(self, finding: Finding | None, events: list[Event]) -> None:
-        if finding:
-            self._adopt(finding.layout, finding)
-            self._doubts = finding.warnings
+    def _settle(self, candidate: Candidate | None, events: list[Event]) -> None:
+        if candidate:
+            self._adopt(candidate.layout, candidate)
+            self._warnings += candidate.warnings
             for line in self._learner.release(len(self._learner.held)):
                 self.take(line, events)
 
-    def _adopt(self, layout: Layout, finding: Finding | None) -> None:
+    def _adopt(self, layout: Layout, candidate: Candidate | None) -> None:
         layout, self.channels = apply_declared(layout, self._declared)
         if layout.clock and not layout.clock_unit:
-            series = finding.columns[layout.clock] if finding else Series(())
-            layout = replace(layout, clock_unit=roles.guess_clock_unit(layout.clock, series, self._rate_hz))
+            layout = self._with_clock_unit(layout, candidate)
         self.layout = layout
         named = zip(layout.channels, self.channels, strict=True)
         self.units = {name: unit for column, name in named if (unit := layout.units.get(layout.pivot_value or column))}
-        topic, device_id = (finding.topic, finding.device_id or None) if finding else (None, None)
+        topic, device_id = (candidate.topic, candidate.device_id or None) if candidate else (None, None)
         self._framer = Framer(layout, self._rate_hz, self.skipped, topic, device_id if layout.device_key else None)
+
+    def _with_clock_unit(self, layout: Layout, candidate: Candidate | None) -> Layout:
+        """Settle the clock's unit. Where it cannot be told a file is refused, and a live device timed by the host."""
+        if candidate is None:
+            raise LayoutError(f'give the clock {layout.clock!r} its unit in the profile, such as unit = "ms".')
+        sample = candidate.columns[layout.clock]
+        if sample.is_text:
+            return replace(layout, clock_unit="date")
+        unit = clock_unit_of(layout.clock) or sample.unit_by_arrival
+        rate_hz = self._rate_hz or (len(sample.steps) / sample.watched_s if sample.watched_s else None)
+        try:
+            return replace(
+                layout, clock_unit=clock_scale(layout.clock, sample.numbers, unit=unit, rate_hz=rate_hz).unit
+            )
+        except AmbiguousClock as question:
+            if candidate.lines[0].arrival_s is None:
+                raise
+            self._warnings.append(f"{question} Until then, frames are timed by their arrival.")
+            return replace(layout, clock="", ignore=(*layout.ignore, layout.clock))
 
 
 def _heads_a_recording(text: str, given: Layout) -> bool:

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Callable
 from functools import partial
 
-from firmware_bridge.declared import Declarations
 from firmware_bridge.decoder import Decoder
+from firmware_bridge.decoding.declared import Declarations
+from firmware_bridge.decoding.device_matcher import DeviceMatcher
 from firmware_bridge.errors import LayoutError
+from firmware_bridge.formats.lines import Line
 from firmware_bridge.frames import Event
 from firmware_bridge.layout import Layout
 from firmware_bridge.limits import MAX_DEVICES
-from firmware_bridge.lines import Line
-from firmware_bridge.twins import Twins
 
 _MOST_KINDS = 16
 
@@ -32,17 +32,17 @@ class Fleet:
         self._first.pass_on = self._route
         self._others: dict[str, Decoder] = {}
         self._by_topic: dict[str, Decoder] = {}
-        self._kinds: list[Twins] = []
+        self._kinds: list[DeviceMatcher] = []
         self._skipped: Counter[str] = Counter()
-        self._spilt: list[Line] = []
+        self._passed_on: list[Line] = []
         self._spare = self._new_spare()
 
     def feed(self, data: bytes, arrival_s: float | None = None) -> list[Event]:
-        return self._first.feed(data, arrival_s) + self._ask_spare(lambda spare: spare.feed(b"", arrival_s))
+        return self._first.feed(data, arrival_s) + self._call_spare(lambda spare: spare.feed(b"", arrival_s))
 
     def message(self, topic: str, payload: bytes, arrival_s: float | None = None) -> list[Event]:
         events = self._by_topic.get(topic, self._first).message(topic, payload, arrival_s)
-        return events + self._ask_spare(lambda spare: spare.feed(b"", arrival_s))
+        return events + self._call_spare(lambda spare: spare.feed(b"", arrival_s))
 
     def join(self) -> None:
         self._first.join()
@@ -55,7 +55,7 @@ class Fleet:
         events, asked = self._first.finish(), None
         while self._spare is not asked:  # each that settles leaves the rest to a new one
             asked = self._spare
-            events += self._ask_spare(Decoder.finish)
+            events += self._call_spare(Decoder.finish)
         return events + [event for decoder in self._others.values() for event in decoder.finish()]
 
     @property
@@ -85,18 +85,18 @@ class Fleet:
         if self._given.complete or len(self._kinds) >= _MOST_KINDS:
             return None
         spare = self._new(self._given)
-        spare.pass_on = lambda line, events: self._spilt.append(line)
+        spare.pass_on = lambda line, events: self._passed_on.append(line)
         return spare
 
     def _route(self, line: Line, events: list[Event]) -> None:
         if not self._kinds and self._first.layout:
-            self._kinds.append(Twins(self._first.layout, self._given))
+            self._kinds.append(DeviceMatcher(self._first.layout, self._given))
         if decoder := self._by_topic.get(line.topic):
             decoder.take(line, events)
         elif found := next(filter(None, (kind.find(line) for kind in self._kinds)), None):
             self._give(line, *found, events)
         elif self._spare:
-            events += self._ask_spare(partial(_take, line))
+            events += self._call_spare(partial(_take, line))
         else:
             self._skipped["other topic"] += 1
 
@@ -110,7 +110,7 @@ class Fleet:
             self._by_topic[line.topic] = decoder
         decoder.take(line, events)
 
-    def _ask_spare(self, ask: Callable[[Decoder], list[Event]]) -> list[Event]:
+    def _call_spare(self, ask: Callable[[Decoder], list[Event]]) -> list[Event]:
         """Once the spare has a layout it joins the fleet, unless it is a stranger or a known device's status."""
         if not (spare := self._spare):
             return []
@@ -127,9 +127,9 @@ class Fleet:
             events = []
         else:
             spare.pass_on, self._others[spare.device] = None, spare
-            self._kinds.append(Twins(spare.layout, self._given))
-        spilt, self._spilt, self._spare = self._spilt, [], self._new_spare()
-        for line in spilt:
+            self._kinds.append(DeviceMatcher(spare.layout, self._given))
+        passed_on, self._passed_on, self._spare = self._passed_on, [], self._new_spare()
+        for line in passed_on:
             self._route(line, events)
         return events
 

@@ -8,24 +8,14 @@ import msgspec
 
 from firmware_bridge.errors import LayoutError
 from firmware_bridge.limits import MAX_COLUMNS
-
-ClockUnit = Literal["ns", "us", "ms", "s", "min", "h", "date"]
-SECONDS_PER_TICK: dict[ClockUnit, float] = {
-    "ns": 1e-9,
-    "us": 1e-6,
-    "ms": 1e-3,
-    "s": 1.0,
-    "min": 60.0,
-    "h": 3600.0,
-    "date": 1.0,
-}
+from firmware_bridge.schema.units import ClockUnit
 
 HELP = {
     "family": "delimited, pairs, block, json, topics or regex",
     "columns": "every field on the wire, in order",
     "ignore": "columns that are not readings",
     "clock": "the column that holds the device's clock",
-    "clock_unit": "ns, us, ms, s, min, h, or date for a written date or time",
+    "clock_unit": "ns, us, ms, s, min, h, days, or date for a written date or time",
     "sequence": "the column that counts frames",
     "units": "the unit that the device prints after a column's values",
     "separator": "the character, or any of the characters, between fields; a space means any run of blanks",

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 
-from firmware_bridge.layout import ClockUnit
+from firmware_bridge.schema.units import ClockUnit
 
 _SPELLINGS: dict[ClockUnit, str] = {
     "ns": "nanos nanosecond nanoseconds",

@@ -13,11 +13,10 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from firmware_bridge import names
-from firmware_bridge.checksum import seal
 from firmware_bridge.errors import BridgeError, LayoutError
-from firmware_bridge.formats.family import placeholders
+from firmware_bridge.formats.checksum import append_checksum
 from firmware_bridge.layout import Layout
+from firmware_bridge.schema.placeholders import channel_placeholders, is_placeholder
 
 TAG = "$N,"
 HEADER_PERIOD_S = 5.0
@@ -86,12 +85,12 @@ def header_line(channels: Sequence[Mapping[str, Any]]) -> bytes:
         )
         for c in channels
     ]
-    return seal(_HEADER_TAG.encode() + msgspec.json.encode(_Header(_VERSION, listed)), "crc32") + b"\r\n"
+    return append_checksum(_HEADER_TAG.encode() + msgspec.json.encode(_Header(_VERSION, listed)), "crc32") + b"\r\n"
 
 
 def data_line(sequence: int, clock_ms: int, values: Sequence[float]) -> bytes:
     readings = ",".join(f"{value:.9g}" if math.isfinite(value) else "nan" for value in values)
-    return seal(f"{TAG}{sequence % 2**32},{clock_ms % 2**32},{readings}".encode(), "crc32") + b"\r\n"
+    return append_checksum(f"{TAG}{sequence % 2**32},{clock_ms % 2**32},{readings}".encode(), "crc32") + b"\r\n"
 
 
 def read_header(text: str) -> list[dict[str, Any]] | None:
@@ -111,7 +110,11 @@ def name_columns(layout: Layout, channels: list[dict[str, Any]] | None) -> Layou
     count = len(layout.columns) - len(_BOOKKEEPING)
     if count < 1:
         raise LayoutError(f"a {TAG} line needs a sequence number, a clock and at least one reading")
-    readings = [channel["name"] for channel in channels] if channels and len(channels) == count else placeholders(count)
+    readings = (
+        [channel["name"] for channel in channels]
+        if channels and len(channels) == count
+        else channel_placeholders(count)
+    )
     columns = (*_BOOKKEEPING, *readings)
     return replace(layout, columns=columns, sequence="sequence", clock="clock", clock_unit="ms")
 
@@ -119,7 +122,7 @@ def name_columns(layout: Layout, channels: list[dict[str, Any]] | None) -> Layou
 def describe(layout: Layout, channels: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
     """The header's channels by name, once it is clear that they are the layout's."""
     sent, expected = [channel["name"] for channel in channels], list(layout.columns[len(_BOOKKEEPING) :])
-    if sent != expected and not (len(sent) == len(expected) and all(map(names.is_placeholder, expected))):
+    if sent != expected and not (len(sent) == len(expected) and all(map(is_placeholder, expected))):
         raise LayoutError(
             f"the firmware now sends {', '.join(sent)}, not {', '.join(expected)}. Probe it again for a new profile."
         )

@@ -1,17 +1,23 @@
 """What a SOURCE string and a --device option stand for."""
 
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
-from enose.errors import InputError
 from enose.io.profile import PROFILE_NAME, Profile, load_profile
 from enose.io.walk import find_above
 from firmware_bridge.layout import Layout
+from firmware_bridge.transports import schemes
 from firmware_bridge.transports.contract import Source
-from firmware_bridge.transports.replay import ReplaySource
+from firmware_bridge.transports.schemes import is_file, is_mqtt, make_source
 
 if TYPE_CHECKING:
     from enose.acquire.storage.journal import Journal
+
+# The simulator is a layer above this one, so it is named and not imported.
+SCHEMES = schemes.SCHEMES | {
+    "sim": lambda address, link: resolve_name("enose.simulate.source:SimulatedSource")(address)
+}
 
 Device = Profile | str | Path | None
 """A profile, or the path of a device.toml."""
@@ -21,7 +27,7 @@ def profile_for(source: str | Path, device: Device) -> Profile:
     """The profile given; else, for a file in a folder of recordings, that folder's."""
     if device is not None:
         return device if isinstance(device, Profile) else load_profile(device)
-    if _is_file(source) and (beside := find_above(Path(source).parent, [PROFILE_NAME])):
+    if is_file(str(source)) and (beside := find_above(Path(source).parent, [PROFILE_NAME])):
         profile = load_profile(beside)
         # One with a layout describes a wire, and may lie beside the captures of any other device.
         if profile.layout == Layout():
@@ -29,30 +35,9 @@ def profile_for(source: str | Path, device: Device) -> Profile:
     return Profile()
 
 
-def _is_file(source: str | Path) -> bool:
-    return "://" not in str(source) and (Path(source).is_file() or Path(source).is_fifo())
-
-
-def is_mqtt(source: str) -> bool:
-    return source.lower().startswith("mqtt") and "://" in source
-
-
 def source_for(source: str | Path, profile: Profile, journal: "Journal | None" = None) -> Source:
-    """What a SOURCE string stands for, not yet opened. Each kind is imported when it is needed."""
-    source = str(source)
-    if source.startswith("sim:"):
-        from enose.simulate.source import SimulatedSource
-
-        return SimulatedSource(source)
-    if is_mqtt(source):
-        from firmware_bridge.transports.broker import Broker
-        from firmware_bridge.transports.mqtt import MqttSource
-
-        return MqttSource(Broker.parse(source), profile.link, journal.session if journal else None)
-    if "://" not in source and Path(source).is_dir():
-        raise InputError(f"{source} is a folder. Give one recording in it, a serial port, mqtt://host/topic or sim:.")
-    if _is_file(source):
-        return ReplaySource(Path(source))
-    from firmware_bridge.transports.serial_port import SerialSource
-
-    return SerialSource(source, profile.link)
+    """The source that a SOURCE stands for, not yet opened. With a `journal`, a broker keeps our session."""
+    made = make_source(str(source), profile.link, SCHEMES)
+    if journal and is_mqtt(str(source)):
+        made.session = journal.session  # type: ignore[attr-defined]
+    return made

@@ -13,10 +13,13 @@ from calibration.data.channels import Channel
 from enose.acquire.events import Gap, Samples
 from enose.errors import InputError
 from enose.io.profile import Profile
-from enose.io.roles import CONCENTRATION_NAMES, guess_channel, unit_named
-from enose.io.text import keyword
+from enose.io.roles import guess_channel
 from firmware_bridge.decoder import Decoder
 from firmware_bridge.frames import Frame
+from firmware_bridge.schema.missing import MISSING_CODES, OVERLOAD, is_missing_code
+from firmware_bridge.schema.names import role_of
+from firmware_bridge.schema.roles import reading_role
+from firmware_bridge.schema.units import unit_named
 
 SILENCE_S, SILENCE_PAUSES = 2.0, 5
 """With no clock on the wire, a pause this long, and this many times the usual one, is a gap."""
@@ -29,7 +32,7 @@ def declarations(profile: Profile) -> list[tuple[str, str, str | None]]:
 
     An altitude or a battery level is no input to a model, but saving a profile must not stop it from being recorded.
     """
-    kept = {name for name in profile.layout.measured if guess_channel(name).role == "ignore"}
+    kept = {name for name in profile.layout.measured if role_of(name) == "ignore"}
     return [(c.name, "gas" if c.role == "ignore" and c.name in kept else c.role, c.unit) for c in profile.channels]
 
 
@@ -48,9 +51,8 @@ def channels_of(decoder: Decoder, profile: Profile) -> tuple[Channel, ...]:
 
 def _as_sent(decoder: Decoder, name: str) -> Channel:
     channel = guess_channel(name)
-    # The decoder has seen that it is no clock or counter; and a concentration that a device sends is a reading.
-    if channel.role in ("time", "sequence") or keyword(name) in CONCENTRATION_NAMES:
-        channel = Channel(name=name)
+    if channel.role != reading_role(name):  # the decoder has seen that it is no clock or counter
+        channel = Channel(name=name, role=reading_role(name))
     if unit := decoder.units.get(name):
         channel = replace(channel, unit=unit_named(unit, channel.role) or unit)
     try:
@@ -60,10 +62,13 @@ def _as_sent(decoder: Decoder, name: str) -> Channel:
 
 
 class Track:
+    """Builds `Samples` from one device's frames."""
+
     def __init__(self, decoder: Decoder, profile: Profile, live: bool) -> None:
         self._decoder, self._live = decoder, live
         self.channels = channels_of(decoder, profile)
         self._pack = Struct(f"{len(self.channels)}d").pack
+        self._lowest = np.full(len(self.channels), np.nan)
         self._last_s = 0.0
         self._arrival_s: float | None = None
         self._usual_pause_s: float | None = None
@@ -86,11 +91,22 @@ class Track:
         time_s = np.array([frame.time_s for frame in frames], dtype=float)
         packed = bytearray().join([self._pack(*frame.values) for frame in frames])
         readings = np.frombuffer(packed).reshape(len(frames), -1)
+        if not 0 <= readings.min() <= readings.max() < OVERLOAD:
+            self._blank_missing(readings)
         if self._decoder.time_base == "arrival" and len({frame.time_s for frame in frames}) < len(frames):
             self._spread(time_s)
         self._last_s, self._arrival_s = time_s[-1], frames[-1].arrival_s
         unix_s = time_s + (time.time() - time_s[-1]) if self._live else np.full(len(frames), time.time())
         return Samples(frames[0].device, self.channels, time_s, readings, unix_s)
+
+    def _blank_missing(self, readings: Floats) -> None:
+        """Replace overloads and loggers' codes by NaN, judging a code by the lowest reading so far."""
+        readings[np.abs(readings) > OVERLOAD] = np.nan
+        coded = (readings[..., None] == MISSING_CODES).any(axis=-1)
+        self._lowest = np.fmin(self._lowest, np.fmin.reduce(np.where(coded, np.nan, readings)))
+        for row, column in zip(*coded.nonzero(), strict=True):
+            if is_missing_code(readings[row, column], self._lowest[column]):
+                readings[row, column] = np.nan
 
     def _spread(self, arrival_s: Floats) -> None:
         """Space the frames of each read evenly over the time in which they came."""

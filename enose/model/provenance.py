@@ -12,7 +12,7 @@ from calibration.data.exposures import Dataset, Exposure
 from calibration.data.levels import find_columns
 from calibration.features.extraction import Recipe
 from enose.model.bounds import Number
-from firmware_bridge.formats.family import placeholders
+from firmware_bridge.schema.placeholders import channel_placeholders
 
 _DIGEST_BYTES = 6
 
@@ -37,7 +37,7 @@ class Provenance(msgspec.Struct, frozen=True):
 
     def named(self, channels: tuple[Channel, ...]) -> tuple[Channel, ...]:
         """Where neither the training files nor a stream name their columns, place is all that there is to go by."""
-        if tuple(channel.name for channel in channels) != placeholders(len(self.unnamed)):
+        if tuple(channel.name for channel in channels) != channel_placeholders(len(self.unnamed)):
             return channels
         return tuple(msgspec.structs.replace(c, name=name) for c, name in zip(channels, self.unnamed, strict=True))
 

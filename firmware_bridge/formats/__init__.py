@@ -1,0 +1,1 @@
+"""Lines to rows of cells, one module for each wire format."""

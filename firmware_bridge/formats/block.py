@@ -6,12 +6,12 @@ import statistics
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from firmware_bridge import names
-from firmware_bridge.formats.cells import NUMBER, UNIT, Row, cell, is_number
-from firmware_bridge.formats.family import Family, Skip, merged_start
-from firmware_bridge.formats.pairs import Pair, has_decimal_commas, read_pairs, unit_fits, usual_spelling, usual_units
+from firmware_bridge.formats.cells import NUMBER, UNIT, Row, is_number, parse_cell
+from firmware_bridge.formats.family import Family, Skip, spliced_start_pattern
+from firmware_bridge.formats.lines import Line
+from firmware_bridge.formats.pairs import Pair, has_decimal_commas, pair_pattern, read_pairs, unit_fits, usual_units
 from firmware_bridge.layout import Layout
-from firmware_bridge.lines import Line
+from firmware_bridge.schema import names
 
 _HEADING = re.compile(r"[\W_]*+((?i:sensor|channel|ch) ?#?\d+|[^\W\d][\w .()-]{0,40}?)[^\w)]*+")
 _RULE = r"[-=*_.~+# ]*+"
@@ -28,8 +28,8 @@ class Block(Family):
     def __init__(self, layout: Layout, skip: Skip) -> None:
         super().__init__(layout, skip)
         self._sections = _Sections(layout.decimal)
-        self._restarts = merged_start(layout.columns[0])
-        usual = [usual_spelling(layout, name) for name in layout.columns]
+        self._restarts = spliced_start_pattern(layout.columns[0])
+        usual = [pair_pattern(layout, name) for name in layout.columns]
         self._usual = list(map(re.compile, usual))
         rules = rf"(?:{_RULE}\n)*+"
         frame = "".join(rf" *+{line} *+\n{rules}" for line in usual)
@@ -59,10 +59,10 @@ class Block(Family):
         if found := self._usual[due].fullmatch(line.text):
             return self.parts.add_in_order(due, float(found[1]))
         named = [
-            (next(filter(self.places.__contains__, spellings), pair.key), pair)
-            for *spellings, pair in self._sections.spell(line.text)
+            (next(filter(self.indices.__contains__, aliases), pair.key), pair)
+            for *aliases, pair in self._sections.qualify(line.text)
         ]
-        known = [(name, pair) for name, pair in named if name in self.places]
+        known = [(name, pair) for name, pair in named if name in self.indices]
         if (
             self.holding
             and self._restarts.search(line.text, 1)
@@ -71,19 +71,19 @@ class Block(Family):
             return self.damaged()
         if not known:
             return [] if re.fullmatch(_RULE, line.text) and line.text else None
-        places = [self.places[name] for name, _ in known]
-        merged = places != list(range(places[0], places[0] + len(places)))
-        merged |= any(name not in self.places and name.endswith(self.layout.columns) for name, _ in named)
+        indices = [self.indices[name] for name, _ in known]
+        merged = indices != list(range(indices[0], indices[0] + len(indices)))
+        merged |= any(name not in self.indices and name.endswith(self.layout.columns) for name, _ in named)
         if merged or not all(unit_fits(self.layout, name, pair) for name, pair in known):
             return self.damaged()
-        return [row for name, pair in known for row in self.parts.add_in_order(self.places[name], pair.value)]
+        return [row for name, pair in known for row in self.parts.add_in_order(self.indices[name], pair.value)]
 
     @staticmethod
     def guess(lines: Sequence[Line], given: Layout) -> Layout | None:
         decimal = "," if has_decimal_commas(lines) else given.decimal
         named = _name_pairs(lines, decimal)
         kinds = [tuple(name for name, _ in pairs) for pairs in named]
-        regular = keeping_pace(Counter(kind for kind in kinds if kind and len(set(kind)) == len(kind)))
+        regular = regular_kinds(Counter(kind for kind in kinds if kind and len(set(kind)) == len(kind)))
         if len(regular) < 2:
             return None
         cycle = _cycle([kind for kind in kinds if kind in regular])
@@ -93,7 +93,7 @@ class Block(Family):
         return Layout(family="block", columns=columns, units=units, decimal=decimal)
 
 
-def keeping_pace(counts: Counter[Kind]) -> set[Kind]:
+def regular_kinds(counts: Counter[Kind]) -> set[Kind]:
     """Those that come about once in every round."""
     most = max(counts.values(), default=0)
     return {kind for kind, count in counts.items() if count >= max(2, min(most - 2, 0.7 * most))}
@@ -107,7 +107,7 @@ class _Sections:
         self._heading = ""
         self._seen: set[str] = set()
 
-    def spell(self, text: str) -> list[tuple[str, str, Pair]]:
+    def qualify(self, text: str) -> list[tuple[str, str, Pair]]:
         """Each pair, named after the heading line above it, and after the start of its own line."""
         lead, pairs = read_pairs(text, self._decimal)
         pairs = pairs or _several_values(text)
@@ -120,8 +120,8 @@ class _Sections:
         self._seen = (self._seen | {pair.key for pair in pairs}) if self._heading else set()
         lead = "" if lead[:1].isdigit() else lead
         return [
-            (f"{self._heading}.{p.key}", f"{lead or pairs[0].key}.{p.key}" if lead or place else p.key, p)
-            for place, p in enumerate(pairs)
+            (f"{self._heading}.{p.key}", f"{lead or pairs[0].key}.{p.key}" if lead or index else p.key, p)
+            for index, p in enumerate(pairs)
         ]
 
 
@@ -133,22 +133,22 @@ def _several_values(text: str) -> list[Pair]:
     if _VALUE.sub("", rest):
         return []
     values = enumerate(_VALUE.findall(rest), start=1)
-    return [Pair(key if n == 1 else f"{key}_{n}", cell(number), unit) for n, (number, unit) in values]
+    return [Pair(key if n == 1 else f"{key}_{n}", parse_cell(number), unit) for n, (number, unit) in values]
 
 
 def _name_pairs(lines: Sequence[Line], decimal: str) -> list[list[tuple[str, Pair]]]:
     """Each line's pairs under the shortest names that tell them apart."""
     sections = _Sections(decimal)
-    spelt = [sections.spell(line.text) for line in lines]
+    qualified = [sections.qualify(line.text) for line in lines]
     under_heading: dict[str, Counter[str]] = defaultdict(Counter)
     after_lead: dict[str, Counter[str]] = defaultdict(Counter)
-    for long_name, lead_name, pair in itertools.chain.from_iterable(spelt):
+    for long_name, lead_name, pair in itertools.chain.from_iterable(qualified):
         under_heading[pair.key][long_name] += 1
         after_lead[pair.key][lead_name] += 1
 
-    def told_apart(spellings: dict[str, Counter[str]]) -> set[str]:
+    def told_apart(aliases: dict[str, Counter[str]]) -> set[str]:
         keys = set()
-        for key, counts in spellings.items():
+        for key, counts in aliases.items():
             recurring = [count for name, count in counts.items() if count > 1 and not name.startswith(".")]
             if len(recurring) > 1 and sum(recurring) >= 0.7 * counts.total():
                 keys.add(key)
@@ -157,7 +157,7 @@ def _name_pairs(lines: Sequence[Line], decimal: str) -> list[list[tuple[str, Pai
     by_lead, by_heading = told_apart(after_lead), told_apart(under_heading)
     return [
         [(lead if p.key in by_lead else long if p.key in by_heading else p.key, p) for long, lead, p in pairs]
-        for pairs in spelt
+        for pairs in qualified
     ]
 
 
@@ -178,10 +178,10 @@ def _start(cycle: list[Kind], kinds: list[Kind], lines: Sequence[Line]) -> int:
     """Where a frame begins: after a dividing line, after a pause, at number 0 or 1, or where the stream did."""
     dividers: dict[Kind, list[float]] = {kind: [] for kind in cycle}
     pauses: dict[Kind, list[float]] = {kind: [] for kind in cycle}
-    places = [place for place, kind in enumerate(kinds) if kind in dividers]
-    for before, place in itertools.pairwise(places):
-        dividers[kinds[place]].append(place - before - 1)
-        pauses[kinds[place]].append((lines[place].arrival_s or 0.0) - (lines[before].arrival_s or 0.0))
+    indices = [index for index, kind in enumerate(kinds) if kind in dividers]
+    for before, index in itertools.pairwise(indices):
+        dividers[kinds[index]].append(index - before - 1)
+        pauses[kinds[index]].append((lines[index].arrival_s or 0.0) - (lines[before].arrival_s or 0.0))
     for evidence, margin in ((dividers, 0.6), (pauses, 0.05)):
         usual = [statistics.median(evidence[kind] or [0.0]) for kind in cycle]
         second, longest = sorted([0.0, *usual])[-2:]

@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+from firmware_bridge.schema.missing import MISSING_WORDS
+
 Cell = float | str
 Row = Sequence[Cell]
 
@@ -18,28 +20,24 @@ DAY = r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}"
 DATE = rf"(?:{DAY}[T _])?{TIME_OF_DAY}(?:Z|[-+][0-9]{{2}}:?[0-9]{{2}})?"
 
 _NUMBER, _DATE = re.compile(NUMBER), re.compile(DATE)
-_MISSING = frozenset(
-    {"", "-", "--", "---", "na", "n/a", "null", "none", "err", "error", "fail", "failed", "unavailable", "unknown"}
-    | {sign + word for sign in ("", "-", "+") for word in ("nan", "inf", "infinity", "ovf")}
-)
 
 
-def cell(text: str) -> Cell:
-    """A number, NaN for what devices print in place of one, or else the text itself."""
+def parse_cell(text: str) -> Cell:
+    """Parse a field into a number, NaN for what devices print in place of one, or else the text itself."""
     text = text.strip()
     if _NUMBER.fullmatch(text):
         value = float(text)
         return value if math.isfinite(value) else math.nan
-    return math.nan if text.lower() in _MISSING else text
+    return math.nan if text.lower() in MISSING_WORDS else text
 
 
 def is_number(value: Cell) -> bool:
     return isinstance(value, float) and not math.isnan(value)
 
 
-def label(value: Cell | int) -> str:
-    """One spelling for a cell that names something, so that 7, 7.0 and "7" are the same device or step."""
-    value = cell(value) if isinstance(value, str) else value
+def identifier(value: Cell | int) -> str:
+    """The text of a cell that names a device or a step; the same for 7, 7.0 and "7"."""
+    value = parse_cell(value) if isinstance(value, str) else value
     return value if isinstance(value, str) else str(value).removesuffix(".0")
 
 

@@ -3,29 +3,32 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import chain, pairwise
 
 from msgspec.structs import replace
 
-from firmware_bridge import names
 from firmware_bridge.errors import LayoutError
-from firmware_bridge.formats.cells import Cell, Row, cell, is_number
-from firmware_bridge.formats.family import Family, Skip, placeholders
+from firmware_bridge.formats.cells import Cell, Row, is_number, parse_cell
+from firmware_bridge.formats.family import Family, Skip
 from firmware_bridge.formats.header import column_names, find_header, split_fields
+from firmware_bridge.formats.lines import Line
 from firmware_bridge.formats.pairs import has_decimal_commas
 from firmware_bridge.formats.plain_rows import PlainRows
 from firmware_bridge.formats.shapes import WITH_UNIT, Shape, Split, local_cell, split_best
 from firmware_bridge.layout import Layout
-from firmware_bridge.lines import Line
+from firmware_bridge.schema import names
+from firmware_bridge.schema.placeholders import channel_placeholders
 
+_is_data_tag = names.matcher(r"[a-z]|data|start|sensors?|values?|readings?|meas\w*|(?:e ?)?nose|adc|mq|log")
 _STARTS_WITH_NUMBER = re.compile(r"[\s,;]*[-+.]*[0-9]")
 
 
 class Delimited(Family):
     def __init__(self, layout: Layout, skip: Skip) -> None:
         super().__init__(layout, skip)
-        self._units = [(self.places[name], unit) for name, unit in layout.units.items() if name in self.places]
+        self._units = [(self.indices[name], unit) for name, unit in layout.units.items() if name in self.indices]
         self._order: list[int] | None = None
-        self._stranger = ""
+        self._foreign_header = ""
         self._plain = PlainRows(layout) if PlainRows.suits(layout) else None
 
     def read(self, line: Line) -> list[Row] | None:
@@ -34,12 +37,12 @@ class Delimited(Family):
         if not text.startswith(layout.tag):
             return self._not_a_row(text)
         fields = split_fields(text[len(layout.tag) :].removesuffix(layout.ending), layout.separator)
-        if len(fields) == len(self.places) and text.endswith(layout.ending):
-            row = self._cells([fields[place] for place in self._order] if self._order else fields)
+        if len(fields) == len(self.indices) and text.endswith(layout.ending):
+            row = self._cells([fields[index] for index in self._order] if self._order else fields)
             if any(map(is_number, row)) or (text and str not in map(type, row)):
-                if self._stranger:
+                if self._foreign_header:
                     raise LayoutError(
-                        f"the header now names {self._stranger}, not {', '.join(layout.columns)}. "
+                        f"the header now names {self._foreign_header}, not {', '.join(layout.columns)}. "
                         "Probe the device again, or use the profile that belongs to it."
                     )
                 return [row]
@@ -48,24 +51,24 @@ class Delimited(Family):
         return self._not_a_row(text)
 
     def read_many(self, block: bytes) -> Sequence[Row] | None:
-        return self._plain.read(block) if self._plain and not (self._order or self._stranger) else None
+        return self._plain.read(block) if self._plain and not (self._order or self._foreign_header) else None
 
     def _cells(self, fields: list[str]) -> list[Cell]:
-        for place, unit in self._units:
-            field = fields[place].strip()
-            cut_short = not field.endswith(unit) and is_number(cell(field))
-            fields[place] = "cut" if cut_short else field.removesuffix(unit)
+        for index, unit in self._units:
+            field = fields[index].strip()
+            cut_short = not field.endswith(unit) and is_number(parse_cell(field))
+            fields[index] = "cut" if cut_short else field.removesuffix(unit)
         return [local_cell(field, self.layout.decimal) for field in fields]
 
     def _follow_header(self, header: tuple[str, ...]) -> bool:
         """Sensors are known by name, so a header in another order moves the columns. False for other text."""
-        places = {name.casefold(): place for place, name in enumerate(header)}
-        order = [header.index(name) if name in header else places.get(name.casefold(), -1) for name in self.places]
+        indices = {name.casefold(): index for index, name in enumerate(header)}
+        order = [header.index(name) if name in header else indices.get(name.casefold(), -1) for name in self.indices]
         if len(set(order) - {-1}) == len(order):
-            self._order, self._stranger = None if order == sorted(order) else order, ""
+            self._order, self._foreign_header = None if order == sorted(order) else order, ""
             return True
         if all(2 * sum(map(names.is_known, each)) > len(each) for each in (header, self.layout.columns)):
-            self._stranger = ", ".join(header)
+            self._foreign_header = ", ".join(header)
         return False
 
     def _not_a_row(self, text: str) -> list[Row] | None:
@@ -77,15 +80,15 @@ class Delimited(Family):
     @staticmethod
     def guess(lines: Sequence[Line], given: Layout) -> Layout | None:
         groups: dict[Shape, list[tuple[int, Split]]] = defaultdict(list)
-        for place, line in enumerate(lines):
+        for index, line in enumerate(lines):
             split = split_best(line.text, given)
             if split and len(given.columns) in (0, split.shape.width) and split.shape.tag.startswith(given.tag):
-                groups[split.shape].append((place, split))
+                groups[split.shape].append((index, split))
         if not groups:
             return None
         shape = max(groups, key=lambda shape: sum(split.numbers for _, split in groups[shape]))
         rows = groups[shape]
-        if "," in shape.separator and not given.separator and has_decimal_commas([lines[place] for place, _ in rows]):
+        if "," in shape.separator and not given.separator and has_decimal_commas([lines[index] for index, _ in rows]):
             return None  # these are pairs
         layout = Layout(
             family="delimited",
@@ -93,12 +96,12 @@ class Delimited(Family):
             decimal="," if any(split.decimal_comma for _, split in rows) else given.decimal,
             tag=shape.tag,
             ending=shape.ending,
-            columns=given.columns or placeholders(shape.width),
+            columns=given.columns or channel_placeholders(shape.width),
         )
         if not given.columns:
             texts = [line.text for line in lines]
-            layout = _name_columns(layout, texts, {place for place, _ in rows}, groups, free_tag=not given.tag)
-        return replace(layout, units=_units(layout, [lines[place].text for place, _ in rows]))
+            layout = _name_columns(layout, texts, {index for index, _ in rows}, groups, free_tag=not given.tag)
+        return replace(layout, units=_units(layout, [lines[index].text for index, _ in rows]))
 
 
 def _name_columns(
@@ -115,24 +118,42 @@ def _name_columns(
     if header := find_header(texts, rows, layout, width):
         return replace(layout, columns=header)
     if tag_fields and (header := find_header(texts, rows, layout, width + tag_fields)):
-        if names.is_device(header[0]) or names.is_state(header[0]) or names.is_sensor_key(header[0]):
+        if names.kind_of(header[0]) in ("device", "state") or names.is_sensor_key(header[0]):
             return replace(layout, tag="", columns=header)
         return replace(layout, columns=header[tag_fields:])
     if layout.ending == separator and (header := find_header(texts, rows, layout, width + 1)):
         return replace(layout, ending="", columns=header)
     if tag_fields == 1:
-        rivals = {other.tag: len(found) for other, found in groups.items() if other.width == width}
+        rivals = [other.tag for other in groups if other.width == width]
         numbered = sum(_stem(other) == _stem(tag) for other in rivals) > 1 or names.is_numbered_device(_stem(tag))
         if numbered and _stem(tag) != tag:
             return replace(layout, tag="", columns=("device", *layout.columns))
-        if not names.is_data_tag(tag) and any(names.is_phase(other) and count > 2 for other, count in rivals.items()):
+        if _tags_are_states(tag, separator, [groups[shape] for shape in groups if shape.width == width]):
             return replace(layout, tag="", columns=("state", *layout.columns))
-    if separator == "\t" and all("\t\t" in texts[place] for place in rows):  # tabs that only align
-        widths = [len(texts[place].removeprefix(tag).split()) for place in rows]
+    if separator == "\t" and all("\t\t" in texts[index] for index in rows):  # tabs that only align
+        widths = [len(texts[index].removeprefix(tag).split()) for index in rows]
         return replace(
-            layout, separator=" ", tag=tag.strip(), ending=layout.ending.strip(), columns=placeholders(max(widths))
+            layout,
+            separator=" ",
+            tag=tag.strip(),
+            ending=layout.ending.strip(),
+            columns=channel_placeholders(max(widths)),
         )
     return layout
+
+
+def _tags_are_states(tag: str, separator: str, groups: list[list[tuple[int, Split]]]) -> bool:
+    """Whether the word before each row is a phase or a label, which holds for many rows, and no type of record."""
+    word = tag.removesuffix(separator)
+    if (
+        word == tag
+        or not word.replace(" ", "").replace("_", "").isalpha()
+        or _is_data_tag(word)
+        or names.is_known(word)
+    ):
+        return False
+    tags = [split.shape.tag for _, split in sorted(chain.from_iterable(groups))]
+    return 3 * sum(before != after for before, after in pairwise(tags)) < len(tags)
 
 
 def _stem(tag: str) -> str:

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 from firmware_bridge.formats.cells import Cell, Row
+from firmware_bridge.formats.lines import Line
 from firmware_bridge.layout import Layout
-from firmware_bridge.lines import Line
 
 Skip = Callable[[str], None]
 
@@ -25,8 +25,8 @@ class Family(ABC):
     def __init__(self, layout: Layout, skip: Skip) -> None:
         self.layout = layout
         self.skip = skip
-        self.places = {name: place for place, name in enumerate(layout.columns)}
-        self.parts = Parts(len(layout.columns), skip)
+        self.indices = {name: index for index, name in enumerate(layout.columns)}
+        self.parts = PartialRow(len(layout.columns), skip)
 
     @staticmethod
     @abstractmethod
@@ -55,7 +55,7 @@ class Family(ABC):
         return []
 
 
-class Parts:
+class PartialRow:
     """The cells of one row, by column, as they come."""
 
     PERSISTENT = 3
@@ -68,14 +68,14 @@ class Parts:
         self._last_partial: set[int] = set()
         self.repeats = 0
 
-    def add(self, place: int, value: Cell) -> list[Row]:
-        self.cells[place] = value
+    def add(self, index: int, value: Cell) -> list[Row]:
+        self.cells[index] = value
         return self.close() if len(self.cells) == self.width else []
 
-    def add_in_order(self, place: int, value: Cell) -> list[Row]:
+    def add_in_order(self, index: int, value: Cell) -> list[Row]:
         """A column at or before the latest one belongs to the next row."""
-        ended = self.close() if self.cells and place <= next(reversed(self.cells)) else []
-        return ended + self.add(place, value)
+        ended = self.close() if self.cells and index <= next(reversed(self.cells)) else []
+        return ended + self.add(index, value)
 
     def close(self) -> list[Row]:
         if len(self.cells) == self.width:
@@ -87,7 +87,7 @@ class Parts:
                 self.drop()
                 return []
         cells, self.cells = self.cells, {}
-        return [[cells.get(place, math.nan) for place in range(self.width)]]
+        return [[cells.get(index, math.nan) for index in range(self.width)]]
 
     def drop(self) -> None:
         if self.cells:
@@ -95,10 +95,6 @@ class Parts:
             self.skip("incomplete")
 
 
-def merged_start(name: str) -> re.Pattern[str]:
+def spliced_start_pattern(name: str) -> re.Pattern[str]:
     """Finds a frame's first reading behind the stump of a cut line. What was gathered before it is an older frame's."""
     return re.compile(rf"{re.escape(name.partition('.')[0])}(?:[\s:=,;]{{1,8}}(?:\w{{1,32}}[:=] ?)?-?[0-9]|:$)")
-
-
-def placeholders(count: int) -> tuple[str, ...]:
-    return tuple(f"ch{place}" for place in range(count))

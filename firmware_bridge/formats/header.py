@@ -4,9 +4,9 @@ import csv
 import re
 from collections import Counter
 
-from firmware_bridge import names
-from firmware_bridge.formats.cells import UNIT, cell, is_number
+from firmware_bridge.formats.cells import UNIT, is_number, parse_cell
 from firmware_bridge.layout import Layout
+from firmware_bridge.schema import names
 
 _LEAD_IN = re.compile(r"^(?:#+|//|(?i:header|columns|format|fields|labels?) ?:)\s*")
 _UNIT = re.compile(rf"[(\[]?(?:{UNIT}|-)[)\]]?")
@@ -27,15 +27,15 @@ def split_fields(text: str, separator: str) -> list[str]:
 def find_header(texts: list[str], rows: set[int], layout: Layout, width: int) -> tuple[str, ...] | None:
     """The names on the nearest fitting line above the first row, or failing that on one further down."""
     first = min(rows)
-    for place in (*reversed(range(first)), *range(first, len(texts))):
-        if place in rows or (width == 1 and place != first - 1):
+    for index in (*reversed(range(first)), *range(first, len(texts))):
+        if index in rows or (width == 1 and index != first - 1):
             continue
-        text = _LEAD_IN.sub("", texts[place])
+        text = _LEAD_IN.sub("", texts[index])
         if not layout.tag[:1].isalpha() or not layout.tag.endswith(layout.separator):
             text = text.removeprefix(layout.tag)
         for separator in dict.fromkeys((layout.separator, ",", "\t", ";")):
             fields = [field.strip() for field in split_fields(text.strip(" ").removesuffix(layout.ending), separator)]
-            if len(fields) == width and _are_names(fields, separator, adjacent=place == first - 1):
+            if len(fields) == width and _are_names(fields, separator, adjacent=index == first - 1):
                 return column_names(fields)
     return None
 
@@ -46,7 +46,7 @@ def _are_names(fields: list[str], separator: str, *, adjacent: bool) -> bool:
     named = fields if fields[0] or len(fields) == 1 else fields[1:]  # a saved index has no name
     if not all(any(map(str.isalpha, field)) and not field.endswith(("...", "!", ":")) for field in named):
         return False
-    if any(is_number(cell(re.split("[:=]", field)[-1])) for field in named):
+    if any(is_number(parse_cell(re.split("[:=]", field)[-1])) for field in named):
         return False
     if all(_UNIT.fullmatch(field) for field in named):
         return False

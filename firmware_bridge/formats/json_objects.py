@@ -8,13 +8,13 @@ from typing import Any
 
 import msgspec
 
-from firmware_bridge import names
-from firmware_bridge.formats.cells import Cell, Row, cell
+from firmware_bridge.formats.cells import Cell, Row, parse_cell
 from firmware_bridge.formats.family import Family, Skip
+from firmware_bridge.formats.lines import Line
 from firmware_bridge.formats.plain_json import PlainJson
 from firmware_bridge.layout import Layout
 from firmware_bridge.limits import MAX_JSON_DEPTH, MAX_LINE_BYTES
-from firmware_bridge.lines import Line
+from firmware_bridge.schema import names
 
 _START = re.compile(r'[^{}"]*?(?=\{|\[\s*\{)')
 # Hand-built JSON and MicroPython's print(dict) break the rules in a few known ways.
@@ -35,7 +35,7 @@ def read_json(text: str) -> dict[str, Cell]:
         try:
             document = _decode(text)
         except msgspec.DecodeError:
-            document = _decode(_IRREGULAR.sub(_mend, text if '"' in text else text.replace("'", '"')))
+            document = _decode(_IRREGULAR.sub(_repair, text if '"' in text else text.replace("'", '"')))
     except RecursionError:
         raise TooDeep from None
     except msgspec.DecodeError as error:
@@ -46,7 +46,7 @@ def read_json(text: str) -> dict[str, Cell]:
     return cells
 
 
-def _mend(found: re.Match[str]) -> str:
+def _repair(found: re.Match[str]) -> str:
     return {"missing": "null", "flag": found[0].lower(), "comma": ""}.get(found.lastgroup or "", found[0])
 
 
@@ -62,7 +62,7 @@ def _flatten(node: dict[str, Any] | list[Any], path: str, cells: dict[str, Cell]
         elif kind is dict or kind is list:
             _flatten(value, f"{path}{key}."[-256:], cells, depth + 1)
         else:
-            cells[path + key] = cell(str(value))
+            cells[path + key] = parse_cell(str(value))
 
 
 def _item_names(items: list[Any]) -> list[str]:
@@ -72,7 +72,7 @@ def _item_names(items: list[Any]) -> list[str]:
             given = [item.get(key) if isinstance(item, dict) else None for item in items]
             if all(isinstance(name, str) for name in given) and len(set(given)) == len(given):
                 return [str(name) for name in given]
-    return [str(place) for place in range(len(items))]
+    return [str(index) for index in range(len(items))]
 
 
 class _Documents:
@@ -135,7 +135,7 @@ class JsonObjects(Family):
             # A document that parses was not cut, so an absent key is a missing value, unless it is another message.
             present = self._measured.intersection(cells)
             if 2 * sum(isinstance(cells[name], float) for name in present) < len(self._measured) and (
-                not present or not cells.keys() <= self.places.keys()
+                not present or not cells.keys() <= self.indices.keys()
             ):
                 return None
             return [[cells.get(name, math.nan) for name in self.layout.columns]]

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from firmware_bridge import names
-from firmware_bridge.formats.cells import DATE, NUMBER, UNIT, Cell, Row, cell, is_number
+from firmware_bridge.formats.cells import DATE, NUMBER, UNIT, Cell, Row, is_number, parse_cell
 from firmware_bridge.formats.family import Family, Skip
+from firmware_bridge.formats.lines import Line
 from firmware_bridge.layout import Layout
-from firmware_bridge.lines import Line
+from firmware_bridge.schema import names
 
 _BREAK = r"[\s,;|&{}]"
 _GLUED_UNIT = r"(?:[^\W\dxX_]|[/°]){1,8}"
@@ -56,32 +56,36 @@ def read_pairs(text: str, decimal: str = ".") -> tuple[str, list[Pair]]:
     if ":" not in text and "=" not in text:
         return "", _sentences(_BRACKETED.sub(r" \1", text).strip(_TRAILING)) or _sentences(text.strip(_TRAILING))
     if logged := _ESPHOME_LOG.match(text):
-        return "", [Pair(logged[1], cell(logged[2]), logged[3])]
-    heading, place, end = "", 0, len(text.rstrip(_TRAILING))
+        return "", [Pair(logged[1], parse_cell(logged[2]), logged[3])]
+    heading, index, end = "", 0, len(text.rstrip(_TRAILING))
     if lead := _LEAD.match(text):
-        heading, place = lead[0].strip(_TRAILING + "[]"), lead.end()
+        heading, index = lead[0].strip(_TRAILING + "[]"), lead.end()
     pairs: list[Pair] = []
-    while place < end:
-        if not (found := _PAIR.match(text, place)):
+    while index < end:
+        if not (found := _PAIR.match(text, index)):
             return "", []
         key, written = found["key"].rstrip(), found["number"] or found["date"] or found["word"]
-        if not written and not place and text[found.end() : end].lstrip()[:1].isalpha():
+        if not written and not index and text[found.end() : end].lstrip()[:1].isalpha():
             heading = key
         else:
-            pairs.append(Pair(key, cell(written or ""), found["unit"] or ""))
-        place = found.end()
+            pairs.append(Pair(key, parse_cell(written or ""), found["unit"] or ""))
+        index = found.end()
     return ("", []) if len(pairs) == 1 and pairs[0].key[0].isdigit() else (heading, pairs)
 
 
 def _sentences(text: str) -> list[Pair]:
     """Names and values with only a separator between them: `MQ2,311,MQ3,455` or `The CO level is 12 ppm`."""
-    pairs, place = [], 0
-    while place < len(text):
-        found = _SENTENCE.match(text, place)
-        if not found or isinstance(cell(found[1]), float) or any(is_number(cell(word)) for word in found[1].split()):
+    pairs, index = [], 0
+    while index < len(text):
+        found = _SENTENCE.match(text, index)
+        if (
+            not found
+            or isinstance(parse_cell(found[1]), float)
+            or any(is_number(parse_cell(word)) for word in found[1].split())
+        ):
             return []
-        pairs.append(Pair(found[1], cell(found[2]), found[3] or ""))
-        place = found.end()
+        pairs.append(Pair(found[1], parse_cell(found[2]), found[3] or ""))
+        index = found.end()
     return pairs
 
 
@@ -100,7 +104,7 @@ def usual_units(pairs: Iterable[tuple[str, Pair]], columns: Sequence[str]) -> di
     return {name: units[name] for name in columns if units.get(name)}
 
 
-def usual_spelling(layout: Layout, name: str) -> str:
+def pair_pattern(layout: Layout, name: str) -> str:
     """An expression for a column's pair when nothing about it is odd."""
     unit = f" ?{re.escape(layout.units[name])}" if name in layout.units else ""
     return rf"{re.escape(name)} ?[:=][ \t]*+(-?[0-9]{{1,20}}+(?:\.[0-9]++)?+){unit}"
@@ -114,13 +118,13 @@ def unit_fits(layout: Layout, name: str, pair: Pair) -> bool:
 class Pairs(Family):
     def __init__(self, layout: Layout, skip: Skip) -> None:
         super().__init__(layout, skip)
-        usual = (usual_spelling(layout, name) for name in layout.columns)
+        usual = (pair_pattern(layout, name) for name in layout.columns)
         self._usual_line = re.compile(("^" + "[ \t,;|]++".join(usual) + "[ \t,;|]*+$").encode(), re.MULTILINE)
         example = " ".join(f"{name}:1{layout.units.get(name, '')}" for name in layout.columns)
         self._unambiguous = tuple(pair.key for pair in read_pairs(example)[1]) == layout.columns
 
     def read_many(self, block: bytes) -> Sequence[Row] | None:
-        if len(self.places) < 2 or not self._unambiguous or not self._usual_line.match(block):
+        if len(self.indices) < 2 or not self._unambiguous or not self._usual_line.match(block):
             return None
         found = self._usual_line.findall(block)
         if len(found) != block.count(b"\n"):
@@ -130,15 +134,15 @@ class Pairs(Family):
 
     def read(self, line: Line) -> list[Row] | None:
         heading, pairs = read_pairs(line.text, self.layout.decimal)
-        if heading in self.places:
+        if heading in self.indices:
             pairs.insert(0, Pair(heading, math.nan))
         first = self.layout.columns[0]
-        known = [pair for pair in pairs if pair.key in self.places]
+        known = [pair for pair in pairs if pair.key in self.indices]
         if not known:
             return self.damaged() if not pairs and re.search(rf"\b{re.escape(first)} ?[:=]", line.text) else None
-        cells = {self.places[pair.key]: pair.value for pair in known}
+        cells = {self.indices[pair.key]: pair.value for pair in known}
         # A line that was cut inside a name and ran into the next shows the first name with a stump before it.
-        merged = len(cells) < len(known) or any(p.key.endswith(first) and p.key not in self.places for p in pairs)
+        merged = len(cells) < len(known) or any(p.key.endswith(first) and p.key not in self.indices for p in pairs)
         if merged or not all(unit_fits(self.layout, pair.key, pair) for pair in known):
             return self.damaged()
         self.parts.cells = cells

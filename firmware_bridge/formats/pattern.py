@@ -4,10 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from firmware_bridge.formats.cells import Cell, Row, cell
-from firmware_bridge.formats.family import Family, Skip, placeholders
+from firmware_bridge.formats.cells import Cell, Row, parse_cell
+from firmware_bridge.formats.family import Family, Skip
+from firmware_bridge.formats.lines import Line
 from firmware_bridge.layout import Layout
-from firmware_bridge.lines import Line
+from firmware_bridge.schema.placeholders import channel_placeholders
 
 
 class Pattern(Family):
@@ -52,16 +53,16 @@ class Pattern(Family):
         frame_end = given.frame_end or (_find_frame_end(lines, counts) if several_lines else "")
         if frame_end:
             width = max(_widths(lines, counts, frame_end).most_common(), key=lambda item: item[::-1])[0]
-        columns = placeholders(width)
+        columns = channel_placeholders(width)
         if width == pattern.groups:
             named = {number - 1: name for name, number in pattern.groupindex.items()}
-            columns = tuple(named.get(place, name) for place, name in enumerate(columns))
+            columns = tuple(named.get(index, name) for index, name in enumerate(columns))
         return Layout(family="regex", pattern=given.pattern, frame_end=frame_end, columns=given.columns or columns)
 
 
 def _cells(pattern: re.Pattern[str], line: Line) -> list[Cell]:
     matches = (found for found in pattern.finditer(line.prefix + line.text) if found[0])
-    return [cell(group or "") for found in matches for group in found.groups()]
+    return [parse_cell(group or "") for found in matches for group in found.groups()]
 
 
 def _widths(lines: Sequence[Line], counts: list[int], frame_end: str) -> Counter[int]:

@@ -50,7 +50,7 @@ class PlainJson:
             return None
 
     def _struct(self, tree: Tree, path: str) -> type[msgspec.Struct]:
-        keys = {f"_{place}": key for place, key in enumerate(tree)}
+        keys = {f"_{index}": key for index, key in enumerate(tree)}
         fields = []
         for field, node in zip(keys, tree.values(), strict=True):
             if isinstance(node, str):

@@ -3,10 +3,10 @@
 import re
 from typing import NamedTuple
 
-from firmware_bridge import names
-from firmware_bridge.formats.cells import DAY, NUMBER, TIME_OF_DAY, UNIT, Cell, cell, date_seconds, is_number
+from firmware_bridge.formats.cells import DAY, NUMBER, TIME_OF_DAY, UNIT, Cell, date_seconds, is_number, parse_cell
 from firmware_bridge.formats.header import split_fields
 from firmware_bridge.layout import Layout
+from firmware_bridge.schema import names
 
 WITH_UNIT = re.compile(rf"{NUMBER} ?({UNIT})")
 _TAG_IN_FIELD = re.compile(rf"(.*[:=>]|.*[A-Za-z] |[^\w\s.+-]+) *(?:{NUMBER}(?:,[0-9]+)?|nan|inf|ovf)")
@@ -33,9 +33,9 @@ class Split(NamedTuple):
 
 
 def local_cell(field: str, decimal: str) -> Cell:
-    if decimal == "," and isinstance(value := cell(field.replace(",", ".")), float):
+    if decimal == "," and isinstance(value := parse_cell(field.replace(",", ".")), float):
         return value
-    return cell(field)
+    return parse_cell(field)
 
 
 def split_best(text: str, given: Layout) -> Split | None:
@@ -67,7 +67,7 @@ def _split(text: str, separator: str) -> Split | None:
     tag = _tag(body, separator, decimal)
     if any(map(str.isdigit, tag)) and not any(map(str.isalpha, tag)):
         return None
-    if (lead := _NUMBERED.fullmatch(tag)) and (names.may_be_counter(lead[1]) or names.is_clock(lead[1])):
+    if (lead := _NUMBERED.fullmatch(tag)) and (names.may_be_counter(lead[1]) or names.kind_of(lead[1]) == "time"):
         return None  # in "Sample 12: 1,2,3" the number is a column
     fields = split_fields(body[len(tag) :], separator)
     cells = [0.0 if WITH_UNIT.fullmatch(field.strip()) else local_cell(field, decimal) for field in fields]

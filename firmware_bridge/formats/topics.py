@@ -5,14 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 
-from firmware_bridge import names
-from firmware_bridge.formats.block import keeping_pace
-from firmware_bridge.formats.cells import NUMBER, UNIT, Row, cell
+from firmware_bridge.formats.block import regular_kinds
+from firmware_bridge.formats.cells import NUMBER, UNIT, Row, parse_cell
 from firmware_bridge.formats.family import Family, Skip
 from firmware_bridge.formats.json_objects import read_json
+from firmware_bridge.formats.lines import Line
 from firmware_bridge.formats.rounds import Rounds
 from firmware_bridge.layout import Layout
-from firmware_bridge.lines import Line
+from firmware_bridge.schema import names
 
 _WITH_UNIT = re.compile(rf"({NUMBER}) ?{UNIT}")
 
@@ -33,7 +33,7 @@ def match_topic(topic_filter: str, topic: str) -> str | None:
 def twin_filter(topic_filter: str, topic: str) -> str:
     """The filter with the levels before its first wildcard, which name the device, taken from another's topic."""
     wanted, levels = topic_filter.split("/"), topic.split("/")
-    named = next((place for place, want in enumerate(wanted) if want in ("+", "#")), 0)
+    named = next((index for index, want in enumerate(wanted) if want in ("+", "#")), 0)
     return "/".join(levels[:named] + wanted[named:])
 
 
@@ -45,34 +45,38 @@ class Topics(Family):
         self._rounds = Rounds(self.parts)
 
     def read(self, line: Line) -> list[Row] | None:
-        place = self.places.get(match_topic(self.layout.topic, line.topic) or "")
-        if place is None:
+        index = self.indices.get(match_topic(self.layout.topic, line.topic) or "")
+        if index is None:
             return None
         if (value := _reading(line.text)) is None:
             return self.damaged()
         cells = self.parts.cells
-        if cells and next(reversed(cells.items())) == (place, value) and len(cells) > 1:
+        if cells and next(reversed(cells.items())) == (index, value) and len(cells) > 1:
             self.skip("duplicate")
             return []
-        return self._rounds.add(place, value, line.arrival_s)
+        return self._rounds.add(index, value, line.arrival_s)
 
     @staticmethod
     def guess(lines: Sequence[Line], given: Layout) -> Layout | None:
         counts = Counter(
             tuple(line.topic.split("/")) for line in lines if line.topic and _reading(line.text) is not None
         )
-        counts = Counter({t: n for t, n in counts.items() if not any(map(names.is_housekeeping, t[-2:]))})
+        counts = Counter({t: n for t, n in counts.items() if not any(map(_is_housekeeping, t[-2:]))})
         if not counts:
             return None
         topic = given.topic if given.family == "topics" else ""
         if not topic:
             counts = _one_device(counts)
-        regular = keeping_pace(counts)
+        regular = regular_kinds(counts)
         if not (topics := [levels for levels in counts if levels in regular]):
             return None
         topic = topic or _filter(topics)
         columns = dict.fromkeys(match_topic(topic, "/".join(levels)) or "" for levels in topics)
         return Layout(family="topics", topic=topic, columns=given.columns or tuple(columns))
+
+
+def _is_housekeeping(level: str) -> bool:
+    return names.kind_of(level) == "housekeeping" or "uptime" in level.lower()
 
 
 def _reading(payload: str) -> float | None:
@@ -84,7 +88,7 @@ def _reading(payload: str) -> float | None:
             return None
         readings = [v for key, v in cells.items() if isinstance(v, float) and not names.is_bookkeeping(key)]
         return readings[0] if len(readings) == 1 else None
-    value = cell(found[1] if (found := _WITH_UNIT.fullmatch(payload)) else payload.strip('"'))
+    value = parse_cell(found[1] if (found := _WITH_UNIT.fullmatch(payload)) else payload.strip('"'))
     return value if isinstance(value, float) else None
 
 

@@ -39,18 +39,18 @@ def find_roles(columns: Columns) -> Roles:
     counter, clock = _unnamed_counter_and_clock(numeric)
     clock = _named_clock(columns) or clock
     counter = _named_counter({name: sample for name, sample in numeric.items() if name != clock}) or counter
-    roles = {name: _role(name, sample) for name, sample in columns.items()}
+    roles = {name: _role(name, sample, bool(clock)) for name, sample in columns.items()}
     roles |= {counter: "sequence"} if counter else {}
     roles |= {clock: "time"} if clock else {}
     return Roles(roles, clock, counter)
 
 
-def _role(name: str, sample: ColumnSample) -> Role:
+def _role(name: str, sample: ColumnSample, has_clock: bool) -> Role:
     """The role of a column that is neither the chosen clock nor the chosen counter."""
     role = names.role_of(name)
     if sample.is_text:
         return "time" if _is_written_time(sample) else "ignore"
-    if role in ("time", "sequence") and _is_ambiguous(name) and not sample.keeps_pace:
+    if _is_ambiguous(name) and not (sample.counts or (has_clock and sample.keeps_time)):
         return reading_role(name)
     return role
 
@@ -82,7 +82,8 @@ def _named_clock(columns: Columns) -> str:
         elif beside_humidity and not sample.whole and _ROOM_CELSIUS[0] < sample.numbers[0] < _ROOM_CELSIUS[1]:
             ticks[name] = sample.follows_host
         else:
-            ticks[name] = (forward + 1) * sample.keeps_time
+            too_cold = name == "t" and sample.rises and 0 <= sample.numbers[0] < _ROOM_CELSIUS[0]
+            ticks[name] = (forward + 1) * (sample.keeps_time or too_cold)
     return max(filter(ticks.get, ticks), key=ticks.__getitem__, default="")
 
 

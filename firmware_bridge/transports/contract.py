@@ -1,6 +1,7 @@
-"""What every source does. A source moves bytes; it gives them no meaning."""
+"""The contract of a source, which yields bytes, messages or ready frames."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 
 import msgspec
 
@@ -31,9 +32,20 @@ class Message(msgspec.Struct, frozen=True):
 
 
 Packet = Chunk | Message
+Readings = Mapping[str, float | str | None]
+"""A ready frame: the value of each column by name, with a clock such as `time_s` if the source has one."""
+
+_encode = msgspec.json.Encoder(enc_hook=float).encode
+
+
+def as_packet(item: Packet | Readings) -> Packet:
+    """Write a ready frame as a line of JSON, so that it is timed, captured and replayed as any other."""
+    return item if isinstance(item, Chunk | Message) else Chunk(_encode(dict(item)) + b"\n")
 
 
 class Source(ABC):
+    """A subclass needs only a `name` and `read`."""
+
     name: str
     """Fit to show and to log: it holds no password."""
     live = True
@@ -45,20 +57,18 @@ class Source(ABC):
     own_commands: Commands | None = None
     """Those of a device that needs no profile to be driven."""
 
-    @abstractmethod
-    def open(self) -> None:
+    def open(self) -> None:  # noqa: B027
         """Connect, or raise a BridgeError that names the cure. May be called again after `close`."""
 
     @abstractmethod
-    def read(self, timeout_s: float) -> list[Packet]:
-        """What has arrived; nothing after `timeout_s`. Raises LinkDown, or EOFError when no more will ever come."""
+    def read(self, timeout_s: float) -> Sequence[Packet | Readings]:
+        """Return what has arrived, or nothing after `timeout_s`. Raises LinkDown, or EOFError at the end."""
 
-    @abstractmethod
     def write(self, command: str) -> None:
         """Send one command to the device, or raise LinkDown."""
+        raise BridgeError(f"{self.name} takes no commands. Remove them from the profile.")
 
-    @abstractmethod
-    def close(self) -> None:
+    def close(self) -> None:  # noqa: B027
         """Let go. Harmless on a source that is closed or broken."""
 
     def expect_commands(self, last_will: str) -> None:  # noqa: B027 - only a broker outlives us

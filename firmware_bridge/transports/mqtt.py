@@ -48,13 +48,13 @@ def _checksum(message: Message) -> int:
 
 
 class MqttSource(Source):
-    """Without a `session`, only what is published while connected arrives."""
+    """A subscription. Without a `session`, only what is published while connected arrives."""
 
     if_silent = "Check the topic (one that ends in /# hears all below it), or listen longer (--duration)."
 
     def __init__(self, broker: Broker, link: Link, session: Session | None = None) -> None:
         self.name = str(broker)
-        self._broker, self._link, self._session = broker, link, session
+        self._broker, self._link, self.session = broker, link, session
         self._will: tuple[str, str] | None = None
         self._client: Client | None = None
         self._mqtt5_works = False
@@ -72,7 +72,7 @@ class MqttSource(Source):
             self._subscribe(mqtt5=False)
 
     def _subscribe(self, mqtt5: bool = True) -> None:
-        session, grants = self._session, list[ReasonCode]()
+        session, grants = self.session, list[ReasonCode]()
         client = self._broker.client(self._link, session.client_id if session else "", bool(session), mqtt5)
         client.manual_ack_set(True)
         client.on_connect, client.on_message = self._on_connect, self._on_message
@@ -97,8 +97,8 @@ class MqttSource(Source):
             raise
 
     def _on_connect(self, client: Client, userdata: Any, flags: ConnectFlags, reason: ReasonCode, more: Any) -> None:
-        if self._session and not reason.is_failure and not flags.session_present:
-            self._session.recent.clear()
+        if self.session and not reason.is_failure and not flags.session_present:
+            self.session.recent.clear()
 
     def _on_message(self, client: Client, userdata: Any, received: MQTTMessage) -> None:
         packet_id = received.mid if received.qos else 0
@@ -108,7 +108,7 @@ class MqttSource(Source):
             message = Message(received.topic, bytes(received.payload), bool(received.retain), packet_id)
         except UnicodeDecodeError:  # MQTT forbids such a topic, but not every broker checks
             return
-        repeated = received.dup and self._session and self._session.has_seen(message)
+        repeated = received.dup and self.session and self.session.has_seen(message)
         if not repeated and message.topic != self._link.command_topic:
             self._inbox.append(message)
 
@@ -125,10 +125,10 @@ class MqttSource(Source):
         messages, self._inbox = self._inbox, []
         self._to_acknowledge += self._arrived
         self._arrived.clear()
-        if self._session:
+        if self.session:
             for message in messages:
                 if isinstance(message, Message):
-                    self._session.remember(message)
+                    self.session.remember(message)
         return messages
 
     def acknowledge(self) -> None:

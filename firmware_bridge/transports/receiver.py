@@ -1,4 +1,4 @@
-"""A source and a decoder joined: it keeps the link up, and the board talking."""
+"""Reading a source into a decoder: reconnection, and the start and poll commands."""
 
 import math
 import time
@@ -8,7 +8,7 @@ from firmware_bridge.decoder import Decoder
 from firmware_bridge.errors import BridgeError
 from firmware_bridge.fleet import Fleet
 from firmware_bridge.frames import Event
-from firmware_bridge.transports.contract import Chunk, LinkDown, Message, Packet, Source
+from firmware_bridge.transports.contract import Chunk, LinkDown, Message, Packet, Readings, Source, as_packet
 from firmware_bridge.transports.settings import Link
 
 TICK_S = 0.2
@@ -22,7 +22,7 @@ STALL_S, STALL_PAUSES = 60.0, 10
 
 
 def decode(decoder: Decoder | Fleet, packet: Packet, read_s: float | None) -> list[Event]:
-    """`read_s` is when the read that gave the packet ended. A retained message is no fresh sample."""
+    """Give one packet to a decoder. `read_s` is when the read ended. A retained message is no fresh sample."""
     if isinstance(packet, Message):
         return [] if packet.retained else decoder.message(packet.topic, packet.payload, read_s)
     if packet.joined:
@@ -31,7 +31,7 @@ def decode(decoder: Decoder | Fleet, packet: Packet, read_s: float | None) -> li
 
 
 class Receiver:
-    """`taps` see every packet before it is decoded."""
+    """Reads a source into a decoder, reconnecting as needed. `taps` see every packet before it is decoded."""
 
     def __init__(
         self, source: Source, decoder: Decoder | Fleet, link: Link, taps: Sequence[Callable[[list[Packet]], None]] = ()
@@ -84,7 +84,7 @@ class Receiver:
     def receive(self) -> list[Event]:
         """What arrives within a tick. Raises EOFError at the end of a source that has one."""
         try:
-            packets = self._read() if self.problem is None else self._reconnect()
+            packets = list(map(as_packet, self._read())) if self.problem is None else self._reconnect()
         except LinkDown as error:
             self._drop(error)
             packets = []
@@ -106,7 +106,7 @@ class Receiver:
             self._start_due_s = now_s + max(START_AGAIN_S, 3 * self._longest_pause_s if self._framed else 0.0)
         return events
 
-    def _read(self) -> list[Packet]:
+    def _read(self) -> Sequence[Packet | Readings]:
         link, now_s = self._link, self._now_s()
         if not self.source.live:
             return self.source.read(TICK_S)

@@ -7,9 +7,9 @@ from msgspec.json import encode
 
 from firmware_bridge.decoder import Decoder
 from firmware_bridge.formats.delimited import Delimited
+from firmware_bridge.formats.lines import stream_line
 from firmware_bridge.formats.registry import FAMILIES
 from firmware_bridge.layout import Layout
-from firmware_bridge.lines import stream_line
 from firmware_bridge.reference import data_line, header_line
 from tests.firmware_bridge.decoding import CAPTURES, EXPECTED, decode, values
 from tests.fuzz.decoder import check

@@ -14,19 +14,19 @@ _SUMS: dict[Kind, tuple[Callable[[bytes], int], bytes]] = {
 }
 
 
-def seal(body: bytes, kind: Kind) -> bytes:
+def append_checksum(body: bytes, kind: Kind) -> bytes:
     total, spelling = _SUMS[kind]
     return body + spelling % total(body.removeprefix(b"$"))
 
 
-def unseal(text: str, kind: Kind) -> str | None:
+def strip_checksum(text: str, kind: Kind) -> str | None:
     """The text without its checksum, if that is right."""
     body, star, digits = text.rpartition("*")
-    return body if star and seal(body.encode(), kind) == f"{body}*{digits.upper()}".encode() else None
+    return body if star and append_checksum(body.encode(), kind) == f"{body}*{digits.upper()}".encode() else None
 
 
-def unseal_many(block: bytes, kind: Kind) -> bytes | None:
-    """`unseal` for a run of LF-ended lines; None unless all are right."""
+def strip_checksums(block: bytes, kind: Kind) -> bytes | None:
+    """`strip_checksum` for a run of LF-ended lines; None unless all are right."""
     total, spelling = _SUMS[kind]
     cut = -len(spelling % 0)
     lines = block.splitlines()
@@ -39,6 +39,6 @@ def unseal_many(block: bytes, kind: Kind) -> bytes | None:
 def find_checksum(texts: Sequence[str]) -> Kind | None:
     starred = [text for text in texts if "*" in text[-9:] and text[-1].isalnum()]
     for kind in _SUMS:
-        if 2 * sum(unseal(text, kind) is not None for text in starred) > len(starred):
+        if 2 * sum(strip_checksum(text, kind) is not None for text in starred) > len(starred):
             return kind
     return None

@@ -4,12 +4,12 @@ import re
 
 from msgspec.structs import replace
 
-from firmware_bridge.checksum import unseal
-from firmware_bridge.formats.cells import label
+from firmware_bridge.formats.cells import identifier
+from firmware_bridge.formats.checksum import strip_checksum
+from firmware_bridge.formats.lines import Line
 from firmware_bridge.formats.registry import family_named
 from firmware_bridge.formats.topics import match_topic, twin_filter
 from firmware_bridge.layout import Layout
-from firmware_bridge.lines import Line
 
 
 def device_name(layout: Layout, topic: str | None, device_id: str | None) -> str:
@@ -19,7 +19,7 @@ def device_name(layout: Layout, topic: str | None, device_id: str | None) -> str
     return "/".join(filter(None, (topic, device_id)))
 
 
-class Twins:
+class DeviceMatcher:
     def __init__(self, layout: Layout, given: Layout) -> None:
         """`layout` may be narrowed to the device that it was learnt from; only what was `given` binds its twins."""
         family = family_named(layout.family)
@@ -28,22 +28,22 @@ class Twins:
 
     def find(self, line: Line) -> tuple[str, Layout] | None:
         """The name and the layout of the device that sent the line, if it is of this kind."""
-        layout, places = self._layout, self._reader.places
+        layout, indices = self._layout, self._reader.indices
         if self._reader.spans_topics:
             layout = replace(layout, topic=twin_filter(layout.topic, line.topic))
-            fits = match_topic(layout.topic, line.topic) in places
+            fits = match_topic(layout.topic, line.topic) in indices
             return (device_name(layout, None, None), layout) if fits else None
         if line.topic and layout.topic and match_topic(layout.topic, line.topic) is None:
             return None
         self._reader.reset()
         rows = self._reader.read(
-            replace(line, text=unseal(line.text, layout.checksum) or "") if layout.checksum else line
+            replace(line, text=strip_checksum(line.text, layout.checksum) or "") if layout.checksum else line
         )
         if not rows:
             begun = self._reader.holding and not (layout.device_key or layout.select)
             return (device_name(layout, line.topic, None), layout) if begun else None
         row = rows[0]
-        if any(label(row[places[name]]) != label(value) for name, value in layout.select.items()):
+        if any(identifier(row[indices[name]]) != identifier(value) for name, value in layout.select.items()):
             return None
-        device_id = label(row[places[layout.device_key]]) if layout.device_key else None
+        device_id = identifier(row[indices[layout.device_key]]) if layout.device_key else None
         return device_name(layout, line.topic, device_id), layout

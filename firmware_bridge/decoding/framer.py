@@ -10,17 +10,17 @@ from typing import Any
 import msgspec
 
 from firmware_bridge import reference
-from firmware_bridge.checksum import unseal, unseal_many
-from firmware_bridge.formats.cells import Row, date_seconds, is_number, label
-from firmware_bridge.formats.family import Parts, merged_start
+from firmware_bridge.decoding.device_matcher import device_name
+from firmware_bridge.decoding.timeline import Timeline
+from firmware_bridge.formats.cells import Row, date_seconds, identifier, is_number
+from firmware_bridge.formats.checksum import strip_checksum, strip_checksums
+from firmware_bridge.formats.family import PartialRow, spliced_start_pattern
+from firmware_bridge.formats.lines import Line
 from firmware_bridge.formats.registry import family_named
 from firmware_bridge.formats.topics import match_topic
 from firmware_bridge.frames import Event, Frame, Note
 from firmware_bridge.layout import Layout
 from firmware_bridge.limits import MAX_DEVICES, MAX_LINE_BYTES
-from firmware_bridge.lines import Line
-from firmware_bridge.timeline import Timeline
-from firmware_bridge.twins import device_name
 
 INTERRUPTED = "interrupted"
 """The fault of a line that stands for a lost link; its text is the reason."""
@@ -46,17 +46,17 @@ class Framer:
         self.misfit = ""
         """The latest line that was not a frame."""
         self._misfits = self._frames_at_misfit = 0
-        self._scout = type(self.family)(layout, lambda reason: None)
+        self._other_reader = type(self.family)(layout, lambda reason: None)
         self._topic, self._device_id = topic, device_id
-        places = self.family.places
-        self._values = _picker(
-            [places[name] for name in ([layout.pivot_value] if layout.pivot_value else layout.measured)]
+        indices = self.family.indices
+        self._values = _tuple_getter(
+            [indices[name] for name in ([layout.pivot_value] if layout.pivot_value else layout.measured)]
         )
-        self._clock, self._count = _place(layout, layout.clock), _place(layout, layout.sequence)
-        self._device_key = _place(layout, layout.device_key)
-        self._select = [(places[name], label(value)) for name, value in layout.select.items()]
-        self._steps = {label(step): place for place, step in enumerate(layout.pivot_steps)}
-        self._cycle = Parts(len(self._steps), self._skip)
+        self._clock, self._count = _index_of(layout, layout.clock), _index_of(layout, layout.sequence)
+        self._device_key = _index_of(layout, layout.device_key)
+        self._select = [(indices[name], identifier(value)) for name, value in layout.select.items()]
+        self._steps = {identifier(step): index for index, step in enumerate(layout.pivot_steps)}
+        self._cycle = PartialRow(len(self._steps), self._skip)
         self._recent: dict[bytes, None] = {}
         self._plain = not (layout.device_key or layout.select or layout.pivot_index or layout.clock_unit == "date")
         self._name_device()
@@ -69,13 +69,13 @@ class Framer:
         """The short cut for a run of faultless lines. Does nothing, and says so, unless it can do them all."""
         if not self._plain or self._topic or len(block) > MAX_LINE_BYTES:
             return False
-        body = unseal_many(block, self.layout.checksum) if self.layout.checksum else block
+        body = strip_checksums(block, self.layout.checksum) if self.layout.checksum else block
         rows: Sequence[Any] | None = self.family.read_many(body) if body else None
         if not rows:
             return False
         clock, count, values, stamp = self._clock, self._count, self._values, self.timeline.stamp
         if (b"nan" in block or b"NaN" in block) and any(
-            math.isnan(row[place]) for place in (clock, count) if place is not None for row in rows
+            math.isnan(row[index]) for index in (clock, count) if index is not None for row in rows
         ):
             return False
         clock, count, append = clock or 0, count or 0, events.append  # the timeline ignores what it has no use for
@@ -87,16 +87,16 @@ class Framer:
     def take(self, line: Line, events: list[Event]) -> bool:
         """Append what the line gives. False if it is another device's or topic's."""
         if line.fault == INTERRUPTED:
-            self.lose()
+            self.drop_partial()
             self.timeline.broken = line.text
             return True
         if not self._is_our_topic(line):
             return False
         if line.fault:
-            self.lose()
+            self.drop_partial()
             self._skip(line.fault)
             return True
-        body = self._unsealed(line)
+        body = self._without_checksum(line)
         rows = self._read(body) if body else None
         if rows is None:
             self._take_text(line, body, events)
@@ -115,28 +115,28 @@ class Framer:
             self.family.spans_topics or self._topic in (None, line.topic) or (line.fault and not line.topic)
         ):
             return True
-        if self._scout.read(line) or (self.family.spans_topics and _same_tail(line.topic, self.layout)):
+        if self._other_reader.read(line) or (self.family.spans_topics and _same_tail(line.topic, self.layout)):
             self._note_other(line.topic)
         else:
             self.skipped["other topic"] += 1
         return False
 
-    def _unsealed(self, line: Line) -> Line | None:
+    def _without_checksum(self, line: Line) -> Line | None:
         if not self.layout.checksum:
             return line
-        text = unseal(line.text, self.layout.checksum)
+        text = strip_checksum(line.text, self.layout.checksum)
         return None if text is None else Line(text, line.arrival_s, line.topic, line.prefix)
 
     def _take_text(self, line: Line, body: Line | None, events: list[Event]) -> None:
         if not line.text.strip():
             return
         if body is None and ("*" in line.text[-9:] or line.text.startswith(self.layout.tag or "$")):
-            self.lose()
+            self.drop_partial()
             self._skip("checksum")
         elif body and (channels := reference.read_header(body.text)):
             self.described = reference.describe(self.layout, channels)
             return
-        elif self._cycle.cells and merged_start(self.layout.channels[0]).search(line.text):
+        elif self._cycle.cells and spliced_start_pattern(self.layout.channels[0]).search(line.text):
             self._skip("damaged")
         elif _GAP_MARK.match(line.text):
             self.timeline.broken = "recorded"
@@ -148,11 +148,11 @@ class Framer:
         self._note_misfit(line.text)
 
     def _take_row(self, row: Row, line: Line, events: list[Event]) -> bool:
-        device_id = None if self._device_key is None else label(row[self._device_key])
-        unselected = self._select and any(label(row[place]) != value for place, value in self._select)
+        device_id = None if self._device_key is None else identifier(row[self._device_key])
+        unselected = self._select and any(identifier(row[index]) != value for index, value in self._select)
         if self._device_id not in (None, device_id) or unselected:
             self._note_other(
-                device_name(self.layout, line.topic, device_id or ",".join(label(row[p]) for p, _ in self._select))
+                device_name(self.layout, line.topic, device_id or ",".join(identifier(row[p]) for p, _ in self._select))
             )
             return False
         values, tick = self._values(row), 0.0 if self._clock is None else row[self._clock]
@@ -175,13 +175,13 @@ class Framer:
         return True
 
     def _pivot(self, row: Row, value: float) -> list[Any]:
-        step = label(row[self.family.places[self.layout.pivot_index]])
-        if (place := self._steps.get(step)) is None:
+        step = identifier(row[self.family.indices[self.layout.pivot_index]])
+        if (index := self._steps.get(step)) is None:
             if step.endswith(self.layout.channels[0]):  # a stump and the first step
                 self._cycle.drop()
             self.skipped["other step"] += 1
             return []
-        return [tuple(cycle) for cycle in self._cycle.add_in_order(place, value)]
+        return [tuple(cycle) for cycle in self._cycle.add_in_order(index, value)]
 
     def _is_redelivered(self, row: Row) -> bool:
         """Without a clock or a counter, an equal message may be a true reading."""
@@ -211,7 +211,7 @@ class Framer:
         if len(self.others) < MAX_DEVICES:
             self.others.add(device)
 
-    def lose(self) -> None:
+    def drop_partial(self) -> None:
         """Drop what has been gathered of a frame."""
         self.family.reset()
         self._cycle.drop()
@@ -228,11 +228,11 @@ def _same_tail(topic: str, layout: Layout) -> bool:
     return not set(topic.split("/")[-2:]).isdisjoint(layout.columns)
 
 
-def _place(layout: Layout, name: str) -> int | None:
+def _index_of(layout: Layout, name: str) -> int | None:
     return layout.columns.index(name) if name else None
 
 
-def _picker(places: list[int]) -> Callable[[Row], tuple[Any, ...]]:
-    if len(places) > 1:
-        return itemgetter(*places)
-    return lambda row: (row[places[0]],)
+def _tuple_getter(indices: list[int]) -> Callable[[Row], tuple[Any, ...]]:
+    if len(indices) > 1:
+        return itemgetter(*indices)
+    return lambda row: (row[indices[0]],)

@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from firmware_bridge import names
 from firmware_bridge.errors import LayoutError
 from firmware_bridge.layout import Layout
+from firmware_bridge.schema import names
+from firmware_bridge.schema.placeholders import is_placeholder
+from firmware_bridge.schema.units import time_unit
 
 _NO_READING = ("time", "sequence", "ignore")
 
@@ -36,7 +38,7 @@ def apply_declared(layout: Layout, declared: Sequence[Declared]) -> tuple[Layout
 
 
 def _match(layout: Layout, declared: Sequence[Declared]) -> dict[str, Declared]:
-    """By name; then what is left, by position, with or without the columns that are not readings."""
+    """Match columns to channels by name, and the rest by position, with or without the clock and the counter."""
     by_name = {entry.name.casefold(): entry for entry in declared} | {entry.name: entry for entry in declared}
     matched = {c: entry for c in layout.columns if (entry := by_name.get(c) or by_name.get(c.casefold()))}
     used = set(matched.values())
@@ -44,7 +46,7 @@ def _match(layout: Layout, declared: Sequence[Declared]) -> dict[str, Declared]:
     free = [column for column in layout.columns if column not in matched]
     measured = set(layout.measured)
     numeric = [column for column in free if not column.startswith("text")]
-    positional = [column for column in numeric if names.is_placeholder(column)]
+    positional = [column for column in numeric if is_placeholder(column)]
     unnamed = [column for column in positional if column in measured]
     readings = [entry for entry in rest if entry.role not in ("time", "sequence")]
     if not unnamed or not readings:
@@ -69,7 +71,7 @@ def _give_role(layout: Layout, column: str, entry: Declared) -> Layout:
         else:
             unit, ignore = None, [*ignore, layout.clock]
         if unit != "date":
-            unit = names.clock_unit(entry.unit or "") or unit or names.clock_unit(entry.name)
+            unit = time_unit(entry.unit or "") or unit or names.clock_unit_of(entry.name)
         sequence = "" if layout.sequence == column else layout.sequence
         return replace(layout, clock=column, clock_unit=unit, sequence=sequence, ignore=tuple(filter(None, ignore)))
     if layout.clock == column:

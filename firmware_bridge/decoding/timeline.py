@@ -4,7 +4,8 @@ import math
 from typing import Literal
 
 from firmware_bridge.frames import Event, Gap
-from firmware_bridge.layout import SECONDS_PER_TICK, Layout
+from firmware_bridge.layout import Layout
+from firmware_bridge.schema.units import SECONDS_PER_TICK
 
 TimeBase = Literal["clock", "rate", "arrival", "assumed"]
 

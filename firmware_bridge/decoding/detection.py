@@ -8,14 +8,18 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from firmware_bridge import names, reference, roles
-from firmware_bridge.checksum import find_checksum, unseal
+from firmware_bridge import reference
+from firmware_bridge.decoding.columns import assign_roles, columns_of, find_device_key
 from firmware_bridge.errors import LayoutError
-from firmware_bridge.formats.cells import Row, is_number, label
+from firmware_bridge.formats.cells import Row, identifier, is_number
+from firmware_bridge.formats.checksum import find_checksum, strip_checksum
+from firmware_bridge.formats.lines import Line
 from firmware_bridge.formats.registry import FAMILIES
 from firmware_bridge.layout import Layout
-from firmware_bridge.lines import Line
-from firmware_bridge.series import Series
+from firmware_bridge.schema import names
+from firmware_bridge.schema.placeholders import is_placeholder
+from firmware_bridge.schema.roles import needs_more_rows
+from firmware_bridge.schema.sample import ColumnSample
 
 _CHATTER = re.compile(
     r"(?:rst|load|configsip|clk_drv):|mode:[DQ]|(?:ets|entry|ho|load|tail|chksum|csum) \w*\d"  # an ESP's boot ROM
@@ -29,7 +33,7 @@ _STATUS_TOPIC = re.compile(r"(?:^|/)(?:STATE|LWT|INFO\d?|(?i:status|debug|config
 
 
 @dataclass
-class Finding:
+class Candidate:
     """A layout, with the rows that it finds in the lines of one device."""
 
     layout: Layout
@@ -39,7 +43,7 @@ class Finding:
     rows: list[Row]
     device_id: str = ""
     doubtful: bool = False
-    columns: dict[str, Series] = field(default_factory=dict)
+    columns: dict[str, ColumnSample] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
     def score(self, expected: set[str]) -> float:
@@ -48,172 +52,176 @@ class Finding:
         if FAMILIES[self.layout.family].spans_lines and len(self.layout.columns) > 1:
             numbers += numbers // len(self.rows)  # the partial rows at either end
         columns = {name.casefold() for name in self.layout.columns}
-        if len(columns) == len(expected) or any(not names.is_placeholder(name) for name in columns & expected):
+        if len(columns) == len(expected) or any(not is_placeholder(name) for name in columns & expected):
             numbers *= 2
         return numbers * (0.05 if _STATUS_TOPIC.search(self.topic) else 1.0)
 
 
-def find_layout(lines: Sequence[Line], given: Layout, expected: set[str]) -> Finding | None:
+def find_layout(lines: Sequence[Line], given: Layout, expected: set[str]) -> Candidate | None:
     """The layout that reads the most numbers, with whatever `given` sets left as it is."""
     lines = [line for line in lines if not line.fault]
     checksum = given.checksum or find_checksum([line.text for line in lines])
     if checksum:
-        lines = [replace(line, text=unseal(line.text, checksum) or line.text) for line in lines]
+        lines = [replace(line, text=strip_checksum(line.text, checksum) or line.text) for line in lines]
     headers = [channels for line in lines if checksum and (channels := reference.read_header(line.text))]
     if headers:  # a slow board sends more of these than frames, and they are JSON that is full of numbers
         lines = [replace(line, text="") if reference.read_header(line.text) else line for line in lines]
     if not given.pattern:
-        lines = [_muted(line) for line in lines]
+        lines = [_blank_chatter(line) for line in lines]
     for _ in range(_MOST_COUNTDOWNS + 1):
-        if not (findings := sorted(_findings(lines, given), key=lambda finding: -finding.score(expected))):
+        if not (candidates := sorted(_candidates(lines, given), key=lambda candidate: -candidate.score(expected))):
             return None
-        finding = _one_device(findings[0], given)
-        if not finding.rows:
+        candidate = _one_device(candidates[0], given)
+        if not candidate.rows:
             return None
-        if not _is_countdown(finding):
-            _settle_roles(finding, findings, replace(given, checksum=checksum), headers[-1] if headers else None)
-            if finding.layout.measured:
-                return finding
-        spent = set(map(id, finding.lines))
+        if not _is_countdown(candidate):
+            _settle_roles(candidate, candidates, replace(given, checksum=checksum), headers[-1] if headers else None)
+            if candidate.layout.measured:
+                return candidate
+        spent = set(map(id, candidate.lines))
         lines = [replace(line, text="") if id(line) in spent else line for line in lines]
     return None
 
 
-def _settle_roles(finding: Finding, rivals: list[Finding], given: Layout, header: list[dict[str, Any]] | None) -> None:
-    layout = finding.layout
-    has_twin = any(rival.topic != finding.topic and rival.layout.columns == layout.columns for rival in rivals)
-    topic = layout.topic or (finding.topic if has_twin else given.topic)
+def _settle_roles(
+    candidate: Candidate, rivals: list[Candidate], given: Layout, header: list[dict[str, Any]] | None
+) -> None:
+    layout = candidate.layout
+    has_twin = any(rival.topic != candidate.topic and rival.layout.columns == layout.columns for rival in rivals)
+    topic = layout.topic or (candidate.topic if has_twin else given.topic)
     layout = replace(layout, checksum=given.checksum, topic=topic)
     if given.checksum and layout.tag == reference.TAG and not given.columns:
-        finding.layout, finding.doubtful = reference.name_columns(layout, header), header is None
+        candidate.layout, candidate.doubtful = reference.name_columns(layout, header), header is None
     else:
-        finding.doubtful = roles.in_doubt(layout, finding.columns)
-        finding.layout = roles.assign_roles(layout, finding.columns, rename=not given.columns)
-    finding.columns = dict(zip(finding.layout.columns, finding.columns.values(), strict=True))
+        candidate.doubtful = needs_more_rows(candidate.columns)
+        candidate.layout = assign_roles(layout, candidate.columns, rename=not given.columns)
+    candidate.columns = dict(zip(candidate.layout.columns, candidate.columns.values(), strict=True))
 
 
-def _muted(line: Line) -> Line:
+def _blank_chatter(line: Line) -> Line:
     """Keep boot messages and comments from passing for rows. A comment may still be the header."""
     commented_out = _COMMENT.match(line.text) and re.search(r"(?<![\w.-])\d", line.text)
     return replace(line, text="") if commented_out or _CHATTER.match(line.text, 0, 200) else line
 
 
-def _findings(lines: list[Line], given: Layout) -> Iterator[Finding]:
+def _candidates(lines: list[Line], given: Layout) -> Iterator[Candidate]:
     by_topic: dict[str, list[Line]] = defaultdict(list)
     for line in lines:
         by_topic[line.topic].append(line)
     busiest = sorted(by_topic, key=lambda topic: -len(by_topic[topic]))[:_MOST_TOPICS]
     for name in [given.family] if given.family else ["regex"] if given.pattern else FAMILIES:
         for topic in [""] if FAMILIES[name].spans_topics else busiest:
-            if finding := _try_family(name, lines if FAMILIES[name].spans_topics else by_topic[topic], topic, given):
-                yield finding
+            if candidate := _try_family(name, lines if FAMILIES[name].spans_topics else by_topic[topic], topic, given):
+                yield candidate
 
 
-def _try_family(name: str, lines: list[Line], topic: str, given: Layout) -> Finding | None:
+def _try_family(name: str, lines: list[Line], topic: str, given: Layout) -> Candidate | None:
     family = FAMILIES[name]
     if not (layout := family.guess(lines, given)):
         return None
     layout = replace(layout, units=layout.units | given.units, ending=given.ending or layout.ending)
     reader = family(layout, lambda reason: None)
     found = [(line, row) for line in lines for row in reader.read(line) or () if any(map(is_number, row))]
-    return Finding(layout, topic, [line for line, _ in found], [row for _, row in found]) if found else None
+    return Candidate(layout, topic, [line for line, _ in found], [row for _, row in found]) if found else None
 
 
-def _one_device(finding: Finding, given: Layout) -> Finding:
+def _one_device(candidate: Candidate, given: Layout) -> Candidate:
     """Where a field tells devices apart, learn again from the rows of one."""
-    layout = finding.layout
-    finding.columns = roles.columns_of(layout, finding.rows, [line.arrival_s for line in finding.lines])
-    key = given.device_key if given.device_key in layout.columns else roles.find_device_key(finding.columns)
-    wanted = {name: label(value) for name, value in given.select.items() if name in layout.columns}
+    layout = candidate.layout
+    candidate.columns = columns_of(layout, candidate.rows, [line.arrival_s for line in candidate.lines])
+    key = given.device_key if given.device_key in layout.columns else find_device_key(candidate.columns)
+    wanted = {name: identifier(value) for name, value in given.select.items() if name in layout.columns}
     if key == given.pivot_index or not (key or wanted):
-        return finding
-    places = [
-        place
-        for place in range(len(finding.rows))
-        if all(label(finding.columns[name].cells[place]) == value for name, value in wanted.items())
+        return candidate
+    indices = [
+        index
+        for index in range(len(candidate.rows))
+        if all(identifier(candidate.columns[name].cells[index]) == value for name, value in wanted.items())
     ]
     select = dict(given.select) if wanted else {}
     device_id = ""
-    if key and places:
-        ids = {place: label(finding.columns[key].cells[place]) for place in places}
+    if key and indices:
+        ids = {index: identifier(candidate.columns[key].cells[index]) for index in indices}
         device_id = Counter(ids.values()).most_common(1)[0][0]
         if len(set(ids.values())) > 1:
             select[key] = device_id
-        places = [place for place in places if ids[place] == device_id]
-    own = Finding(layout, finding.topic, [finding.lines[p] for p in places], [finding.rows[p] for p in places])
-    if layout.family == "json" and len(places) < len(finding.rows):  # its keys need not be the others'
+        indices = [index for index in indices if ids[index] == device_id]
+    own = Candidate(
+        layout, candidate.topic, [candidate.lines[p] for p in indices], [candidate.rows[p] for p in indices]
+    )
+    if layout.family == "json" and len(indices) < len(candidate.rows):  # its keys need not be the others'
         own = _try_family("json", own.lines, own.topic, given) or own
     known = own.layout.columns
     select = {name: value for name, value in select.items() if name in known}
     own.layout, own.device_id = replace(own.layout, device_key=key if key in known else "", select=select), device_id
-    own.columns = roles.columns_of(own.layout, own.rows, [line.arrival_s for line in own.lines])
+    own.columns = columns_of(own.layout, own.rows, [line.arrival_s for line in own.lines])
     return own
 
 
-def _is_countdown(finding: Finding) -> bool:
+def _is_countdown(candidate: Candidate) -> bool:
     """Whether the rows only count seconds, attempts or progress."""
-    numeric = [series for series in finding.columns.values() if series.numbers]
-    moving = [series for series in numeric if any(series.steps)]
+    numeric = [sample for sample in candidate.columns.values() if sample.numbers]
+    moving = [sample for sample in numeric if any(sample.steps)]
     if len(numeric) > 2 or len(moving) != 1 or not moving[0].whole:
         return False
-    series = moving[0]
-    labelled = finding.layout.family not in ("delimited", "topics", "regex") or bool(finding.layout.tag)
-    return series.counts_down or (labelled and series.steady and series.numbers[0] <= series.step)
+    sample = moving[0]
+    labelled = candidate.layout.family not in ("delimited", "topics", "regex") or bool(candidate.layout.tag)
+    return sample.counts_down or (labelled and sample.steady and sample.numbers[0] <= sample.step)
 
 
-def apply_given(finding: Finding, given: Layout) -> Layout:
-    """The finding's layout with the user's roles and pivot."""
-    layout = finding.layout
+def apply_given(candidate: Candidate, given: Layout) -> Layout:
+    """The candidate's layout with the user's roles and pivot."""
+    layout = candidate.layout
     clock, sequence = given.clock or layout.clock, given.sequence or layout.sequence
-    index, value = (given.pivot_index, given.pivot_value) if given.pivot_index else _long_form(finding)
-    taken = {given.clock, given.sequence, index, value}
+    pivot, value = (given.pivot_index, given.pivot_value) if given.pivot_index else _long_form(candidate)
+    taken = {given.clock, given.sequence, pivot, value}
     clock = "" if clock != given.clock and clock in {*taken, *given.ignore} else clock
-    sequence = "" if index or (sequence != given.sequence and sequence in {*taken, *given.ignore}) else sequence
+    sequence = "" if pivot or (sequence != given.sequence and sequence in {*taken, *given.ignore}) else sequence
     ignore = dict.fromkeys((*layout.ignore, layout.clock, layout.sequence, *given.ignore))
     layout = replace(
         layout,
         clock=clock,
         clock_unit=given.clock_unit or (layout.clock_unit if clock == layout.clock else None),
         sequence=sequence,
-        ignore=tuple(name for name in ignore if name not in ("", clock, sequence, index, value)),
-        pivot_index=index,
+        ignore=tuple(name for name in ignore if name not in ("", clock, sequence, pivot, value)),
+        pivot_index=pivot,
         pivot_value=value,
         device_key=given.device_key or layout.device_key,
         select=layout.select | given.select,
     )
     layout.__post_init__()
-    if not index:
-        finding.warnings += _cycle_warning(layout, finding.columns) + _ramp_warning(layout, finding.columns)
+    if not pivot:
+        candidate.warnings += _cycle_warning(layout, candidate.columns) + _ramp_warning(layout, candidate.columns)
         return layout
-    return replace(layout, pivot_steps=given.pivot_steps or _steps(index, finding.columns[index]))
+    return replace(layout, pivot_steps=given.pivot_steps or _steps(pivot, candidate.columns[pivot]))
 
 
-def _long_form(finding: Finding) -> tuple[str, str]:
+def _long_form(candidate: Candidate) -> tuple[str, str]:
     """The index and value of rows such as {"sensor": "MQ3", "value": 311}."""
-    measured = finding.layout.measured
+    measured = candidate.layout.measured
     value = next((name for name in measured if len(measured) == 1 or name.lower() == "value"), "")
-    for name, series in finding.columns.items():
-        if value and series.is_text and names.is_sensor_key(name) and len(set(series.texts)) > 1:
+    for name, sample in candidate.columns.items():
+        if value and sample.is_text and names.is_sensor_key(name) and len(set(sample.texts)) > 1:
             return name, value
     return "", ""
 
 
-def _steps(index: str, series: Series) -> tuple[int | str, ...]:
-    if series.is_text:
-        return tuple(dict.fromkeys(series.texts))
-    if not series.whole or not series.numbers:
+def _steps(index: str, sample: ColumnSample) -> tuple[int | str, ...]:
+    if sample.is_text:
+        return tuple(dict.fromkeys(sample.texts))
+    if not sample.whole or not sample.numbers:
         raise LayoutError(f"pivot_index must be a column of whole numbers or of names, which {index!r} is not")
-    return tuple(sorted({int(number) for number in series.numbers}))
+    return tuple(sorted({int(number) for number in sample.numbers}))
 
 
-def _ramp_warning(layout: Layout, columns: dict[str, Series]) -> list[str]:
+def _ramp_warning(layout: Layout, columns: dict[str, ColumnSample]) -> list[str]:
     ramps = [name for name in layout.measured if columns[name].whole and columns[name].keeps_pace]
-    if layout.clock or ramps != list(layout.columns[:1]) or not names.is_placeholder(ramps[0]):
+    if layout.clock or ramps != list(layout.columns[:1]) or not is_placeholder(ramps[0]):
         return []
     return [f'{ramps[0]} climbs steadily, and is kept as a reading. If it is a clock, give it the role "time".']
 
 
-def _cycle_warning(layout: Layout, columns: dict[str, Series]) -> list[str]:
+def _cycle_warning(layout: Layout, columns: dict[str, ColumnSample]) -> list[str]:
     for name in layout.measured[:8]:
         if rows := columns[name].cycle_rows:
             return [

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 
 from firmware_bridge import reference
-from firmware_bridge.declared import Declared
+from firmware_bridge.decoding.declared import Declared
+from firmware_bridge.decoding.detection import Candidate, apply_given, find_layout
 from firmware_bridge.errors import LayoutError
-from firmware_bridge.finding import Finding, apply_given, find_layout
+from firmware_bridge.formats.lines import Line
 from firmware_bridge.layout import Layout
 from firmware_bridge.limits import MAX_HELD_BYTES, MAX_HELD_LINES
-from firmware_bridge.lines import Line
-from firmware_bridge.names import is_placeholder, is_sensor_key
-from firmware_bridge.series import SURE_ROWS
+from firmware_bridge.schema.names import is_sensor_key
+from firmware_bridge.schema.placeholders import is_placeholder
+from firmware_bridge.schema.sample import SURE_ROWS
 
 _FIRST_LOOK_LINES = 64
 _AMPLE_ROWS = 32
@@ -18,7 +19,7 @@ _WATCH_S = 0.5
 """How long a live device is watched, to compare its clock with ours."""
 
 
-class Learner:
+class LayoutLearner:
     """Looks at what it holds whenever that has doubled, and on a live link as time passes."""
 
     def __init__(self, given: Layout, declared: Sequence[Declared]) -> None:
@@ -31,47 +32,47 @@ class Learner:
         self._bytes = 0
         self._look_at_lines = _FIRST_LOOK_LINES
         self._look_at_s = float("-inf")
-        self._finding: Finding | None = None
+        self._candidate: Candidate | None = None
         self._unseen = False
 
     def mark(self, fault: Line) -> None:
         self.held.append(fault)
 
-    def hold(self, line: Line) -> Finding | None:
+    def hold(self, line: Line) -> Candidate | None:
         self.held.append(line)
         self._bytes += len(line.text)
         self._unseen = self.promising = True
         self.sample = line.text or self.sample
         if self.full:
-            finding = self.conclude()
-            return finding if finding and len(finding.rows) > 1 else None
+            candidate = self.conclude()
+            return candidate if candidate and len(candidate.rows) > 1 else None
         if len(self.held) < self._look_at_lines:
             return None
         self._look_at_lines *= 2
-        finding = self._look()
-        if finding and len(finding.rows) >= _AMPLE_ROWS and self._is_sure(finding, line.arrival_s):
-            return self._accept(finding)
+        candidate = self._look()
+        if candidate and len(candidate.rows) >= _AMPLE_ROWS and self._is_sure(candidate, line.arrival_s):
+            return self._accept(candidate)
         return None
 
-    def tick(self, now_s: float) -> Finding | None:
+    def tick(self, now_s: float) -> Candidate | None:
         if now_s >= self._look_at_s and self._unseen:
             self._look_at_s = now_s + 0.1 + 1e-3 * len(self.held)  # looking costs more as the lines pile up
             self._look()
         elif self._unseen:
             return None
-        finding = self._finding
-        return self._accept(finding) if finding and self._is_sure(finding, now_s) else None
+        candidate = self._candidate
+        return self._accept(candidate) if candidate and self._is_sure(candidate, now_s) else None
 
-    def conclude(self) -> Finding | None:
+    def conclude(self) -> Candidate | None:
         """The best layout for what there is. A lone line counts only if it cannot be a banner."""
-        finding = self._look()
-        if finding is None:
+        candidate = self._look()
+        if candidate is None:
             return None
-        layout = finding.layout
+        layout = candidate.layout
         plain = layout.family in ("json", "regex") or (layout.family == "delimited" and not layout.tag)
-        if len(finding.rows) == 1 and not layout.checksum and len(layout.measured) < (2 if plain else 3):
+        if len(candidate.rows) == 1 and not layout.checksum and len(layout.measured) < (2 if plain else 3):
             return None
-        return self._accept(finding)
+        return self._accept(candidate)
 
     @property
     def full(self) -> bool:
@@ -81,31 +82,31 @@ class Learner:
         """Give up the oldest lines."""
         oldest, self.held = self.held[:count], self.held[count:]
         self._bytes = sum(len(line.text) for line in self.held)
-        self._finding, self.promising = None, self.promising and bool(self.held)
+        self._candidate, self.promising = None, self.promising and bool(self.held)
         return oldest
 
-    def _look(self) -> Finding | None:
+    def _look(self) -> Candidate | None:
         try:
-            self._finding = find_layout(self.held, self.given, self._expected)
+            self._candidate = find_layout(self.held, self.given, self._expected)
         except LayoutError as error:
-            self._finding, self.refusal = None, str(error)
-        self._unseen, self.promising = False, self._finding is not None
-        return self._finding
+            self._candidate, self.refusal = None, str(error)
+        self._unseen, self.promising = False, self._candidate is not None
+        return self._candidate
 
-    def _accept(self, finding: Finding) -> Finding:
-        finding.layout = apply_given(finding, self.given)
-        return finding
+    def _accept(self, candidate: Candidate) -> Candidate:
+        candidate.layout = apply_given(candidate, self.given)
+        return candidate
 
-    def _is_sure(self, finding: Finding, now_s: float | None) -> bool:
-        layout, rows, first_s = finding.layout, len(finding.rows), finding.lines[0].arrival_s
+    def _is_sure(self, candidate: Candidate, now_s: float | None) -> bool:
+        layout, rows, first_s = candidate.layout, len(candidate.rows), candidate.lines[0].arrival_s
         watched_s = float("inf") if now_s is None or first_s is None else now_s - first_s
         if layout.tag == reference.TAG and layout.checksum:
-            return not finding.doubtful or (now_s is not None and watched_s > 2 * reference.HEADER_PERIOD_S)
-        if finding.doubtful or (watched_s < _WATCH_S and rows < 16 * _AMPLE_ROWS):
+            return not candidate.doubtful or (now_s is not None and watched_s > 2 * reference.HEADER_PERIOD_S)
+        if candidate.doubtful or (watched_s < _WATCH_S and rows < 16 * _AMPLE_ROWS):
             return False
-        for name, series in finding.columns.items():
-            in_turn = name == self.given.pivot_index or (series.is_text and is_sensor_key(name))
-            if in_turn and rows <= 2 * len(set(series.cells)):
+        for name, sample in candidate.columns.items():
+            in_turn = name == self.given.pivot_index or (sample.is_text and is_sensor_key(name))
+            if in_turn and rows <= 2 * len(set(sample.cells)):
                 return False
         if len(layout.measured) == 1:
             return rows >= SURE_ROWS

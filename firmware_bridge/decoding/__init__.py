@@ -1,0 +1,1 @@
+"""The steps of the decoder: learning a layout, making frames under it, and timing them."""

@@ -1,0 +1,76 @@
+"""Writes the schema's roles into a layout, and finds the column that tells devices apart."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from firmware_bridge.formats.cells import Row, identifier
+from firmware_bridge.layout import Layout
+from firmware_bridge.schema import names
+from firmware_bridge.schema.placeholders import channel_placeholders
+from firmware_bridge.schema.roles import Columns, find_roles
+from firmware_bridge.schema.sample import SURE_ROWS, ColumnSample
+
+_MOST_DEVICE_IDS = 250
+_UUID_LENGTH = 32
+
+
+def columns_of(layout: Layout, rows: Sequence[Row], arrivals_s: Sequence[float | None]) -> dict[str, ColumnSample]:
+    return {name: ColumnSample([row[index] for row in rows], arrivals_s) for index, name in enumerate(layout.columns)}
+
+
+def find_device_key(columns: Columns) -> str:
+    """The column that names the device, if there is one."""
+
+    def is_key(name: str, sample: ColumnSample) -> bool:
+        if names.kind_of(name) != "device" or any(part.isdigit() for part in name.split(".")):
+            return False
+        if sample.is_text:
+            return len(set(sample.texts)) < len(sample.texts) or len(sample.texts[0]) < _UUID_LENGTH
+        return bool(sample.numbers) and not _numbers_messages(name, columns)
+
+    keys = [name for name, sample in columns.items() if is_key(name, sample)]
+    return max(keys, key=lambda name: len(set(map(identifier, columns[name].cells))), default="")
+
+
+def _numbers_messages(name: str, columns: Columns) -> bool:
+    """Whether an `id` counts messages. Devices that take turns climb by one too, but repeat, and read differently."""
+    sample = columns[name]
+    if not (names.may_be_counter(name) and sample.counts and len(sample.numbers) >= SURE_ROWS):
+        return False
+    ids = len(set(sample.numbers))
+    readings = (other for key, other in columns.items() if not names.is_bookkeeping(key))
+    return ids > _MOST_DEVICE_IDS or (ids == len(sample.numbers) and not any(other.jumps for other in readings))
+
+
+def assign_roles(layout: Layout, columns: Columns, *, rename: bool) -> Layout:
+    """The layout with its clock, counter and ignored columns. `rename` numbers unnamed readings from ch0."""
+    free = {name: sample for name, sample in columns.items() if name != layout.device_key}
+    roles, clock, counter = find_roles(free)
+    others = [name for name in free if name not in (clock, counter)]
+    ignore = [name for name in others if free[name].is_text or not _is_recorded(name, roles[name])]
+    if len(ignore) == len(others):  # a device whose only reading is called "state"
+        ignore = [name for name in ignore if free[name].is_text or names.kind_of(name) != "state"]
+    layout = replace(layout, clock=clock, sequence=counter, ignore=tuple(ignore))
+    positional = tuple(name for name in layout.columns if name not in ("device", "state"))
+    unnamed = layout.family in ("delimited", "regex") and positional == channel_placeholders(len(positional))
+    return _renumber(layout) if unnamed and rename else layout
+
+
+def _is_recorded(name: str, role: names.Role) -> bool:
+    """An altitude is no input to a model, but it is a measurement, and so is kept."""
+    return not names.is_bookkeeping(name) if role == "ignore" else role not in ("time", "sequence")
+
+
+def _renumber(layout: Layout) -> Layout:
+    renamed = {layout.clock: "clock", layout.sequence: "sequence", layout.device_key: layout.device_key}
+    renamed |= {name: f"text{number}" for number, name in enumerate(layout.ignore)}
+    renamed |= dict(zip(layout.measured, channel_placeholders(len(layout.measured)), strict=True)) | {"": ""}
+    return replace(
+        layout,
+        columns=tuple(renamed.get(name, name) for name in layout.columns),
+        ignore=tuple(renamed[name] for name in layout.ignore),
+        clock=renamed[layout.clock],
+        sequence=renamed[layout.sequence],
+        units={renamed.get(name, name): unit for name, unit in layout.units.items()},
+    )
