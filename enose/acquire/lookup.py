@@ -4,6 +4,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
+from enose.errors import InputError
 from enose.io.profile import PROFILE_NAME, Profile, load_profile
 from enose.io.walk import find_above
 from firmware_bridge.layout import Layout
@@ -37,6 +38,8 @@ def profile_for(source: str | Path, device: Device) -> Profile:
 
 def source_for(source: str | Path, profile: Profile, journal: "Journal | None" = None) -> Source:
     """The source that a SOURCE stands for, not yet opened. With a `journal`, a broker keeps our session."""
+    if "://" not in str(source) and Path(source).is_dir():
+        raise InputError(f"{source} is a folder. Give one recording in it, a serial port, mqtt://host/topic or sim:.")
     made = make_source(str(source), profile.link, SCHEMES)
     if journal and is_mqtt(str(source)):
         made.session = journal.session  # type: ignore[attr-defined]

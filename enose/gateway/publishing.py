@@ -10,11 +10,11 @@ from urllib.parse import quote
 import msgspec
 from paho.mqtt.client import topic_matches_sub
 
-from enose.acquire.lookup import is_mqtt
 from enose.errors import InputError
 from enose.gateway.home_assistant import discovery
 from enose.model.live.status import Status
 from firmware_bridge.transports.broker import Broker
+from firmware_bridge.transports.schemes import is_mqtt
 from firmware_bridge.transports.settings import Link
 
 MAX_QUEUED = 10_000

@@ -6,7 +6,6 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from enose.acquire.lookup import is_mqtt
 from enose.errors import InputError
 from enose.gateway.publishing import Destination
 from enose.io.output import write_file
@@ -15,6 +14,7 @@ from enose.model.live.classifier import live_thresholds
 from enose.model.model import Model
 from enose.web.server import parse_address
 from firmware_bridge.transports.broker import Broker
+from firmware_bridge.transports.schemes import is_mqtt
 
 ENVIRONMENT_FILE = "/etc/enose.env"
 

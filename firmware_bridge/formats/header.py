@@ -2,11 +2,11 @@
 
 import csv
 import re
-from collections import Counter
 
 from firmware_bridge.formats.cells import UNIT, is_number, parse_cell
 from firmware_bridge.layout import Layout
 from firmware_bridge.schema import names
+from firmware_bridge.schema.placeholders import distinct_names
 
 _LEAD_IN = re.compile(r"^(?:#+|//|(?i:header|columns|format|fields|labels?) ?:)\s*")
 _UNIT = re.compile(rf"[(\[]?(?:{UNIT}|-)[)\]]?")
@@ -60,12 +60,4 @@ def column_names(fields: list[str]) -> tuple[str, ...]:
     """A header's fields as distinct names."""
     header = [_LEAD_IN.sub("", fields[0].strip()) or "index", *map(str.strip, fields[1:])]
     header = [name.strip("-=* ") or name if name.startswith(("--", "==", "**")) else name for name in header]
-    seen: Counter[str] = Counter()
-    result: dict[str, None] = {}
-    for name in header:
-        unique = name
-        while unique in result:
-            seen[name] += 1
-            unique = f"{name}_{seen[name] + 1}"
-        result[unique] = None
-    return tuple(result)
+    return distinct_names(header)

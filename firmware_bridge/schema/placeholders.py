@@ -1,6 +1,8 @@
 """Names for columns that have none. Such columns are matched by position, whichever spelling they have."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 
 _PLACEHOLDER = re.compile(r"(?!(?i:.*pm ?\d+\.))(?:ch|column_|step|text|.*\.|)\d+")
 
@@ -13,6 +15,19 @@ def channel_placeholders(count: int) -> tuple[str, ...]:
 def column_placeholder(index: int) -> str:
     """`column_1` for index 0: a column of a table, numbered as in a spreadsheet and as options number it."""
     return f"column_{index + 1}"
+
+
+def distinct_names(header: Iterable[str]) -> tuple[str, ...]:
+    """A header's names, with repeats numbered: `MQ3`, `MQ3_2`."""
+    repeats: Counter[str] = Counter()
+    names: dict[str, None] = {}
+    for given in header:
+        name = given
+        while name in names:
+            repeats[given] += 1
+            name = f"{given}_{repeats[given] + 1}"
+        names[name] = None
+    return tuple(names)
 
 
 def is_placeholder(name: str) -> bool:

@@ -58,6 +58,4 @@ def make_source(address: str, link: Link, schemes: Mapping[str, SourceFactory] =
             f"{scheme_of(address)}:// is no kind of source. Give a serial port, a file, mqtt://host/topic "
             "(mqtts:// for TLS), or socket://host:port for lines over TCP."
         )
-    if Path(address).is_dir():
-        raise BridgeError(f"{address} is a folder. Give one recording in it, a serial port, mqtt://host/topic or sim:.")
     return _serial(address, link)

@@ -11,10 +11,11 @@ from enose.acquire.events import Health, Note, Samples
 from enose.acquire.feed import Feed
 from enose.acquire.logs.draft import Draft
 from enose.acquire.logs.writer import ROTATE_S, Logbook
-from enose.acquire.lookup import Device, is_mqtt, profile_for, source_for
+from enose.acquire.lookup import Device, profile_for, source_for
 from enose.acquire.operator import Operator, RunStatus
 from enose.acquire.storage.raw_capture import RawCapture
 from enose.errors import InputError
+from firmware_bridge.transports.schemes import is_mqtt
 
 LATENCY_S = 0.5
 """How long frames may wait to be written together, and so what SIGKILL can lose of a serial stream."""
