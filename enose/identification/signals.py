@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from calibration.arrays import Floats
 from calibration.volterra.timeline import Timeline
 from enose.errors import InputError
+from firmware_bridge.schema.clock import AmbiguousClock
 
 if TYPE_CHECKING:
     from enose.io.tables.table import Table
@@ -156,9 +157,14 @@ def _names(given: Sequence[str] | None, columns: Floats, letter: str) -> tuple[s
 
 def _read_clock(table: "Table", column: int) -> tuple[Floats, list[str]]:
     from enose.io.columns.clock import read_clock
-    from enose.io.roles import guess_channel, seconds_per_unit
 
-    clock = read_clock(table, column, seconds_per_unit(guess_channel(table.names[column])))
+    try:
+        clock = read_clock(table, column)
+    except AmbiguousClock as error:
+        raise InputError(
+            f"{table.source}: the clock {error.name!r} could count in {' or in '.join(error.units)}. "
+            f"Give the samples in a second with --rate, or name the column {error.name}_{error.units[0]}."
+        ) from None
     return clock.seconds, [clock.guess.replace("device.toml", "--rate")] if clock.guess else []
 
 

@@ -14,9 +14,11 @@ from calibration.data.channels import VOLTS_PER_UNIT, Channel, Circuit, Role
 from enose.errors import InputError
 from enose.io.limits import MAX_CHANNELS, MAX_SETTINGS_BYTES
 from enose.io.output import write_file
-from enose.io.roles import guess_channel, unit_named
+from enose.io.roles import guess_channel
 from enose.io.text import fold, keyword, read_utf8, tidy
 from firmware_bridge.layout import HELP, Layout
+from firmware_bridge.schema.placeholders import column_placeholder
+from firmware_bridge.schema.units import unit_named
 from firmware_bridge.transports.settings import Commands, Link
 
 PROFILE_NAME = "device.toml"
@@ -66,7 +68,7 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
             names = self.layout.columns
         listed = {spell(c.name): c for spell in (keyword, fold, str) for c in self.described}
         found = [listed.get(name) or listed.get(fold(name)) or listed.get(keyword(name)) for name in names or ()]
-        guessed = [guess_channel(name) for name in names or (f"column_{i + 1}" for i in range(count))]
+        guessed = [guess_channel(name) for name in names or map(column_placeholder, range(count))]
         if not any(c.role == "gas" for c in self.channels) or any(c and c.role == "gas" for c in found):
             repeats = Counter(c.name for c in found if c)
             return tuple(

@@ -28,7 +28,7 @@ NAMES = {
     "pressure": ["Pressure", "press_hPa"],
     "time": ["time_s", "Time (ms)", "millis", "Minute", "TimeStamp", "created_at", "时间"],
     "sequence": ["index", "Unnamed: 0", "Serial Number", "seq", "#"],
-    "ignore": ["id", "sample_id", "Altitude", "TVC", "CO(GT)", "Age", "Weight_g", "pump", "Label", "batch"],
+    "ignore": ["id", "sample_id", "Altitude", "pump", "Label", "batch"],
 }
 
 
@@ -66,9 +66,9 @@ def test_features_belong_to_the_sensor_in_their_name(tmp_path):
 
 
 def test_text_in_a_sensor_is_missing_and_noted(tmp_path):
-    dataset = read_text(tmp_path, "time_s,a\n0,5\n1,ERR\n2,7\n3,6\n4,5\n")
+    dataset = read_text(tmp_path, "time_s,a\n0,5\n1,oops\n2,7\n3,6\n4,5\n")
     assert_allclose(column(dataset, "a"), [5, np.nan, 7, 6, 5])
-    assert noted(dataset, "'ERR'")
+    assert noted(dataset, "'oops'")
 
 
 def test_a_code_for_no_reading_is_missing(tmp_path):

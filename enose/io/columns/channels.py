@@ -6,17 +6,31 @@ from collections.abc import Collection
 import numpy as np
 from msgspec.structs import replace
 
-from calibration.arrays import Floats
 from calibration.data.channels import Channel, Role
 from enose.errors import InputError
 from enose.io.columns.clock import is_written_time
 from enose.io.profile import Profile
 from enose.io.request import Request
-from enose.io.roles import guess_channel, names_a_sensor, sensors_of_features, unit_named
-from enose.io.tables.table import Table
+from enose.io.roles import sensors_of_features
+from enose.io.tables.table import Column, Table
+from firmware_bridge.schema.missing import is_missing
+from firmware_bridge.schema.names import names_a_gas, names_a_sensor
+from firmware_bridge.schema.roles import find_roles
+from firmware_bridge.schema.sample import LONG_ROWS, ColumnSample
+from firmware_bridge.schema.units import unit_named
+
+_REASONS = {
+    "time": "it rises like a clock",
+    "sequence": "it numbers the rows",
+    "ignore": "it holds text, mixed units, or a value that is set in steps",
+}
+_STEPPED_CONCENTRATION, _STEPPED_SET_POINT = 0.05, 0.01
+"""The share of rows in which a column that is set, and not measured, may change."""
+_ROWS_TO_TELL = 20
 
 
 def channels_of(table: Table, profile: Profile, request: Request, reserved: Collection[int]) -> tuple[Channel, ...]:
+    """A channel for each column. Options overrule the profile, and the profile overrules names and values."""
     try:
         channels = list(profile.channels_for(table.names if table.named else None, len(table.names)))
     except InputError as error:
@@ -30,11 +44,23 @@ def channels_of(table: Table, profile: Profile, request: Request, reserved: Coll
         request.note(
             "No column has the name of a gas channel in device.toml, so they were matched by position", table.source
         )
+    samples = {c.name: _sample(table.columns[i]) for i, c in enumerate(channels) if i not in reserved}
+    found = find_roles(samples)
     for index, channel in enumerate(channels):
         if channel.name in listed and channel.role == "gas" and index not in reserved:
             table.numbers(index)
         elif channel.name not in listed and index not in reserved:
-            channels[index] = _check_against_values(table, index, channel, request)
+            column, role = table.columns[index], found.by_name[channel.name]
+            if column.numbers is None:
+                role = "time" if is_written_time(table, index) else "ignore"
+            elif role == "gas" or (table.named and not column.name):
+                role = _role_by_values(table, index, samples[channel.name], bool(found.clock)) or role
+            if role != "gas" and channel.role == "gas" and (column.numbers is not None or names_a_sensor(channel.name)):
+                request.note(f"{channel.name} is not used as a sensor: {_REASONS[role]}", table.source)
+            unit = channel.unit if role == channel.role else None
+            channels[index] = replace(
+                channel, role=role, unit=unit or (unit_named(column.unit, role) if role == "gas" else None)
+            )
 
     sensors = sensors_of_features(
         [channel.name for channel in channels if channel.role == "gas" and channel.name not in listed]
@@ -54,52 +80,26 @@ def channels_of(table: Table, profile: Profile, request: Request, reserved: Coll
     return tuple(replace(channel, role=roles[i]) if i in roles else channel for i, channel in enumerate(channels))
 
 
-def _check_against_values(table: Table, index: int, guess: Channel, request: Request) -> Channel:
-    """The guess from a column's name, checked against what it holds."""
-    column, name = table.columns[index], guess.name
-    if column.numbers is None:
-        if names_a_sensor(name):
-            request.note(f"{name} is not used as a sensor: it holds text, or numbers in mixed units", table.source)
-        return Channel(name=name, role="time" if is_written_time(table, index) else "ignore")
-    values = column.numbers[:2000]
-    if name in ("t", "T"):
-        rising = (np.diff(values) > 0).mean() > (0.75 if name == "t" else 0.95) if len(values) > 1 else name == "t"
-        return Channel(name=name, role="time" if rising else "temperature")
-    if name == "H" and "T" in table.names and "G" not in table.names:
-        return Channel(name=name, role="humidity")
-    if name.lower() in ("no", "n", "i", "count", "min") and (np.diff(values) < 0).sum() > len(values) / 4:
-        return Channel(name=name)  # nitric oxide, a letter or a feature, for it does not rise
-    if guess.role != "gas":
-        return guess
-    if not names_a_sensor(name) and (
-        finding := _not_a_reading(name, values, column.numbers, bool(column.name) or not table.named)
-    ):
-        role, reason = finding
-        request.note(f"{name} is not used as a sensor: {reason}", table.source)
-        return Channel(name=name, role=role)
-    unit = guess.unit or unit_named(column.unit, "gas")
-    return guess if unit == guess.unit else replace(guess_channel(name), unit=unit)
+def _sample(column: Column) -> ColumnSample:
+    if column.numbers is None and column.cells is not None:
+        return ColumnSample([np.nan if is_missing(text) else text for text in column.cells[:LONG_ROWS]])
+    return ColumnSample([] if column.numbers is None else column.numbers[:LONG_ROWS].tolist())
 
 
-def _not_a_reading(name: str, start: Floats, values: Floats, expected: bool) -> tuple[Role, str] | None:
-    """`start` is the first of the `values`; a column without a name is not `expected` where the others have one."""
-    steps = np.diff(start)
-    if not expected and (np.isnan(start).all() or (start % 1 == 0).all()):
-        return "sequence", "it has no name, like a saved index"
-    if len(steps) < 7:
+def _role_by_values(table: Table, index: int, sample: ColumnSample, has_clock: bool) -> Role | None:
+    """The role of a column that is no reading, where only a file can show it: a stream has no whole columns."""
+    name, values = table.columns[index].name, table.numbers(index)
+    if names_a_sensor(name) or (names_a_gas(name) and not re.search("(?i)pp[mb]", name)):
         return None
-    step = float(np.sort(steps)[len(steps) // 2])
-    if step > 0 and (np.abs(steps - step) <= 0.02 * step).mean() > 0.9:
-        if step == 1 and start[0] < 9e8:
-            return "sequence", "it counts the rows"
-        return "time", "it rises in even steps, like a clock"
-    if step > 0 and len(steps) >= 30 and (steps > 0).all() and (np.abs(steps - step) <= 0.3 * step).mean() > 0.9:
-        return "time", "it rises in even steps, like a clock"
-    if len(values) >= 20 and np.ptp(values) == len(values) - 1 and (np.diff(np.sort(values)) == 1).all():
-        return "sequence", "it numbers the rows"
+    if table.named and not name and sample.whole:
+        return "sequence"  # a saved index
+    if len(values) < _ROWS_TO_TELL:
+        return None
+    if sample.counts or (np.ptp(values) == len(values) - 1 and (np.diff(np.sort(values)) == 1).all()):
+        return "sequence"
+    if sample.keeps_time and not has_clock:
+        return "time"
     changes = np.count_nonzero(np.diff(values)) / len(values)
-    if changes < 0.05 and re.search(r"(?i)pp[mb]|conc", name):
-        return "ignore", "it holds a concentration that is set in steps"
-    if 0 < changes < 0.01 and name.startswith("column_") and values.min() == 0 and values.max() >= 5:
-        return "ignore", "it is switched on and off, like a set-point"
-    return None
+    if changes < _STEPPED_CONCENTRATION and re.search(r"(?i)pp[mb]|conc", name):
+        return "ignore"
+    return "ignore" if 0 < changes < _STEPPED_SET_POINT and not name and values.min() == 0 else None

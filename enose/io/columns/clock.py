@@ -9,14 +9,15 @@ import pandas as pd
 
 from calibration.arrays import Floats
 from enose.errors import InputError
-from enose.io.roles import SECONDS_PER_UNIT, guess_channel, unit_named
-from enose.io.tables.numbers import is_missing
+from enose.io.roles import guess_channel
 from enose.io.tables.table import Table
+from firmware_bridge.schema.clock import clock_scale
+from firmware_bridge.schema.missing import is_missing
+from firmware_bridge.schema.names import clock_unit_of
+from firmware_bridge.schema.sample import LONG_ROWS
+from firmware_bridge.schema.units import SECONDS_PER_TICK, ClockUnit, time_unit
 
 DAY_S = 86400.0
-_UNIX_S = (9e8, 4e9)
-"""1998 to 2096."""
-_SPREADSHEET_DAYS, _SPREADSHEET_EPOCH = (36000, 73000), 25569
 _TIME_OF_DAY = r"(\d+):(\d\d)(?::(\d\d))?(?:[.,:](\d+))?(?: ?([AaPp])\.?[Mm]\.?)?"
 _WRITTEN = re.compile(
     rf"{_TIME_OF_DAY}$|\d+([-/.])\d+\6\d+|(\w+,? )?\d+[ -][A-Za-z]{{3,9}}[ -]\d\d"
@@ -43,28 +44,18 @@ def find_clock(table: Table) -> int | None:
     return next((i for i in indices if guess_channel(table.names[i]).role == "time" or is_written_time(table, i)), None)
 
 
-def read_clock(table: Table, index: int, unit_s: float | None, rate_hz: float | None = None) -> Clock:
-    """One column. Where its unit is not given, the size of its values and steps tells."""
-    name, ticks = table.names[index], table.columns[index].numbers
-    if ticks is None:
+def read_clock(table: Table, index: int, unit: ClockUnit | None = None, rate_hz: float | None = None) -> Clock:
+    """One column in seconds. Raises `AmbiguousClock` if no `unit` is given and its values fit several."""
+    name, column = table.names[index], table.columns[index]
+    if (ticks := column.numbers) is None:
         return _parse_written(table, index)
-    unit_s = unit_s or SECONDS_PER_UNIT.get(unit_named(table.columns[index].unit, "time") or "")
-    known = ticks[:1000][np.isfinite(ticks[:1000])]
-    steps = np.abs(np.diff(known))
-    start, step = (known[0] if len(known) else 0.0), (float(np.median(steps[steps > 0])) if steps.any() else 0.0)
-    for unit in [unit_s] if unit_s else [1.0, 1e-3, 1e-6, 1e-9]:
-        if _UNIX_S[0] < start * unit < _UNIX_S[1]:
-            return Clock(ticks * unit, dated=True)
-    if unit_s:
-        return Clock(ticks * unit_s)
-    if _SPREADSHEET_DAYS[0] < start < _SPREADSHEET_DAYS[1] and (step < 0.005 or "date" in name.lower()):
-        return Clock(np.round((ticks - _SPREADSHEET_EPOCH) * DAY_S, 3), dated=True)
-    if rate_hz and step:
-        unit_name = min(SECONDS_PER_UNIT, key=lambda unit: abs(np.log(SECONDS_PER_UNIT[unit] * step * rate_hz)))
-    else:
-        unit_name = "ms" if step >= 90 and (known % 1 == 0).all() else "s"
-    guess = f"The clock {name!r} names no unit and was taken to be in {unit_name}; device.toml can say otherwise"
-    return Clock(ticks * SECONDS_PER_UNIT[unit_name], guess=guess)
+    unit = unit or time_unit(column.unit) or clock_unit_of(name)
+    scale = clock_scale(name, [t for t in ticks[:LONG_ROWS].tolist() if t == t], unit=unit, rate_hz=rate_hz)
+    seconds = ticks * SECONDS_PER_TICK[scale.unit]
+    if scale.offset_s:
+        seconds = np.round(seconds + scale.offset_s, 3)  # a spreadsheet's days are no finer
+    guess = f"The clock {name!r} names no unit and was taken to be in {scale.unit}; device.toml can say otherwise"
+    return Clock(seconds, scale.dated, None if unit or scale.dated else guess)
 
 
 def _parse_written(table: Table, index: int) -> Clock:

@@ -3,11 +3,14 @@
 import numpy as np
 
 from calibration.arrays import Bools, Floats
-from enose.io.roles import guess_channel, names_a_gas, names_a_sensor
+from enose.io.roles import guess_channel
 from enose.io.tables.table import Column, Table
+from firmware_bridge.schema.names import names_a_gas, names_a_sensor
 
 MOST_CODES = 12
 """A column with more different numbers is a measurement."""
+_SENSOR_NAMES = 4
+"""So many names such as `MQ3` show how a table names its sensors."""
 _ROWS_TO_TELL = 8
 """In fewer, readings could fall this way by chance."""
 
@@ -39,25 +42,30 @@ def with_label_from(table: Table, flags: list[int]) -> Table:
 def settings(table: Table, starts: Bools, label: int, taken: set[int | None]) -> list[int]:
     """The columns that describe the sample, and so may give its label away, for they do not vary as readings do.
 
-    They are the label again as numbers, or change only at the `starts` of exposures, or hold a few codes.
+    They are the label again as numbers, or change only at the `starts` of exposures, or hold a few codes, or are named
+    by a plain word (`age`, `Brix`) among columns named as sensors.
     """
     codes, distinct = table.columns[label].factorize()
     if not 2 <= len(distinct) <= len(table) / 4:
         return []
     firsts = np.unique(codes, return_index=True)[1]
+    columns = _unclaimed(table, taken | {label}).items()
     some = slice(None, None, len(table) // 2000 + 1)
     varieties = [len(np.unique(column.numbers[some])) for column in table.columns if column.numbers is not None]
     most_codes = min(MOST_CODES, float(np.median(varieties or [0])) / 4)
+
+    among_sensors = sum(map(names_a_sensor, table.names)) >= max(_SENSOR_NAMES, len(columns))
 
     def is_setting(name: str, values: Floats) -> bool:
         if np.array_equal(values[firsts][codes], values):
             return True
         if names_a_gas(name):  # a coarse sensor, such as one that reports whole ppm
             return False
+        if among_sensors and not any(map(str.isdigit, name)):
+            return True
         held = starts.mean() < 0.25 and not np.diff(values)[~starts[1:]].any()
         return bool(held or len(np.unique(values[some])) <= most_codes)
 
-    columns = _unclaimed(table, taken | {label}).items()
     return [index for index, values in columns if np.ptp(values) > 0 and is_setting(table.names[index], values)]
 
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from enose.errors import InputError
+from enose.io.columns.headings import SENSOR_KEY_NAMES, VALUE_NAMES
 from enose.io.limits import MAX_CHANNELS
-from enose.io.roles import SENSOR_KEY_NAMES, VALUE_NAMES, guess_channel
+from enose.io.roles import guess_channel
 from enose.io.tables.table import Table, make_table
 
 

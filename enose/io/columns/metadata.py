@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from calibration.arrays import Bools
-from enose.io import roles
+from enose.io.columns import headings
 from enose.io.columns.clock import is_written_time
 from enose.io.columns.label_encodings import MOST_CODES, filled_down, one_hot, settings, with_label_from
 from enose.io.profile import Profile
 from enose.io.request import Request
+from enose.io.roles import guess_channel
 from enose.io.tables.table import Table
 from enose.io.text import fold, keyword
 
@@ -56,7 +57,7 @@ def find_metadata(table: Table, profile: Profile, request: Request, guess_label:
     meta = replace(meta, label=label, aside=tuple(flags))
     if others := settings(table, starts_of(table, meta), label, taken | meta.indices):
         request.note(
-            "Not used, for repeating the label or holding only a few set values: "
+            "Not used, as they seem to describe the sample and could give its label away: "
             f"{', '.join(table.names[index] for index in others)}. If one is a sensor, list it in a device.toml"
         )
     return table, replace(meta, aside=(*flags, *others))
@@ -74,18 +75,18 @@ def _named_metadata(table: Table, taken: set[int | None], request: Request, gues
     def classes(index: int) -> bool:
         return worded(index) and could_be_label(table, index)
 
-    label = table.find(request.label_column) if request.label_column else take(roles.LABEL_NAMES)
+    label = table.find(request.label_column) if request.label_column else take(headings.LABEL_NAMES)
     if label is None:
-        label = take(roles.TEXT_LABEL_NAMES[:2], worded)
+        label = take(headings.TEXT_LABEL_NAMES[:2], worded)
     if label is None and guess_label:
-        label = take(roles.OUTCOME_NAMES, lambda index: could_be_label(table, index))
+        label = take(headings.OUTCOME_NAMES, lambda index: could_be_label(table, index))
     if label is None and guess_label:
-        label = take(roles.TEXT_LABEL_NAMES, classes)
-    group = table.find(request.group_column) if request.group_column else take(roles.GROUP_NAMES)
-    phase, concentration = take(roles.PHASE_NAMES, worded), take(roles.CONCENTRATION_NAMES)
-    exposure = take(roles.EXPOSURE_NAMES)
+        label = take(headings.TEXT_LABEL_NAMES, classes)
+    group = table.find(request.group_column) if request.group_column else take(headings.GROUP_NAMES)
+    phase, concentration = take(headings.PHASE_NAMES, worded), take(headings.CONCENTRATION_NAMES)
+    exposure = take(headings.EXPOSURE_NAMES)
     if label is None and guess_label:
-        free = [index for index in names.values() if roles.guess_channel(table.names[index]).role == "gas"]
+        free = [index for index in names.values() if guess_channel(table.names[index]).role == "gas"]
         candidates = list(filter(classes, free))
         label = candidates[0] if len(candidates) == 1 else None
     return MetadataColumns(label, group, exposure, phase, concentration)

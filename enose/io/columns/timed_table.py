@@ -1,6 +1,6 @@
 """From a table to readings: what each column is, and when each row was taken."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,10 +14,10 @@ from enose.io.columns.channels import channels_of
 from enose.io.columns.clock import Clock, best_clock, make_monotonic, read_clock
 from enose.io.profile import Profile
 from enose.io.request import Request
-from enose.io.roles import seconds_per_unit
 from enose.io.tables.table import Column, Table
-
-_SENTINELS = {-127, -200, -999, -9999}
+from firmware_bridge.schema.clock import AmbiguousClock
+from firmware_bridge.schema.missing import MISSING_CODES, is_missing_code
+from firmware_bridge.schema.units import time_unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,23 +56,20 @@ class TimedTable:
 
 def describe(table: Table, profile: Profile, request: Request, reserved: Collection[int] = ()) -> TimedTable:
     """Find the channels and the clock of a table. `reserved` columns hold labels and the like."""
-    for text in table.notes:
-        request.note(text, table.source)
     channels = channels_of(table, profile, request, reserved)
-    table = _without_sentinels(table, channels, request)
+    measured = (index for index, channel in enumerate(channels) if channel.role not in ("time", "sequence", "ignore"))
+    table, notes = without_missing_codes(table, measured)
+    for text in (*table.notes, *notes):
+        request.note(text, table.source)
     if not any(channel.role == "gas" for channel in channels):
         raise InputError(
             f"{table.source} has no column of gas readings among {', '.join(table.names[:12])}. "
             'If one is, list it in a device.toml with role = "gas".'
         )
-    clocks = []
     for index, channel in enumerate(channels):
-        if channel.role == "time":
-            clock = read_clock(table, index, seconds_per_unit(channel), profile.rate_hz)
-            clocks += [clock] if np.isfinite(clock.seconds).any() else []
-        elif channel.role == "gas" and (wrong := table.unreadable(index)):
+        if channel.role == "gas" and (wrong := table.unreadable(index)):
             request.note(f"Text such as {wrong[0][1][:20]!r} in {channel.name} was read as missing", table.source)
-    chosen, days = best_clock(clocks)
+    chosen, days = best_clock(_clocks(table, channels, profile))
     if chosen and chosen.guess:
         request.note(chosen.guess, table.source)
     if chosen and _is_out_of_order(chosen.seconds):
@@ -82,19 +79,36 @@ def describe(table: Table, profile: Profile, request: Request, reserved: Collect
     return TimedTable(table, channels, chosen, days, profile.rate_hz)
 
 
-def _without_sentinels(table: Table, channels: tuple[Channel, ...], request: Request) -> Table:
-    """The table with NaN for a logger's code for no reading, which stands far below every real one."""
-    if table.grid is not None and _SENTINELS.isdisjoint(np.fmin.reduce(table.grid).tolist()):
-        return table
-    for index, (column, channel) in enumerate(zip(table.columns, channels, strict=True)):
-        if column.numbers is None or channel.role in ("time", "sequence", "ignore"):
-            continue
-        if (lowest := np.fmin.reduce(column.numbers)) in _SENTINELS:
-            numbers = np.where(column.numbers == lowest, np.nan, column.numbers)
-            if not (numbers < lowest / 4).any():
-                request.note(f"{lowest:g} was taken to mean a missing reading", table.source)
+def _clocks(table: Table, channels: Sequence[Channel], profile: Profile) -> list[Clock]:
+    """The table's clocks. One whose unit cannot be told is asked about, unless another gives the time."""
+    clocks, doubt = [], None
+    for index, channel in enumerate(channels):
+        if channel.role == "time":
+            try:
+                unit = time_unit(channel.unit or "") or profile.layout.clock_unit
+                clocks.append(read_clock(table, index, unit, profile.rate_hz))
+            except AmbiguousClock as error:
+                doubt = error
+    clocks = [clock for clock in clocks if np.isfinite(clock.seconds).any()]
+    if doubt and best_clock(clocks)[0] is None:
+        raise InputError(f"{table.source}: {doubt}")
+    return clocks
+
+
+def without_missing_codes(table: Table, indices: Iterable[int]) -> tuple[Table, list[str]]:
+    """The table with NaN for a logger's codes for no reading, such as -999, in these columns; and notes on them."""
+    if table.grid is not None and not (table.grid <= max(MISSING_CODES)).any():
+        return table, []
+    found = set()
+    for index in indices:
+        column = table.columns[index]
+        if column.numbers is not None and (coded := np.isin(column.numbers, MISSING_CODES)).any():
+            lowest = np.fmin.reduce(column.numbers[~coded], initial=np.nan)
+            if codes := [code for code in np.unique(column.numbers[coded]) if is_missing_code(code, lowest)]:
+                numbers = np.where(np.isin(column.numbers, codes), np.nan, column.numbers)
                 table = table.with_column(index, Column(column.name, numbers, unit=column.unit))
-    return table
+                found.update(codes)
+    return table, [f"{code:g} was taken to mean a missing reading" for code in sorted(found)]
 
 
 def _is_out_of_order(seconds: Floats) -> bool:

@@ -13,6 +13,7 @@ from enose.io.layouts import bosch, drift, home_activity, plain_tables, with_man
 from enose.io.request import Request
 from enose.io.text import keyword
 from enose.io.walk import files_under
+from firmware_bridge.schema.placeholders import column_placeholder
 
 LAYOUTS = (with_manifest, home_activity, drift, bosch, plain_tables)
 """Each has `claim(files, request)`, the files that are its own, and `read(files, request)`. Order counts."""
@@ -59,7 +60,7 @@ def _check_ignored(dataset: Dataset, request: Request) -> None:
 
 
 def _note_fallbacks(dataset: Dataset, request: Request) -> None:
-    if unnamed := [channel.name for channel in dataset.gas_channels if channel.name.startswith("column_")]:
+    if unnamed := [c for i, c in enumerate(dataset.channels) if c.role == "gas" and c.name == column_placeholder(i)]:
         request.note(
             f"{len(unnamed)} columns with no name were taken for gas sensors. Leave out any that is a temperature, "
             "a humidity or a setting with --ignore and its number, or name them in a device.toml"

@@ -14,6 +14,7 @@ from enose.errors import InputError
 from enose.io.limits import MAX_CHANNELS, MAX_CLASSES
 from enose.io.request import Request
 from enose.io.text import fold, keyword, tidy
+from firmware_bridge.schema.placeholders import column_placeholder
 
 
 def merge(parts: Sequence[Dataset], request: Request) -> Dataset:
@@ -48,7 +49,7 @@ def _keys(channels: Sequence[Channel]) -> list[str]:
 
 def _compatible(parts: Sequence[Dataset], request: Request) -> list[Dataset]:
     layouts = Counter(part.channels for part in parts)
-    unnamed = {layout for layout in layouts if all(c.name.startswith("column_") for c in layout)}
+    unnamed = {layout for layout in layouts if all(c.name == column_placeholder(i) for i, c in enumerate(layout))}
     usual = layouts.most_common(1)[0][0]
     wanted = {keyword(channel.name) for channel in usual if channel.role == "gas"}
     kept = []

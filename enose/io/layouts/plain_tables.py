@@ -14,9 +14,9 @@ from enose.io.exposures.path_labels import PathLabel, labels_from_folders, label
 from enose.io.exposures.time_series import is_air_a_class, run_exposures
 from enose.io.output import safe_name
 from enose.io.request import Request
-from enose.io.roles import names_a_sensor
 from enose.io.tables.read import TABLE_SUFFIXES
 from enose.io.tables.table import Table
+from firmware_bridge.schema.names import names_a_sensor
 
 
 def claim(files: Sequence[Path], request: Request) -> list[Path]:

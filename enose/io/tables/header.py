@@ -6,9 +6,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from enose.io.roles import is_unit
-from enose.io.tables.numbers import is_missing, match_number
+from enose.io.tables.numbers import match_number
 from enose.io.text import keyword, tidy
+from firmware_bridge.schema.missing import is_missing
+from firmware_bridge.schema.units import is_unit
 
 Row = Sequence[str]
 _DATE_CLOCK_OR_FILE = re.compile(r"(?i)\s*\d+[-/.:]\d+[-/.:]\d+|.*\w\.(csv|tsv|txt|dat|log|xlsx)\s*$")

@@ -7,11 +7,6 @@ from collections.abc import Iterable, Sequence
 
 from enose.io.text import tidy
 
-MISSING = frozenset(
-    {"", "-", "--", "---", "?", "nan", "-nan", "na", "n/a", "null", "none", "ovf"}
-    | {"inf", "-inf", "+inf", "infinity", "-infinity"}
-    | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
-)  # fmt: skip
 _UNIT = r"%|%RH|°?[CF]|[kKM]?(?:Ω|[oO]hms?)|m?[VW]|pp[mb]|[hk]?Pa|m?s|sec|min|h|k?g|counts?|[$€£¥]|USD|EUR|GBP"
 _NUMBER = re.compile(
     rf"[$€£¥]? ?(?P<digits>[-+]?(?:\d{{1,3}}(?:[ ',.]\d{{3}})+|\d+|(?=[.,]\d))(?:[.,]\d*)?(?:[eE][-+]?\d+)?)"
@@ -19,10 +14,6 @@ _NUMBER = re.compile(
     re.ASCII,
 )
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:[,.]\d{3})+")
-
-
-def is_missing(cell: str) -> bool:
-    return cell.strip().lower() in MISSING
 
 
 def match_number(cell: str) -> re.Match[str] | None:

@@ -1,7 +1,6 @@
 """A table as it was saved: named columns of numbers or text."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -13,8 +12,10 @@ from numpy.typing import NDArray
 from calibration.arrays import Floats, Ints
 from enose.errors import InputError
 from enose.io.limits import MAX_CHANNELS
-from enose.io.tables.numbers import is_missing, match_number, to_numbers
+from enose.io.tables.numbers import match_number, to_numbers
 from enose.io.text import fold, keyword, tidy
+from firmware_bridge.schema.missing import OVERLOAD, is_missing
+from firmware_bridge.schema.placeholders import column_placeholder, distinct_names
 
 _SUMMARIES = {"total", "sum", "mean", "average", "avg", "median", "std", "stdev", "sd", "min", "max"}
 
@@ -130,7 +131,7 @@ def check_width(source: str, width: int) -> None:
 
 def without_overloads(numbers: Floats) -> Floats:
     """Infinity is a missing reading, and so are the 9.9e37 and 3.4e38 by which instruments mean it."""
-    overloaded = (numbers > 1e30) | (numbers < -1e30)
+    overloaded = (numbers > OVERLOAD) | (numbers < -OVERLOAD)
     return np.where(overloaded, np.nan, numbers) if overloaded.any() else numbers
 
 
@@ -171,7 +172,8 @@ def make_table(source: str, columns: Sequence[Column], notes: Sequence[str]) -> 
             notes, unwanted[row] = [*notes, f"The row {first[row]!r} was taken for a summary and left out"], True
     if unwanted.all():
         raise InputError(f"{source} has no rows of data.")
-    table = Table(source, tuple(columns), _distinct_names(columns), len(unwanted), tuple(notes))
+    names = distinct_names([column.name or column_placeholder(i) for i, column in enumerate(columns)])
+    table = Table(source, tuple(columns), tuple(names), len(unwanted), tuple(notes))
     return table.take(np.flatnonzero(~unwanted)) if unwanted.any() else table
 
 
@@ -179,15 +181,3 @@ def _blank(column: Column) -> NDArray[np.bool_]:
     if column.cells is None and column.numbers is not None:
         return np.isnan(column.numbers)
     return np.asarray(column.cells == "")
-
-
-def _distinct_names(columns: Sequence[Column]) -> tuple[str, ...]:
-    names: dict[str, None] = {}
-    repeats: Counter[str] = Counter()
-    for index, column in enumerate(columns, 1):
-        name = given = column.name or f"column_{index}"
-        while name in names:
-            repeats[given] += 1
-            name = f"{given}_{repeats[given] + 1}"
-        names[name] = None
-    return tuple(names)
