@@ -18,18 +18,18 @@ from calibration.response.sensitivity import sensitivity_matrix
 from enose.model.splits import folds
 from enose.model.study import Study
 from enose.model.validation.inner_folds import InnerFolds
-from enose.model.validation.tuning import tune_and_predict, tune_on
+from enose.model.validation.tuning import tune, tune_and_predict
 
 SIZE = 4
 PAPER = {"ga-qpso, sensor entropy alone": "79.1%", "ga-qpso, both entropies": "88.3%"}
 
 
 def _greedy(inner: InnerFolds) -> list[int]:
-    settings, chosen = tune_on(inner), []
-    scorer = inner.scorer(settings.recipe)
+    (recipe, settings), chosen = tune(inner), []
+    scorer = inner.scorer(recipe)
     while len(chosen) < SIZE:
         free = sorted(set(inner.sensors.tolist()) - set(chosen))
-        scores = [scorer.score(np.array([*chosen, k]), settings.c, settings.width).smoothed for k in free]
+        scores = [scorer.score(np.array([*chosen, k]), settings).smoothed for k in free]
         chosen.append(free[np.argmax(scores)])
     return sorted(chosen)
 

@@ -8,6 +8,7 @@ import numpy as np
 from benchmarks.harness import DATA, Row, duration, isolated, median_seconds
 from calibration.arrays import Floats, Ints
 from calibration.data.exposures import Dataset
+from enose.model.decision.settings import Settings
 
 Case = tuple[Floats, Ints, Ints, Ints, float, float]
 """Features (exposures, inputs, features), each input's sensor, labels, fold numbers, C and the kernel's width."""
@@ -25,13 +26,13 @@ def _case(name: str, count: int) -> Case:
     from enose.model.splits import fold_numbers
     from enose.model.study import Study
     from enose.model.validation.inner_folds import InnerFolds
-    from enose.model.validation.tuning import tune_on
+    from enose.model.validation.tuning import tune
 
     study = Study.of(_dataset(name, count))
-    settings = tune_on(InnerFolds(study.examples, 0))
+    recipe, settings = tune(InnerFolds(study.examples, 0))
     # Five folds for both sides, which two batches could not give.
     numbers = fold_numbers(study.labels, np.arange(len(study.labels)), 0)
-    return study.tables[settings.recipe], study.owners, study.labels, numbers, settings.c, settings.width
+    return study.tables[recipe], study.owners, study.labels, numbers, settings.c, settings.relative_gamma
 
 
 def _subsets(owners: Ints, count: int) -> list[Ints]:
@@ -49,7 +50,7 @@ def _score_ours(case: Case, count: int) -> tuple[float, float, float]:
     scorer = Scorer(Scaler.fit(x)(x), np.repeat(owners, table.shape[2]), labels, [numbers])
 
     def score(subset: Ints) -> float:
-        return scorer.score(subset, c, width).accuracy or 0.0
+        return scorer.score(subset, Settings(c, width)).accuracy or 0.0
 
     alone, threaded = (
         median_seconds(lambda: list(map(score, subsets))),

@@ -35,13 +35,13 @@ from .io.matrix import write_matrix as write_matrix
 from .io.parts import read_parts as read_parts
 from .io.profile import Profile as Profile
 from .io.profile import load_profile as load_profile
+from .model.decision.classifier import Decision as Decision
 from .model.estimate import HeldOut as HeldOut
 from .model.inference.health import sensor_health as sensor_health
 from .model.learning.recalibration import Recalibration as Recalibration
 from .model.learning.recalibration import recalibrate as recalibrate
 from .model.live.classifier import LiveClassifier as LiveClassifier
 from .model.live.status import Status as Status
-from .model.model import Decision as Decision
 from .model.model import Model as Model
 from .model.prediction import Predictions as Predictions
 from .model.prediction import predict as predict

@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -39,7 +40,7 @@ class PpmCurve(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         return np.array(self.weights)
 
     def log_ppm(self, z: Floats) -> Floats:
-        """Whatever the range."""
+        """Return ln ppm, even outside the calibrated range."""
         return z.dot(self._weights) + self.offset
 
     def estimate(self, z: Floats) -> float | None:
@@ -49,8 +50,27 @@ class PpmCurve(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         return min(max(math.exp(log_ppm), self.low_ppm), self.high_ppm)
 
 
+class Doses(NamedTuple):
+    """Each exposure's concentration (NaN where it is not known) and group, and the name of such a group."""
+
+    ppm: Floats
+    groups: Ints
+    split: str
+
+
+def fit_curves(z: Floats, labels: Ints, owners: Ints, doses: Doses) -> tuple[PpmCurve | None, ...]:
+    """Fit a curve for each class that has enough doses, from scaled features (views, exposures, features)."""
+    by_class = (np.flatnonzero(labels == label) for label in range(labels.max() + 1))
+    return tuple(
+        fit_ppm(z[:, rows], doses.ppm[rows], doses.groups[rows], doses.split, owners)
+        if len(rows) >= MIN_EXPOSURES
+        else None
+        for rows in (own[dosed_rows(doses.ppm[own])] for own in by_class)
+    )
+
+
 def fit_ppm(z: Floats, ppm: Floats, groups: Ints, split: str, owners: Ints) -> PpmCurve | None:
-    """The curve of one gas, from features (views, exposures, features) whose sensors are `owners`.
+    """Fit the curve of one gas, from features (views, exposures, features) whose sensors are `owners`.
 
     None where it does no better on held-out groups than always naming the usual dose.
     """
@@ -94,29 +114,26 @@ def _blend(z: Floats, log_ppm: Floats, groups: Ints, owners: Ints) -> tuple[Floa
     A joint fit alone leans on small differences between sensors, which are the first thing that drift spoils.
     """
     tests = _folds(groups if _can_hold_out(groups, np.exp(log_ppm)) else np.arange(len(groups)))
-    widths = np.bincount(owners)
-    batches = [np.array([np.flatnonzero(owners == s) for s in np.flatnonzero(widths == w)]) for w in np.unique(widths)]
     weights, offset, total = np.zeros(len(owners)), 0.0, 0.0
-    for columns in [*batches, np.arange(len(owners))[None]]:
-        x, errors = np.moveaxis(z[..., columns], 2, 0), np.full((len(columns), len(_RIDGES)), 1e-9)
+    for columns in [*(owners == sensor for sensor in np.unique(owners)), np.full(len(owners), True)]:
+        x, errors = z[..., columns], np.full(len(_RIDGES), 1e-9)
         for test in tests:
-            slopes, offsets = _ridges(x[:, :, ~test], log_ppm[~test])
-            misses = x[:, :, test] @ slopes[:, None] + offsets[:, None, None] - log_ppm[test, None]
-            errors += np.abs(misses).sum(axis=(1, 2))
-        (slopes, offsets), each, best = _ridges(x, log_ppm), np.arange(len(columns)), errors.argmin(axis=1)
-        shares = errors[each, best] ** -2
-        weights[columns] += shares[:, None] * slopes[each, :, best]
-        offset, total = offset + float(shares @ offsets[each, best]), total + float(shares.sum())
+            slopes, offsets = _ridges(x[:, ~test], log_ppm[~test])
+            errors += np.abs(x[:, test] @ slopes.T + offsets - log_ppm[test, None]).sum(axis=(0, 1))
+        (slopes, offsets), best = _ridges(x, log_ppm), errors.argmin()
+        share = float(errors[best] ** -2)
+        weights[columns] += share * slopes[best]
+        offset, total = offset + share * float(offsets[best]), total + share
     return weights / total, offset / total
 
 
 def _ridges(x: Floats, log_ppm: Floats) -> tuple[Floats, Floats]:
-    """Slopes (fits, features, ridges) and offsets for x (fits, views, exposures, features)."""
-    y, x = np.tile(log_ppm - log_ppm.mean(), x.shape[1])[:, None], x.reshape(len(x), -1, x.shape[-1])
-    centre = x.mean(axis=1, keepdims=True)
-    x = x - centre
-    xt, wide = x.swapaxes(1, 2), x.shape[2] > len(y)
-    values, axes = np.linalg.eigh(x @ xt if wide else xt @ x)  # either Gram matrix will do, so take the smaller
-    solved = axes @ (axes.swapaxes(1, 2) @ (y if wide else xt @ y) / (values[..., None] + len(y) * _RIDGES))
-    slopes = xt @ solved if wide else solved
-    return slopes, log_ppm.mean() - (centre @ slopes)[:, 0]
+    """Slopes (penalties, features) and offsets under each of `_RIDGES`, for x (views, exposures, features)."""
+    from sklearn import config_context
+    from sklearn.linear_model import ridge_regression
+
+    y, x = np.tile(log_ppm - log_ppm.mean(), len(x)), x.reshape(-1, x.shape[-1])
+    centre, targets = x.mean(axis=0), np.repeat(y[:, None], len(_RIDGES), axis=1)
+    with config_context(skip_parameter_validation=True):
+        slopes = ridge_regression(x - centre, targets, len(y) * _RIDGES, solver="svd", check_input=False)
+    return slopes, log_ppm.mean() - slopes @ centre

@@ -1,4 +1,4 @@
-"""Which exposures are held out together."""
+"""Cross-validation folds of whole groups."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ def groups_per_class(labels: Ints, groups: Ints) -> Ints:
 
 
 def fold_numbers(labels: Ints, groups: Ints, seed: int, count: int = FOLDS) -> Ints:
-    """A fold for each exposure: whole groups, with each class spread over the folds as evenly as they allow.
+    """Return a fold for each exposure: whole groups, with each class spread over the folds as evenly as they allow.
 
     Where the groups cannot be held out, as inside one of only two, single exposures are.
     """
@@ -48,7 +48,7 @@ def folds(labels: Ints, groups: Ints, seed: int, count: int = FOLDS) -> list[Spl
 
 
 def thin(labels: Ints, groups: Ints, most: int, seed: int) -> Ints:
-    """At most `most` rows, taken in turn from each class of each group, so that the small ones stay whole."""
+    """Return at most `most` rows, taken in turn from each class of each group, so that the small ones stay whole."""
     if len(labels) <= most:
         return np.arange(len(labels))
     cells = labels if len(np.unique(groups)) > most // 10 else labels * (groups.max() + 1) + groups

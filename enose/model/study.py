@@ -43,6 +43,7 @@ class Study:
 
     @classmethod
     def of(cls, dataset: Dataset, window_s: float | None = None) -> Self:
+        """Screen the labelled exposures and compute their features. Raises `InputError` if none can be held out."""
         dataset = screen(_enough(_labelled(dataset)))
         classes, labels = np.unique([str(e.label) for e in dataset.exposures], return_inverse=True)
         grouped = any(e.group is not None for e in dataset.exposures)
@@ -82,13 +83,18 @@ class Study:
         return np.array([index[i.channel.owner] for i in self.recipes[0].inputs])
 
     @property
+    def ppm(self) -> Floats:
+        """Each exposure's concentration; NaN where it is not known."""
+        return np.array([exposure.concentration_ppm for exposure in self.dataset.exposures], dtype=float)
+
+    @property
     def examples(self) -> Examples:
         decorrelate = tuple(recipe.decorrelate for recipe in self.recipes)
         return Examples(self.tables, decorrelate, self.owners, self.labels, self.groups)
 
     @property
     def digest(self) -> str:
-        """Tells these exposures from any others, whatever their order."""
+        """A hash of the exposures, whatever their order."""
         first = self.recipes[0].inputs[0].channel
         column = self.dataset.channels.index(first)
         marks = sorted(

@@ -1,4 +1,4 @@
-"""A builder's wishes, by sensor name, and the parts list that answers them."""
+"""A builder's requirements by sensor name, and the parts list that answers them."""
 
 import math
 from collections.abc import Sequence
@@ -35,20 +35,22 @@ class Catalogue:
         parts: dict[str, str | None],
         size: int | None,
         max_size: int | None,
-        wishes: Requirements,
+        requirements: Requirements,
         rejected: Sequence[Rejection] = (),
     ) -> None:
         """`parts` has each sensor's part name, in the order of the sensors."""
         self.sensors, self._parts = tuple(parts), tuple(parts.values())
         unusable = {r.name.casefold() for r in rejected if r.kind == "channel"}
-        required = find_sensors(wishes.require, self.sensors, rejected)
-        excluded = find_sensors([name for name in wishes.exclude if name.casefold() not in unusable], self.sensors)
+        required = find_sensors(requirements.require, self.sensors, rejected)
+        excluded = find_sensors(
+            [name for name in requirements.exclude if name.casefold() not in unusable], self.sensors
+        )
         if both := sorted(set(required) & set(excluded)):
             raise InputError(f"{self.sensors[both[0]]} is both required and excluded. Choose one.")
-        self._costs = self._read_costs(wishes.parts, excluded)
+        self._costs = self._read_costs(requirements.parts, excluded)
         budgets = (
-            self._budget(wishes.max_price, 0, "--max-price", excluded),
-            self._budget(wishes.max_power_mw, 1, "--max-power", excluded),
+            self._budget(requirements.max_price, 0, "--max-price", excluded),
+            self._budget(requirements.max_power_mw, 1, "--max-power", excluded),
         )
         if np.isfinite(self._costs[0]).any():
             self._need_costs(0, "choosing by price", excluded)

@@ -41,9 +41,9 @@ class Constraints:
         allowed, needed = np.setdiff1d(np.arange(sensors), excluded), np.unique(np.array(required, np.int64))
         costs = np.full((2, sensors), np.nan) if costs is None else costs
         whole = cls(_sizes(len(allowed), len(needed), size, max_size), allowed, needed, costs, budgets)
-        sizes = tuple(k for k in whole.sizes if whole.fits(whole.thrifty(k)).any())
+        sizes = tuple(k for k in whole.sizes if whole.fits(whole.cheapest_subsets(k)).any())
         if not sizes:
-            least = [costs[row][whole.thrifty(whole.sizes[0])].sum(axis=1).min() for row in range(2)]
+            least = [costs[row][whole.cheapest_subsets(whole.sizes[0])].sum(axis=1).min() for row in range(2)]
             asks = [
                 f"{what} of at least {cost:g}"
                 for what, cost, most in zip(("a price", "a power in mW"), least, budgets, strict=True)
@@ -70,8 +70,8 @@ class Constraints:
         over = np.array(self.budgets) * (1 + 1e-9) < self.costs[:, subsets].sum(axis=-1).T
         return ~over.any(axis=-1)
 
-    def thrifty(self, size: int) -> Ints:
-        """The subsets that are cheapest under several blends of the two budgets, for a search to start from."""
+    def cheapest_subsets(self, size: int) -> Ints:
+        """Return the cheapest subset under each of several blends of the two budgets, for a search to start from."""
         free = np.setdiff1d(self.allowed, self.required)
         shares = np.nan_to_num(self.costs[:, free]) / np.maximum(self.budgets, 1e-12)[:, None]
         blends = np.linspace(0, 1, 9)[:, None]

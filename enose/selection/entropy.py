@@ -45,12 +45,19 @@ def pareto_subsets(
     selectivity_only: bool = False,
     progress: Progress = silent,
 ) -> EntropyFront:
-    """The arrays of `size` sensors that best trade selectivity (sensor_entropy) against diversity (gas_entropy).
+    """Find the arrays of `size` sensors that best trade selectivity (sensor_entropy) against diversity (gas_entropy).
 
-    `matrix` holds sensitivities, gases x sensors. At most `evaluations` subsets are scored. Left at None, a swarm
-    scores 20,000; `auto` enumerates up to three million, and otherwise searches until it gains no more or has scored
-    800,000. `required` and `excluded` are column indices. `selectivity_only` minimises sensor_entropy alone, and gives
-    one subset.
+    Parameters
+    ----------
+    matrix : sensitivities, gases x sensors.
+    size : the number of sensors in an array.
+    algorithm : "auto", "ga-qpso", "qpso", "spso", "pso" or "exhaustive".
+    evaluations : the most subsets to score. By default a swarm scores 20,000; "auto" enumerates up to three million,
+        and otherwise searches until it gains no more or has scored 800,000.
+    seed : seeds the swarm.
+    required, excluded : the columns that must, and must not, be in.
+    selectivity_only : minimise sensor_entropy alone, which gives one subset.
+    progress : called with the name of a stage, the steps done and their total.
     """
     sensitivity = _checked_matrix(matrix)
     sensors = sensitivity.shape[1]
@@ -101,7 +108,7 @@ def _enumerate(choice: Choice, terms: Terms, progress: Progress) -> Front:
 
 
 def _search(choice: Choice, terms: Terms, algorithm: str, budget: int, seed: int, progress: Progress) -> Front:
-    """One swarm tends to keep to the first good family of arrays that it meets, so `auto` sends out scouts first."""
+    """Run the swarm. It tends to keep to the first good arrays that it meets, so `auto` starts it from short runs."""
     starts: list[list[int]] = []
     spent = 0
     for scout in range(min(budget // _BUDGET_PER_SCOUT, _SCOUTS) if algorithm == "auto" else 0):

@@ -5,20 +5,17 @@ from collections import Counter
 import msgspec
 import numpy as np
 
-from calibration.arrays import Ints
 from calibration.response.responses import measure_responses
 from calibration.wording import listed
 from enose.errors import InputError
 from enose.io.data import Data, as_dataset
-from enose.model.estimate import held_out
-from enose.model.splits import Split, folds
 from enose.model.study import Study
 from enose.model.validation.controls import control_warnings, run_controls
-from enose.model.validation.nested import backend, run_folds
+from enose.model.validation.nested import OuterFolds, cluster
 from enose.optimize.algorithms import ALGORITHMS, check_algorithm
 from enose.progress import Progress, silent
 from enose.selection.building import Catalogue, Requirements
-from enose.selection.procedure import FoldResult, Procedure, Run
+from enose.selection.procedure import FoldResult, Procedure, SelectionRun
 from enose.selection.result import Selection, SizeEstimate
 
 OBJECTIVES = ("accuracy", "entropy")
@@ -46,10 +43,23 @@ def select_sensors(
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Selection:
-    """The smallest, or with prices the cheapest, array within one standard error of the best.
+    """Choose the smallest, or with prices the cheapest, array within one standard error of the best.
 
-    `size` fixes the number of sensors, and `max_size` bounds it (by default at 8). `evaluations` bounds the subsets
-    scored for each size. `scheduler` is the address of a Dask cluster for the outer folds.
+    Parameters
+    ----------
+    data : labelled exposures, as a `Dataset` or as the paths that `read_data` takes.
+    size : exactly this many sensors.
+    max_size : without `size`, at most this many; by default 8.
+    requirements : prices, budgets, and sensors that must or must not be in.
+    objective : "accuracy", or "entropy" to rank only the members of the entropy front.
+    algorithm : "auto", "ga-qpso", "qpso", "spso", "pso" or "exhaustive".
+    evaluations : the most subsets to score for each size; by default it follows the size of the data.
+    window_s : how long after the onset the features end; by default it is tuned.
+    seed : seeds the folds and the search.
+    scheduler : the address of a Dask cluster for the outer folds.
+    progress : called with the name of a stage, the steps done and their total.
+
+    Ctrl-C raises `Interrupted`, which holds the best array so far.
     """
     check_algorithm(algorithm, ALGORITHMS)
     if objective not in OBJECTIVES:
@@ -64,18 +74,19 @@ def select_sensors(
     constraints = catalogue.constraints
     responses = measure_responses(study.dataset)
     procedure = Procedure(study.examples, responses, constraints, objective, algorithm, evaluations, seed)
-    with backend(scheduler):
+    with cluster(scheduler):
         progress("Searching", 0, len(constraints.sizes))
-        run = Run(
+        run = SelectionRun(
             procedure, np.arange(len(study.labels)), lambda done: progress("Searching", done, len(constraints.sizes))
         )
         try:
-            run.go()
+            run.search_sizes()
             selection = _describe(run, procedure, study, catalogue, window_s)
-            outer = folds(study.labels, study.groups, seed)
-            results = run_folds(procedure, outer, scheduler is not None, progress)
-            progress("Controls", 0, 1)
-            return _with_estimate(selection, study, outer, results)
+            outer = OuterFolds(study, seed, progress)
+            results = outer.run(
+                procedure.test, "Repeating it in outer folds", steps=len(constraints.sizes), remote=bool(scheduler)
+            )
+            return _with_estimate(selection, outer, results)
         except KeyboardInterrupt:
             if run.search.recommend() is None:
                 raise
@@ -86,7 +97,9 @@ def select_sensors(
             ) from None
 
 
-def _describe(run: Run, procedure: Procedure, study: Study, catalogue: Catalogue, window_s: float | None) -> Selection:
+def _describe(
+    run: SelectionRun, procedure: Procedure, study: Study, catalogue: Catalogue, window_s: float | None
+) -> Selection:
     search = run.search
     chosen = search.recommend()
     assert chosen is not None
@@ -125,15 +138,10 @@ def _describe(run: Run, procedure: Procedure, study: Study, catalogue: Catalogue
     )
 
 
-def _with_estimate(selection: Selection, study: Study, outer: list[Split], results: list[FoldResult]) -> Selection:
-    back = np.argsort(np.concatenate([test for _, test in outer]))
-
-    def accuracy(by_fold: list[Ints]) -> float:
-        return float(np.mean(np.concatenate(by_fold)[back] == study.labels))
-
-    estimate = held_out(study, np.concatenate([result.predicted for result in results])[back])
-    all_sensors = accuracy([result.predicted_by_all for result in results])
-    controls = run_controls(study, outer, selection.seed)
+def _with_estimate(selection: Selection, outer: OuterFolds, results: list[FoldResult]) -> Selection:
+    study, estimate = outer.study, outer.estimate([result.predicted for result in results])
+    all_sensors = outer.accuracy([result.predicted_by_all for result in results])
+    controls = run_controls(outer)
     warnings = control_warnings(study, controls, estimate.accuracy)
     if all_sensors > estimate.interval[1]:
         warnings.append(
@@ -146,6 +154,6 @@ def _with_estimate(selection: Selection, study: Study, outer: list[Split], resul
         held_out=msgspec.structs.replace(estimate, all_sensors=all_sensors),
         controls=controls,
         warnings=(*warnings, *selection.warnings),
-        by_size=tuple(SizeEstimate(k, accuracy([result.predicted_by_size[k] for result in results])) for k in sizes),
+        by_size=tuple(SizeEstimate(k, outer.accuracy([r.predicted_by_size[k] for r in results])) for k in sizes),
         chosen_share={name: votes[k] / len(results) for k, name in enumerate(study.sensors)},
     )

@@ -17,7 +17,17 @@ def select_from_matrix(
     evaluations: int | None = None,
     seed: int = 0,
 ) -> Selection:
-    """The entropy front of a matrix, or its CSV. The member that best balances the two is recommended."""
+    """Find the entropy front of a sensitivity matrix, and recommend the member that best balances the two entropies.
+
+    Parameters
+    ----------
+    matrix : the matrix, or its CSV file.
+    size : the number of sensors to choose.
+    requirements : prices, budgets, and sensors that must or must not be in.
+    algorithm : "auto", "ga-qpso", "qpso", "spso", "pso" or "exhaustive".
+    evaluations : the most subsets to score.
+    seed : seeds the swarm.
+    """
     matrix = matrix if isinstance(matrix, Matrix) else read_matrix(matrix)
     catalogue = Catalogue(dict.fromkeys(matrix.sensors), size, None, requirements or Requirements())
     front = entropy_front(matrix.values, size, catalogue.constraints, (), algorithm, evaluations, seed)

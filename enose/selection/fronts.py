@@ -19,7 +19,10 @@ def entropy_front(
     evaluations: int | None,
     seed: int,
 ) -> Front:
-    """Scaling makes noise look selective, so sensors in `weak` are used only if the size cannot do without them."""
+    """Return the Pareto front of the two entropies among the subsets of one size that meet the constraints.
+
+    Scaling makes noise look selective, so sensors in `weak` are used only if the size cannot do without them.
+    """
     required = constraints.required.tolist()
     candidates = constraints.candidates(size, constraints.allowed)
     strong = np.union1d(np.setdiff1d(candidates, [*weak, *np.flatnonzero(~matrix.any(axis=0))]), constraints.required)
@@ -38,7 +41,7 @@ def entropy_front(
             algorithm=algorithm,
             evaluations=evaluations,
             seed=seed,
-            starts=constraints.thrifty(size),
+            starts=constraints.cheapest_subsets(size),
             order=pool[np.argsort(sensor_entropies(matrix)[pool], kind="stable")],
             required=required,
         )

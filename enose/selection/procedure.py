@@ -1,6 +1,5 @@
 """One run of the selection on some exposures. The estimate repeats exactly this inside each outer fold."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +9,7 @@ from calibration.response.responses import Responses
 from calibration.response.sensitivity import sensitivity_matrix
 from enose.model.validation.examples import Examples
 from enose.model.validation.inner_folds import InnerFolds
+from enose.model.validation.nested import Tick
 from enose.model.validation.tuning import fit_and_predict, tune_and_predict
 from enose.selection.constraints import Constraints
 from enose.selection.fronts import entropy_front
@@ -19,9 +19,6 @@ STARTS = 12
 """How many members of each entropy front a search by accuracy starts from."""
 RANKED = 200
 """How many members of each entropy front are ranked when entropy is the objective."""
-
-Tick = Callable[[int], None]
-"""Called often, with the number of sizes done. It may raise to stop the work."""
 
 
 @dataclass(frozen=True)
@@ -44,26 +41,26 @@ class Procedure:
     evaluations: int | None
     seed: int
 
-    def test(self, train: Ints, test: Ints, tick: Tick = lambda done: None) -> FoldResult:
+    def test(self, train: Ints, test: Ints, tick: Tick) -> FoldResult:
         """Select, tune and fit on the rows `train`, then predict the rows `test`."""
-        run = Run(self, train, tick)
-        run.go()
+        run = SelectionRun(self, train, tick)
+        run.search_sizes()
         search, examples, chosen = run.search, self.examples, run.search.recommend()
         assert chosen is not None
         return FoldResult(
             chosen,
             # Training tunes afresh for the sensors that it is given, so the estimate does too.
             tune_and_predict(examples.with_sensors(chosen), train, test, self.seed),
-            fit_and_predict(examples, search.settings, train, test),
+            fit_and_predict(examples, search.tuned, train, test),
             {
-                size: fit_and_predict(examples.with_sensors(keys[-1]), search.settings, search.inner.rows, test)
+                size: fit_and_predict(examples.with_sensors(keys[-1]), search.tuned, search.inner.rows, test)
                 for size, keys in search.leaders.items()
             },
         )
 
 
-class Run:
-    """The state of one selection, which is worth reading even if `go` was interrupted."""
+class SelectionRun:
+    """The state of one selection, which is worth reading even if the search was interrupted."""
 
     def __init__(self, procedure: Procedure, rows: Ints, tick: Tick) -> None:
         self._procedure, self._done = procedure, 0
@@ -75,7 +72,7 @@ class Run:
         self.entropy_members: list[Subset] = []
         self.entropy_evaluations = 0
 
-    def go(self) -> None:
+    def search_sizes(self) -> None:
         plan, search = self._procedure, self.search
         for size in plan.constraints.sizes:
             if plan.objective == "entropy":

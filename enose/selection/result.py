@@ -1,13 +1,9 @@
 """What a selection found, as it is stored in selection.json and printed by --json."""
 
-from typing import ClassVar
-
 import msgspec
 
 from calibration.data.exposures import Rejection
-from enose.errors import InputError
-from enose.io.stored import Document
-from enose.model.estimate import Controls, HeldOut
+from enose.model.learning.sensor_choice import SensorChoice
 
 
 class Member(msgspec.Struct, frozen=True, kw_only=True):
@@ -41,15 +37,11 @@ class SizeEstimate(msgspec.Struct, frozen=True):
     accuracy: float
 
 
-class Selection(Document, frozen=True, kw_only=True):
-    FORMAT: ClassVar[str] = "enose-selection"
+class Selection(SensorChoice, frozen=True, kw_only=True):
+    """The recommended sensors, their nested estimate, and the candidates that they were chosen from."""
 
-    sensors: tuple[str, ...]
     exact: bool
     """Every subset was scored, or shown to be hopeless."""
-    held_out: HeldOut | None = None
-    """Of the whole selection, repeated inside outer folds. None from a matrix alone, or after an interruption."""
-    controls: Controls | None = None
     front: tuple[Member, ...]
     warnings: tuple[str, ...] = ()
     parts: tuple[Chosen, ...]
@@ -62,10 +54,3 @@ class Selection(Document, frozen=True, kw_only=True):
     evaluations: int
     """Subsets scored on the whole data. The outer folds each score about as many again."""
     seed: int
-    window_s: float | None = None
-    """As asked for; None where it is tuned."""
-    data_digest: str | None = None
-
-    def __post_init__(self) -> None:
-        if not self.sensors:
-            raise InputError("a selection needs at least one sensor")

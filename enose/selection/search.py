@@ -9,7 +9,7 @@ from calibration.arrays import Floats, Ints
 from enose.errors import InputError
 from enose.model.decision.scorer import Score
 from enose.model.validation.inner_folds import InnerFolds, in_threads
-from enose.model.validation.tuning import tune_on
+from enose.model.validation.tuning import tune
 from enose.optimize.subsets import search_subsets
 from enose.selection.constraints import MAX_SIZE, Constraints
 
@@ -30,8 +30,8 @@ class AccuracySearch:
 
     def __init__(self, inner: InnerFolds, constraints: Constraints, tick: Callable[[], None] = lambda: None) -> None:
         self.inner, self.constraints, self._tick = inner, constraints, tick
-        self.settings = tune_on(inner)
-        self._scorer = inner.scorer(self.settings.recipe)
+        self.tuned = tune(inner)
+        self._scorer = inner.scorer(self.tuned.recipe)
         self.scores: dict[Subset, Score] = {}
         self.leaders: dict[int, list[Subset]] = {}
         """For each size, the subsets that no other beats on both accuracy and price: cheapest first, best last."""
@@ -61,7 +61,9 @@ class AccuracySearch:
         ).reshape(-1, size)
         if len(core) >= size:
             grown = grown[:0]
-        starts = np.vstack([starts, grown, constraints.thrifty(size)] if constraints.budgeted else [starts, grown])
+        starts = np.vstack(
+            [starts, grown, constraints.cheapest_subsets(size)] if constraints.budgeted else [starts, grown]
+        )
         front = search_subsets(
             self._objectives,
             len(self.inner.sensors),
@@ -145,8 +147,8 @@ class AccuracySearch:
         return np.column_stack([errors, np.where(fits, prices, np.inf)]) if self.constraints.priced else errors
 
     def _score(self, floors: dict[Subset, float]) -> None:
-        c, width, keys = self.settings.c, self.settings.width, list(floors)
-        scores = in_threads(lambda key: self._scorer.score(np.array(key), c, width, floors[key]), keys)
+        settings, keys = self.tuned.settings, list(floors)
+        scores = in_threads(lambda key: self._scorer.score(np.array(key), settings, floors[key]), keys)
         self.scores.update(zip(keys, scores, strict=True))
 
     def _rank(self, subsets: Ints) -> None:

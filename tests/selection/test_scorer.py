@@ -16,6 +16,7 @@ from sklearn.svm import SVC
 from enose.errors import InputError
 from enose.model.decision import smo
 from enose.model.decision.scorer import Scorer
+from enose.model.decision.settings import Settings
 from enose.model.scaling import Scaler
 from enose.model.splits import fold_numbers, folds, thin
 from tests.support import ROOT
@@ -48,17 +49,17 @@ def test_predictions_are_those_of_scikit_learn(seed, classes, c, width):
     table, labels, numbers = blobs(seed, 90, classes)
     subset = np.array([0, 2, 3])
     scorer = scorer_of(table, labels, [numbers])
-    predicted = scorer.predict(subset, c, width)
+    predicted = scorer.predict(subset, Settings(c, width))
     # Both stop at a tolerance, so an exposure right on a boundary may fall either way.
     assert np.sum(predicted != reference(table, labels, numbers, subset, c, width)) <= 1
-    assert scorer.score(subset, c, width).accuracy == pytest.approx(np.mean(predicted == labels))
+    assert scorer.score(subset, Settings(c, width)).accuracy == pytest.approx(np.mean(predicted == labels))
 
 
 def test_more_support_vectors_than_the_cache_holds():
     count = int(1.15 * smo.CACHE_FLOATS**0.5)
     table, labels, _ = blobs(0, count, 2, sensors=2, features=2, apart=0.05)
     numbers, subset = np.arange(count) % 2, np.arange(2)
-    predicted = scorer_of(table, labels, [numbers]).predict(subset, 0.3, 1.0)
+    predicted = scorer_of(table, labels, [numbers]).predict(subset, Settings(0.3, 1.0))
     assert np.mean(predicted == reference(table, labels, numbers, subset, 0.3, 1.0)) > 0.995
 
 
@@ -66,7 +67,7 @@ def test_a_class_that_is_all_in_one_fold_is_never_predicted_there():
     table, labels, numbers = blobs(1, 80, 4, apart=2)
     numbers[labels == 1] = 0
     subset = np.arange(5)
-    predicted = scorer_of(table, labels, [numbers]).predict(subset, 10.0, 0.3)
+    predicted = scorer_of(table, labels, [numbers]).predict(subset, Settings(10.0, 0.3))
     np.testing.assert_array_equal(predicted, reference(table, labels, numbers, subset, 10.0, 0.3))
 
 
@@ -74,7 +75,7 @@ def test_a_class_that_is_all_in_one_fold_is_never_predicted_there():
 def test_a_subset_is_dropped_exactly_when_it_cannot_reach_the_floor(seed, floor):
     table, labels, numbers = blobs(seed, 60, 4)
     scorer = scorer_of(table, labels, [numbers, numbers[::-1].copy()])
-    whole, cut = scorer.score(np.arange(3), 10.0, 0.3), scorer.score(np.arange(3), 10.0, 0.3, floor)
+    whole, cut = scorer.score(np.arange(3), Settings(10.0, 0.3)), scorer.score(np.arange(3), Settings(10.0, 0.3), floor)
     assert (cut.accuracy is None) == (whole.smoothed < floor)
     assert cut.smoothed >= whole.smoothed - 1e-9
 
@@ -121,11 +122,11 @@ def test_decorrelating_is_each_sensors_own_affair_and_matches_the_matrix_root():
 
 def test_the_kernels_give_the_same_predictions_as_plain_python():
     script = (
-        "from tests.selection.test_scorer import blobs, scorer_of; table, labels, numbers = blobs(3, 24, 3);"
-        "print(scorer_of(table, labels, [numbers]).predict([0, 1], 10.0, 0.3).tolist())"
+        "from tests.selection.test_scorer import *; table, labels, numbers = blobs(3, 24, 3);"
+        "print(scorer_of(table, labels, [numbers]).predict([0, 1], Settings(10.0, 0.3)).tolist())"
     )
     plain = subprocess.check_output(
         [sys.executable, "-c", script], cwd=ROOT, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}
     )
     table, labels, numbers = blobs(3, 24, 3)
-    assert json.loads(plain) == scorer_of(table, labels, [numbers]).predict([0, 1], 10.0, 0.3).tolist()
+    assert json.loads(plain) == scorer_of(table, labels, [numbers]).predict([0, 1], Settings(10.0, 0.3)).tolist()

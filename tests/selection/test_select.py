@@ -89,10 +89,10 @@ def test_dropping_hopeless_subsets_never_loses_the_best():
     inner = InnerFolds(Examples.of_columns(x, labels, np.arange(96)), 0)
     search = AccuracySearch(inner, Constraints.of(8, 4))
     search.explore(4, np.empty((0, 4), np.int64), "exhaustive", None, 0)
-    scorer, settings = inner.scorer(0), search.settings
+    scorer, settings = inner.scorer(0), search.tuned.settings
     best = max(
         itertools.combinations(range(8), 4),
-        key=lambda s: scorer.score(np.array(s), settings.c, settings.width).smoothed,
+        key=lambda s: scorer.score(np.array(s), settings).smoothed,
     )
     assert search.leaders[4] == [best]
     assert any(score.accuracy is None for score in search.scores.values())

@@ -1,14 +1,18 @@
 """Fits an `Svm` with scikit-learn."""
 
 import warnings
+from typing import TYPE_CHECKING
 
 import numpy as np
-from sklearn.svm import SVC
 
 from calibration.arrays import Floats, Ints
 from enose.model.decision.novelty import choose_landmarks, dose_discount
+from enose.model.decision.settings import Settings
 from enose.model.scaling import Scaler
 from enose.model.svm import Svm
+
+if TYPE_CHECKING:
+    from sklearn.svm import SVC
 
 LANDMARKS = 128
 LARGE_MODEL = 512
@@ -26,18 +30,15 @@ def fit_svm(
     gamma: float,
     max_vectors: int | None = None,
 ) -> Svm:
-    """An SVM whose classes are the sorted distinct `labels`, with at most `max_vectors` vectors, landmarks included.
+    """Fit an SVM to `z`, which has been through `scaler`. Its classes are the sorted distinct `labels`.
 
-    `z` has been through `scaler`.
+    It keeps at most `max_vectors` vectors, landmarks included.
     """
     discount = dose_discount(z, stretch)
-    with warnings.catch_warnings():
-        # Many smells with few exposures each are normal here, and no sign of a regression problem.
-        warnings.filterwarnings("ignore", "The number of unique classes")
-        fitted = SVC(C=c, gamma=gamma).fit(z, labels, sample_weight=weights)
-        if max_vectors is not None and len(fitted.support_) > max_vectors:
-            z, labels, weights = _condense(z, labels, weights, max_vectors)
-            fitted = SVC(C=c, gamma=gamma).fit(z, labels, sample_weight=weights)
+    fitted = _fit_svc(z, labels, weights, c, gamma)
+    if max_vectors is not None and len(fitted.support_) > max_vectors:
+        z, labels, weights = _condense(z, labels, weights, max_vectors)
+        fitted = _fit_svc(z, labels, weights, c, gamma)
 
     room = max(LANDMARKS, min(int(weights.sum()) // 3, LARGE_MODEL - len(fitted.support_)))
     room = room if max_vectors is None else min(room, max_vectors - len(fitted.support_))
@@ -58,6 +59,22 @@ def fit_svm(
         stretch=tuple(stretch.tolist()),
         discount=tuple(discount.tolist()),
     )
+
+
+def predict_labels(z: Floats, labels: Ints, new: Floats, settings: Settings) -> Ints:
+    """Fit an SVM to the scaled features `z`, and return its labels for the scaled features `new`."""
+    if (labels == labels[0]).all():
+        return np.full(len(new), labels[0])
+    return _fit_svc(z, labels, None, settings.c, settings.relative_gamma / z.shape[1]).predict(new)
+
+
+def _fit_svc(z: Floats, labels: Ints, weights: Floats | None, c: float, gamma: float) -> "SVC":
+    from sklearn.svm import SVC
+
+    with warnings.catch_warnings():
+        # Many smells with few exposures each are normal here, and no sign of a regression problem.
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        return SVC(C=c, gamma=gamma).fit(z, labels, sample_weight=weights)
 
 
 def _condense(z: Floats, labels: Ints, weights: Floats, count: int) -> tuple[Floats, Ints, Floats]:

@@ -1,4 +1,4 @@
-"""When a smell is too unlike the training exposures to be given their label.
+"""Novelty detection: rejecting a smell that is too unlike the training exposures.
 
 The measure is `Scores.novelties`. Distance to the nearest known exposure alone also grows when a known gas drifts.
 A drifted gas stays far from every other class, though, where an unknown one often lies between two: hence the
@@ -7,6 +7,7 @@ which says little about its kind, so distance along that axis counts half.
 """
 
 import math
+from collections.abc import Sequence
 
 import msgspec
 import numpy as np
@@ -31,8 +32,8 @@ class Recognition(msgspec.Struct, frozen=True):
     """The share of held-out exposures of known smells that were rejected, by a limit set without their own fold."""
 
 
-def fit_recognition(novelties: list[Floats], share: float, gap: float = 0.0) -> Recognition:
-    """The limit that rejects at most `share` of known smells, from the novelties of each held-out fold.
+def fit_recognition(novelties: Sequence[Floats], share: float, gap: float = 0.0) -> Recognition:
+    """Find the limit that rejects at most `share` of known smells, from the novelties of each held-out fold.
 
     Exposures of one dose and one session can be so alike that the next one, a little weaker or sampled at other
     moments, would be a stranger among them. So the limit is never less than the `gap` between classes allows.
@@ -55,7 +56,7 @@ def _limit(novelties: Floats, share: float) -> float:
 
 
 def class_gap(svm: Svm) -> float:
-    """How far the vectors at the borders of the classes are from another class, in the distance of novelty."""
+    """Return the distance, as novelty measures it, from the vectors at the border of a class to another class."""
     vectors, owners = np.array(svm.vectors), np.repeat(np.arange(len(svm.counts)), svm.counts)
     z, dose = vectors * svm.stretch, vectors @ svm.discount
     sizes, squares = (z * z).sum(axis=1) - dose**2, []
@@ -68,9 +69,10 @@ def class_gap(svm: Svm) -> float:
 
 
 def plain_stretch(scaler: Scaler, features: Floats, per_input: int = 1) -> Floats:
-    """`Svm.stretch`. Decorrelating magnifies each sensor's small components: good for the SVM, but mostly noise.
+    """Return `Svm.stretch`: for each scaled feature, the factor that undoes the magnification of noise.
 
-    So does standardising, for a feature that hardly varies, such as the late rise of a sensor that has long settled.
+    Decorrelating magnifies each sensor's small components, which is good for the SVM but bad for distances. So does
+    standardising, for a feature that hardly varies, such as the late rise of a sensor that has long settled.
     """
     spread = 1 / np.array(Scaler.fit(features).weights)[:, 0]
     least = LEAST_SPREAD * features.std(axis=0).reshape(-1, per_input).max(axis=1).repeat(per_input)
@@ -78,7 +80,7 @@ def plain_stretch(scaler: Scaler, features: Floats, per_input: int = 1) -> Float
 
 
 def dose_discount(z: Floats, stretch: Floats) -> Floats:
-    """`Svm.discount` for scaled exposures: their first principal axis, found by power iteration."""
+    """Return `Svm.discount` for scaled exposures: their first principal axis, found by power iteration."""
     z = z * stretch
     axis = z[(z * z).sum(axis=1).argmax()]
     for _ in range(30):
@@ -88,7 +90,7 @@ def dose_discount(z: Floats, stretch: Floats) -> Floats:
 
 
 def choose_landmarks(z: Floats, support: Ints, count: int) -> Ints:
-    """Up to `count` more rows, each the farthest from those kept so far.
+    """Choose up to `count` more rows, each the farthest from those kept so far.
 
     Support vectors lie along the borders of a class, so its far side would look unknown without these.
     """

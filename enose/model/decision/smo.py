@@ -1,6 +1,7 @@
-"""Cross-validation of a one-against-one RBF SVM, compiled.
+"""Cross-validation of a one-vs-one RBF SVM by sequential minimal optimisation (SMO), compiled.
 
-It solves libsvm's problem with libsvm's rule for the working pair (second order) and its tolerance, in float32.
+It solves LIBSVM's dual problem (Chang and Lin, "LIBSVM: a library for support vector machines", section 4.1) in
+float32, with LIBSVM's second-order choice of the working pair and its tolerance.
 With beta = y alpha and the residual F = y - K beta, a pair (i, j) can improve the dual while F[i] > F[j], beta[i] can
 rise and beta[j] can fall. The speed comes from three things:
 
@@ -30,7 +31,13 @@ _inner = kernel(fastmath=True, no_cpython_wrapper=True, _nrt=False, forceinline=
 
 @_inner
 def _kernel_row(points: Singles, i: int, row: Singles) -> None:
-    """row = 2 ** -|points - point i|^2, for points (features, m) that are scaled by sqrt(gamma / ln 2)."""
+    """Fill `row` with K(x_t, x_i) = 2 ** -|x_t - x_i|^2.
+
+    points : (features, m), scaled by sqrt(gamma / ln 2), and padded with zeros to a multiple of 4 features.
+
+    The power is split into a whole part, which goes into the float's exponent, and a rest, which goes into a Taylor
+    series. Unlike a call of exp, that vectorises.
+    """
     for t in range(len(row)):
         row[t] = 0
     for f in range(0, len(points), 4):
@@ -49,9 +56,14 @@ def _kernel_row(points: Singles, i: int, row: Singles) -> None:
 
 @_inner
 def _cached_row(points: Singles, i: int, cache: Singles, slots: Ints, owners: Ints, keep: int) -> int:
-    """The slot of point i's kernel row. The oldest row makes way, unless it is in slot `keep`."""
+    """Return the slot of `cache` that holds point i's kernel row, computing the row if it is not there.
+
+    slots : each point's slot, or -1.
+    owners : each slot's point, or -1; then the next slot to reuse.
+    keep : a slot that is in use, and must not be reused.
+    """
     if slots[i] < 0:
-        slot = owners[-1]  # the last entry is the hand that goes round the slots
+        slot = owners[-1]
         if slot == keep:
             slot = (slot + 1) % len(cache)
         owners[-1] = (slot + 1) % len(cache)
@@ -64,14 +76,22 @@ def _cached_row(points: Singles, i: int, cache: Singles, slots: Ints, owners: In
 
 @_inner
 def _ranked(value: np.float32, t: int, mask: np.int32) -> np.int32:
-    """An integer that sorts as `value` does, but for the bits of `mask`, which hold t."""
+    """Return an integer that sorts as `value` does, but for the bits of `mask`, which hold t."""
     bits = np.float32(value).view(np.int32)
     return np.int32(((bits ^ ((bits >> 31) & 0x7FFFFFFF)) & ~mask) | t)
 
 
 @_inner
 def _solve(points: Singles, state: Singles, cache: Singles, slots: Ints, owners: Ints) -> float:
-    """Optimise beta in place, and return the bias. The rows of `state` are unpacked below."""
+    """Optimise beta in place, and return the bias.
+
+    Each step takes the i of greatest F whose beta can rise, and the j of greatest (F[i] - F[j])^2 / (1 - K[i, j]) whose
+    beta can fall. It moves (F[i] - F[j]) / (2 - 2 K[i, j]) from beta[j] to beta[i], or as much as their bounds allow.
+
+    state : six rows of m: beta, F, the lower and the upper bound of beta, and two masks, which are `_BARRED` where
+        beta cannot rise and where it cannot fall.
+    cache, slots, owners : as in `_cached_row`.
+    """
     beta, residual, low, high, no_rise, no_fall = state[0], state[1], state[2], state[3], state[4], state[5]
     m, mask = len(beta), np.int32(1)
     while mask < m:
@@ -127,7 +147,11 @@ def _train(
     slots: Ints,
     owners: Ints,
 ) -> float:
-    """Fit one duel without the points of `fold`, and return its bias. A class with no point to train on loses."""
+    """Fit one class pair without the points of `fold`, and return its bias. A class with no training point loses.
+
+    signs : y for each point: 1, -1, or 0 for padding.
+    folds : each point's fold.
+    """
     above, below = False, False
     for t in range(len(signs)):
         bound = np.float32(c) * signs[t] * np.float32(folds[t] != fold)
@@ -140,7 +164,12 @@ def _train(
 
 @_inner
 def _vote(row: Singles, starts: Ints, duals: Singles, biases: Singles, votes: Ints) -> int:
-    """The class that wins most duels, and of those the first, as in libsvm."""
+    """Return the class that wins most pairs, and of those the first, as in LIBSVM.
+
+    row : the kernel between the exposure and each of the n.
+    duals : (classes, n), each exposure's beta against each other class.
+    biases : (classes, classes), of each pair a < b.
+    """
     winner = 0
     for a in range(len(votes)):
         votes[a] = 0
@@ -167,14 +196,19 @@ def cross_validate(
     gamma: float,
     floor: float,
     predicted: Ints,
-    credits: Singles,
+    soft_scores: Singles,
 ) -> float:
-    """Hold out each fold in turn, fill in each exposure's class and credit, and return the mean credit.
+    """Hold out each fold in turn, and return the mean soft score.
 
-    Only the rows `columns` of `features` (features, n) are used. Class k is at starts[k]:starts[k + 1]. An exposure's
-    credit runs from 0 to 1 as the closest duel of its true class runs from -1/2 to 1/2; the band narrows as more
-    exposures make ties rare. A duel can only lower the mean, so once that is under `floor` the rest are skipped, and
-    `predicted` is left as it was.
+    An exposure's soft score runs from 0 to 1 as the least margin of its true class runs from -1/2 to 1/2. The band
+    narrows as more exposures make ties rare.
+
+    features : (features, n), of which only the rows `columns` are used.
+    starts : class k is at starts[k]:starts[k + 1].
+    fold_of : each exposure's fold.
+    floor : a class pair can only lower the mean, so once that is under this, the rest are skipped.
+    predicted : filled with each exposure's held-out class, unless pairs were skipped.
+    soft_scores : filled with each exposure's soft score.
     """
     n, classes, width = len(fold_of), len(starts) - 1, -(-len(columns) // 4) * 4
     folds, most = 0, 0
@@ -188,7 +222,7 @@ def cross_validate(
         for t in range(n):
             scaled[f, t] = scale * features[columns[f], t] if f < len(columns) else _ZERO
     for t in range(n):
-        credits[t] = 1
+        soft_scores[t] = 1
     duals, biases = np.empty((folds, classes, n), np.float32), np.empty((folds, classes, classes), np.float32)
     room = np.empty((width + 7) * most + max(min(most * most, CACHE_FLOATS), 2 * most), np.float32)
     slots, members, member_folds, ring = (
@@ -221,16 +255,16 @@ def cross_validate(
                     duals[fold, b if t < first else a, member] = state[0, t]
                     if member_folds[t] == fold:
                         margin = signs[t] * (signs[t] - state[1, t] + bias)
-                        credit = min(max(0.5 + steepness * margin, 0.0), credits[member])
-                        score -= (credits[member] - credit) / n
-                        credits[member] = credit
+                        soft = min(max(0.5 + steepness * margin, 0.0), soft_scores[member])
+                        score -= (soft_scores[member] - soft) / n
+                        soft_scores[member] = soft
             if score < floor:
                 return score
     row, votes = np.empty(n, np.float32), np.empty(classes, np.int64)
     for k in range(classes):
         for t in range(starts[k], starts[k + 1]):
             predicted[t] = k
-            if credits[t] <= 0.5:  # an exposure that wins all its duels needs no count of votes
+            if soft_scores[t] <= 0.5:  # an exposure that wins all its pairs needs no count of votes
                 _kernel_row(scaled, t, row)
                 predicted[t] = _vote(row, starts, duals[fold_of[t]], biases[fold_of[t]], votes)
     return score

@@ -17,15 +17,17 @@ from enose.errors import InputError
 from enose.io.data import Data, as_dataset
 from enose.model.decision.fitting import fit_svm
 from enose.model.decision.novelty import Recognition
+from enose.model.decision.settings import check_max_vectors
 from enose.model.estimate import HeldOut, held_out
 from enose.model.inference.admission import Admitted, admit
 from enose.model.inference.health import moved_reference
-from enose.model.learning.planning import onset_views
+from enose.model.learning.views import onset_views
 from enose.model.model import Model
 from enose.model.ppm import PpmCurve, relative_error
-from enose.model.splits import folds, groups_per_class
+from enose.model.splits import groups_per_class
 from enose.model.study import Study
-from enose.model.svm import Svm
+from enose.model.svm import Scores, Svm
+from enose.model.validation.nested import OuterFolds, Tick
 from enose.progress import Progress, silent
 
 NEW_WEIGHT = 30.0
@@ -45,10 +47,18 @@ class Recalibration(msgspec.Struct, frozen=True):
 def recalibrate(
     model: Model | str | Path, data: Data, *, max_vectors: int | None = None, seed: int = 0, progress: Progress = silent
 ) -> Recalibration:
-    """Correct a model for drift. Three exposures of each class are enough, and the old data is not needed."""
+    """Correct a model for drift. Three exposures of each class are enough, and the old data is not needed.
+
+    Parameters
+    ----------
+    model : a `Model`, or its file.
+    data : new labelled exposures, as a `Dataset` or as the paths that `read_data` takes.
+    max_vectors : the most vectors that the new SVM may keep.
+    seed : seeds the folds.
+    progress : called with the name of a stage, the steps done and their total.
+    """
     model = model if isinstance(model, Model) else Model.load(model)
-    if max_vectors is not None and max_vectors < len(model.classes):
-        raise InputError(f"{len(model.classes)} classes need at least as many vectors, not {max_vectors}.")
+    check_max_vectors(max_vectors, len(model.classes))
     admitted = _new_exposures(model, as_dataset(data, **model.reading))
     dataset, study = admitted.dataset, _study(model, admitted)
     detected = as_detected(dataset, model.recipe, model.onset) if model.onset else None
@@ -57,13 +67,14 @@ def recalibrate(
 
     after, false_rejections = None, None
     if 2 * counts[counts > 1].sum() > counts.sum():
-        predicted, novelties = np.empty(len(study.labels), np.int64), np.empty(len(study.labels))
-        splits = folds(study.labels, study.groups, seed)
-        for done, (learn, test) in enumerate(splits):
-            progress(f"Holding out by {study.split}", done, len(splits))
-            svm = _adapt(model.svm, z[:, learn], study.labels[learn], max_vectors)
-            predicted[test], _, novelties[test] = svm.score_all(z[0, test])
-        after, false_rejections = held_out(study, predicted), float(np.mean(novelties > model.recognition.limit))
+
+        def held_out_scores(train: Ints, test: Ints, tick: Tick) -> Scores:
+            return _adapt(model.svm, z[:, train], study.labels[train], max_vectors).score_all(z[0, test])
+
+        outer = OuterFolds(study, seed, progress)
+        winners, _, novelties = zip(*outer.run(held_out_scores), strict=True)
+        after = outer.estimate(winners)
+        false_rejections = float(np.mean(outer.pool(novelties) > model.recognition.limit))
         if study.split == "exposure":
             warnings.append("Single exposures were held out, so the figure says nothing of how later days will go.")
     else:
@@ -71,7 +82,7 @@ def recalibrate(
     if absent := [name for name, count in zip(model.classes, counts, strict=True) if count == 0]:
         warnings.append(f"There is no new exposure of {listed(absent)}, so its drift is a guess from the others.")
 
-    ppm = np.array([exposure.concentration_ppm for exposure in dataset.exposures], dtype=float)
+    ppm = study.ppm
     curves = tuple(
         _shifted(curve, z[0, study.labels == k], ppm[study.labels == k]) for k, curve in enumerate(model.ppm)
     )

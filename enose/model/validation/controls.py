@@ -1,34 +1,37 @@
-"""How well the labels can be told with no smell at all."""
+"""Controls: how well the labels can be told with no smell at all."""
 
 import numpy as np
 
-from calibration.arrays import Floats
+from calibration.arrays import Floats, Ints
 from calibration.data.levels import Meter
 from calibration.features.extraction import exposure_baseline
 from enose.model.estimate import Controls
-from enose.model.splits import Split, thin
+from enose.model.splits import thin
 from enose.model.study import Study
 from enose.model.validation.examples import Examples
-from enose.model.validation.inner_folds import MOST_EXPOSURES
+from enose.model.validation.inner_folds import MAX_EXPOSURES
+from enose.model.validation.nested import OuterFolds, Tick
 from enose.model.validation.tuning import tune_and_predict
 
 CLOSE = 0.5
 """A control comes close when it gets this share of the way from guessing to the model."""
 
 
-def run_controls(study: Study, outer_folds: list[Split], seed: int) -> Controls:
-    labels = study.labels
+def run_controls(outer: OuterFolds) -> Controls:
+    """Classify the exposures by their baselines alone, and by their climate alone, on the outer folds."""
+    study, seed, labels = outer.study, outer.seed, outer.study.labels
 
     def accuracy(table: Floats | None) -> float | None:
         if table is None:
             return None
         examples = Examples.of_columns(table, labels, study.groups)
-        right = 0
-        for train, test in outer_folds:
+
+        def predict(train: Ints, test: Ints, tick: Tick) -> Ints:
             # Where a control cannot tell the labels, every exposure is a support vector, so it learns from a share.
-            some = train[thin(labels[train], study.groups[train], MOST_EXPOSURES, seed)]
-            right += int(np.sum(tune_and_predict(examples, some, test, seed) == labels[test]))
-        return float(right / len(labels))
+            some = train[thin(labels[train], study.groups[train], MAX_EXPOSURES, seed)]
+            return tune_and_predict(examples, some, test, seed)
+
+        return outer.accuracy(outer.run(predict, "Controls"))
 
     return Controls(
         majority=float(np.bincount(labels).max() / len(labels)),

@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 
 from calibration.arrays import Floats, Ints
-from enose.model.scaling import Scaler
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +35,3 @@ class Examples:
 
     def feature_owners(self, recipe: int) -> Ints:
         return np.repeat(self.owners, self.tables[recipe].shape[2])
-
-    def scaler(self, recipe: int, rows: Ints) -> Scaler:
-        return Scaler.fit(
-            self.features(recipe, rows), self.feature_owners(recipe) if self.decorrelate[recipe] else None
-        )

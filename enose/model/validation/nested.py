@@ -1,29 +1,90 @@
-"""The outer folds, in threads or on a Dask cluster."""
+"""Nested cross-validation: a whole procedure, with all of its choices, is repeated on each outer fold."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
 import joblib
+import numpy as np
 
+from calibration.arrays import Ints
 from enose.errors import InputError
-from enose.model.splits import Split
-from enose.progress import Progress
-from enose.selection.procedure import FoldResult, Procedure
+from enose.model.estimate import HeldOut, held_out
+from enose.model.splits import folds
+from enose.model.study import Study
+from enose.progress import Progress, silent
 
-STAGE = "Repeating it in outer folds"
+R = TypeVar("R")
+
+Tick = Callable[[int], None]
+"""A long procedure calls this often, with the number of its steps that are done. It may raise to stop the work."""
+
+
+def no_tick(done: int) -> None:
+    """The `Tick` of a procedure that nobody watches."""
 
 
 class _Stopped(Exception):
     """Ends the folds that are still running when the caller has gone."""
 
 
+class OuterFolds:
+    """The held-out groups of a study. Every figure that `select`, `train` and `recalibrate` print comes from here."""
+
+    def __init__(self, study: Study, seed: int, progress: Progress = silent) -> None:
+        self.study, self.seed, self._progress = study, seed, progress
+        self.splits = folds(study.labels, study.groups, seed)
+
+    def run(
+        self, procedure: Callable[[Ints, Ints, Tick], R], stage: str = "", *, steps: int = 1, remote: bool = False
+    ) -> list[R]:
+        """Return `procedure(train, test, tick)` for each fold. It must learn from the rows `train` alone.
+
+        The folds run in threads or, if `remote`, on the Dask cluster of the enclosing `cluster` block.
+        """
+        stage = stage or f"Holding out by {self.study.split}"
+        done, stop = [0] * len(self.splits), threading.Event()
+
+        def watched(fold: int) -> R:
+            def tick(steps_done: int) -> None:
+                if stop.is_set():
+                    raise _Stopped
+                done[fold] = steps_done
+                self._progress(stage, sum(done), steps * len(done))
+
+            result = procedure(*self.splits[fold], tick)
+            tick(steps)
+            return result
+
+        self._progress(stage, 0, steps * len(done))
+        if remote:
+            return joblib.Parallel(-1, "dask", batch_size=1)(
+                joblib.delayed(procedure)(*split, no_tick) for split in self.splits
+            )
+        try:
+            return joblib.Parallel(len(done), "threading", batch_size=1)(map(joblib.delayed(watched), range(len(done))))
+        finally:
+            stop.set()
+
+    def pool(self, by_fold: Sequence[np.ndarray]) -> np.ndarray:
+        """Join each fold's values for its test rows into one array, in the order of the exposures."""
+        return np.concatenate(by_fold)[np.argsort(np.concatenate([test for _, test in self.splits]))]
+
+    def accuracy(self, predicted: Sequence[Ints]) -> float:
+        """Return the share of each fold's predicted labels that are right."""
+        return float(np.mean(self.pool(predicted) == self.study.labels))
+
+    def estimate(self, predicted: Sequence[Ints]) -> HeldOut:
+        """Return the accuracy of each fold's predicted labels, with its interval and confusion matrix."""
+        return held_out(self.study, self.pool(predicted))
+
+
 @contextmanager
-def backend(scheduler: str | None) -> Iterator[None]:
-    """Where the folds will run. A cluster is reached at once, so that a wrong address costs no wait."""
+def cluster(scheduler: str | None) -> Iterator[None]:
+    """Connect to a Dask scheduler, if one is given. It is reached at once, so that a wrong address costs no wait."""
     if scheduler is None:
-        with joblib.parallel_config("threading"):
-            yield
+        yield
         return
     try:
         from distributed import Client
@@ -35,28 +96,5 @@ def backend(scheduler: str | None) -> Iterator[None]:
         raise InputError(
             f"no Dask scheduler answers at {scheduler}: {error}. Start one with `dask scheduler`."
         ) from None
-    with client, joblib.parallel_config("dask"):
+    with client:
         yield
-
-
-def run_folds(procedure: Procedure, outer: list[Split], remote: bool, progress: Progress) -> list[FoldResult]:
-    """Call this inside `backend`."""
-    sizes, done, stop = len(procedure.constraints.sizes), [0] * len(outer), threading.Event()
-
-    def local(fold: int) -> FoldResult:
-        def tick(sizes_done: int) -> None:
-            if stop.is_set():
-                raise _Stopped
-            done[fold] = sizes_done
-            progress(STAGE, sum(done), sizes * len(outer))
-
-        return procedure.test(*outer[fold], tick)
-
-    progress(STAGE, 0, sizes * len(outer))
-    jobs = [
-        joblib.delayed(procedure.test)(*split) if remote else joblib.delayed(local)(k) for k, split in enumerate(outer)
-    ]
-    try:
-        return joblib.Parallel(n_jobs=len(outer), batch_size=1)(jobs)
-    finally:
-        stop.set()

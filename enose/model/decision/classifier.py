@@ -1,0 +1,83 @@
+"""The fitted stage from a feature vector to a decision. It runs on NumPy alone."""
+
+from typing import NamedTuple
+
+import msgspec
+
+from calibration.arrays import Floats
+from enose.errors import InputError
+from enose.model.decision.confidence import Confidence
+from enose.model.decision.novelty import Recognition
+from enose.model.ppm import PpmCurve
+from enose.model.svm import Svm
+
+
+class Decision(NamedTuple):
+    """What a classifier makes of one feature vector."""
+
+    label: str
+    """The nearest class, even where the smell is not recognised."""
+    confidence: float
+    """The chance that the label is right, if the smell is one of the classes."""
+    recognised: bool
+    ppm: float | None
+    """None unless the smell is recognised, and the estimate lies in the calibrated range."""
+    novelty: float
+    """How unlike the training exposures it is, against the model's limit: it is recognised up to 1."""
+
+
+class Classifier(msgspec.Struct, frozen=True, kw_only=True, dict=True):
+    """A scaler and an SVM, with their confidence, novelty limit and ppm curves. `fit_classifier` makes one."""
+
+    classes: tuple[str, ...]
+    confidence: Confidence
+    recognition: Recognition
+    ppm: tuple[PpmCurve | None, ...]
+    """For each class."""
+    svm: Svm
+
+    def __post_init__(self) -> None:
+        classes, curves = len(self.classes), [curve for curve in self.ppm if curve]
+        require(
+            {
+                "the class names must differ": len(set(self.classes)) == classes,
+                "the SVM must have the model's classes": len(self.svm.counts) == classes,
+                "ppm must have one entry a class": len(self.ppm) == classes,
+                "each ppm curve must have one weight a feature": all(len(c.weights) == self.width for c in curves),
+            }
+        )
+
+    @property
+    def width(self) -> int:
+        """The length of a feature vector."""
+        return len(self.svm.scaler.mean)
+
+    def decide(self, features: Floats) -> Decision:
+        """Return the decision on one exposure's features: (inputs, features), or the same in one row."""
+        z = self._scale(features.ravel())
+        return self._decision(z, *self.svm.score(z))
+
+    def decide_all(self, table: Floats) -> list[Decision]:
+        """Return the decision on each row of a `feature_table`."""
+        if len(table) == 0:
+            return []
+        z = self._scale(table.reshape(len(table), -1))
+        return list(map(self._decision, z, *(column.tolist() for column in self.svm.score_all(z))))
+
+    def _scale(self, features: Floats) -> Floats:
+        if features.shape[-1] != self.width:
+            raise InputError(f"the model takes {self.width} features, not {features.shape[-1]}")
+        return self.svm.scaler(features)
+
+    def _decision(self, z: Floats, winner: int, margin: float, novelty: float) -> Decision:
+        novelty /= self.recognition.limit
+        recognised, curve = novelty <= 1, self.ppm[winner]
+        ppm = curve.estimate(z) if curve and recognised else None
+        return Decision(self.classes[winner], self.confidence.of(margin, len(self.classes)), recognised, ppm, novelty)
+
+
+def require(rules: dict[str, bool]) -> None:
+    """Raise `InputError` with the first of these rules that does not hold."""
+    for rule, holds in rules.items():
+        if not holds:
+            raise InputError(rule)

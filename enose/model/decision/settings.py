@@ -1,0 +1,29 @@
+"""The hyperparameters of a classifier."""
+
+from dataclasses import dataclass
+
+from calibration.arrays import Floats, Ints
+from enose.errors import InputError
+from enose.model.scaling import Scaler
+
+
+@dataclass(frozen=True)
+class Settings:
+    """They hold for any subset of the sensors and of the exposures."""
+
+    c: float
+    relative_gamma: float
+    """The RBF kernel's gamma times the number of features."""
+    decorrelate: bool = False
+    """Whether each sensor's features are decorrelated as well as standardised."""
+    max_vectors: int | None = None
+
+    def fit_scaler(self, features: Floats, owners: Ints) -> Scaler:
+        """Fit the scaler to features (exposures, features), whose sensors are `owners`."""
+        return Scaler.fit(features, owners if self.decorrelate else None)
+
+
+def check_max_vectors(max_vectors: int | None, classes: int) -> None:
+    """Raise `InputError` if the cap leaves a class without a vector."""
+    if max_vectors is not None and max_vectors < classes:
+        raise InputError(f"{classes} classes need at least as many vectors, not {max_vectors}.")
