@@ -62,7 +62,7 @@ def _same_on_live_links(model: Model, file: Path, replayed: list[Status]) -> tup
 
 def _wine(quick: bool) -> Iterator[Row]:
     from enose.io.data import read_data
-    from enose.model.training import train
+    from enose.model.learning.training import train
 
     wine = read_data(WINE)
     bottles = sorted({exposure.group for exposure in wine.exposures})[:: 6 if quick else 1]
@@ -105,7 +105,7 @@ def _clean_air(model: Path, seed: int, days: int) -> tuple[list[str], float]:
 
 
 def _week(days: int, seed: int = 0) -> Row:
-    from enose.model.training import train
+    from enose.model.learning.training import train
     from enose.simulate.nose import VirtualNose
 
     with tempfile.TemporaryDirectory() as name:

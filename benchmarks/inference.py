@@ -36,8 +36,8 @@ def save_model(case: str, path: Path) -> int:
     from calibration.data.channels import Channel
     from calibration.data.exposures import Dataset, Exposure, Recording
     from enose.model.decision.fitting import fit_svm
-    from enose.model.scaling import Scaler
-    from enose.model.training import train
+    from enose.model.decision.scaling import Scaler
+    from enose.model.learning.training import train
 
     x, labels, _ = simulated_features(case)
     channels = tuple(Channel(name=f"x{i}") for i in range(x.shape[1]))
@@ -120,9 +120,9 @@ def _decision_rows(case: str, folder: Path) -> Iterator[Row]:
 
 
 def _job_rows(exposures: int, sensors: int) -> Iterator[Row]:
+    from enose.model.inference.prediction import predict
     from enose.model.learning.recalibration import recalibrate
-    from enose.model.prediction import predict
-    from enose.model.training import train
+    from enose.model.learning.training import train
     from enose.simulate.nose import VirtualNose
 
     nose = VirtualNose(sensors=sensors)

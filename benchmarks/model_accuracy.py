@@ -12,11 +12,11 @@ from calibration.quality.screening import screen
 from calibration.response.concentration import LogLinearFit
 from calibration.response.responses import measure_responses
 from enose.io.data import read_data
+from enose.model.decision.ppm import relative_error
+from enose.model.inference.prediction import predict
 from enose.model.learning.recalibration import recalibrate
+from enose.model.learning.training import train
 from enose.model.model import Model
-from enose.model.ppm import relative_error
-from enose.model.prediction import predict
-from enose.model.training import train
 
 
 def _batches(*numbers: int) -> Dataset:

@@ -15,9 +15,9 @@ from benchmarks.harness import DATA, Row
 from calibration.arrays import Floats, Ints
 from calibration.response.responses import measure_responses
 from calibration.response.sensitivity import sensitivity_matrix
-from enose.model.splits import folds
-from enose.model.study import Study
 from enose.model.validation.inner_folds import InnerFolds
+from enose.model.validation.splits import folds
+from enose.model.validation.study import Study
 from enose.model.validation.tuning import tune, tune_and_predict
 
 SIZE = 4

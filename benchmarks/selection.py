@@ -23,9 +23,9 @@ def _dataset(name: str, count: int) -> Dataset:
 
 
 def _case(name: str, count: int) -> Case:
-    from enose.model.splits import fold_numbers
-    from enose.model.study import Study
     from enose.model.validation.inner_folds import InnerFolds
+    from enose.model.validation.splits import fold_numbers
+    from enose.model.validation.study import Study
     from enose.model.validation.tuning import tune
 
     study = Study.of(_dataset(name, count))
@@ -41,8 +41,8 @@ def _subsets(owners: Ints, count: int) -> list[Ints]:
 
 
 def _score_ours(case: Case, count: int) -> tuple[float, float, float]:
+    from enose.model.decision.scaling import Scaler
     from enose.model.decision.scorer import Scorer
-    from enose.model.scaling import Scaler
     from enose.model.validation.inner_folds import in_threads
 
     table, owners, labels, numbers, c, width = case

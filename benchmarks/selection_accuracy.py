@@ -7,7 +7,7 @@ import numpy as np
 
 import enose
 from benchmarks.harness import DATA, Row
-from enose.model.study import Study
+from enose.model.validation.study import Study
 from enose.model.validation.tuning import tune_and_predict
 
 SEEDS = range(5)

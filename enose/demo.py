@@ -14,13 +14,13 @@ from enose.errors import InputError
 from enose.io.data import read_data
 from enose.io.matrix import write_matrix
 from enose.io.output import write_csv, write_file
+from enose.model.inference.prediction import Predictions, predict
+from enose.model.learning.training import train
 from enose.model.model import Model
-from enose.model.prediction import Predictions, predict
-from enose.model.training import train
 from enose.progress import Progress, silent
 from enose.report.selection.saving import save_selection
-from enose.selection.building import Requirements
 from enose.selection.from_exposures import select_sensors
+from enose.selection.requirements import Requirements
 from enose.selection.result import Selection
 from enose.simulate.dataset import record_dataset
 from enose.simulate.nose import DEMO_NOSE

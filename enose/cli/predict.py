@@ -33,8 +33,8 @@ def command(
     from enose.cli.data import data_words, load_data
     from enose.cli.terminal import Terminal
     from enose.io.output import check_free, write_csv
+    from enose.model.inference.prediction import Prediction, predict
     from enose.model.model import Model
-    from enose.model.prediction import Prediction, predict
 
     terminal = Terminal(as_json)
     if out:

@@ -63,7 +63,7 @@ def command(
     from enose.cli.terminal import Terminal
     from enose.io.output import check_free
     from enose.report.selection.saving import output_paths, save_selection
-    from enose.selection.building import Requirements
+    from enose.selection.requirements import Requirements
 
     if bool(data) == (matrix is not None):
         raise InputError("give either DATA (labelled recordings) or --matrix S.csv.")

@@ -43,7 +43,7 @@ def command(
     from enose.cli.data import load_data, show_rejections
     from enose.cli.terminal import Terminal
     from enose.io.output import check_free
-    from enose.model.training import train
+    from enose.model.learning.training import train
 
     terminal = Terminal(as_json)
     check_free(out, force=force)

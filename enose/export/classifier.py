@@ -13,9 +13,9 @@ from enose.export.contract import Code, Module, Program, Table
 from enose.export.engine import engine_module
 from enose.export.literals import Symbol
 from enose.export.readings import conversions, in_single_precision, reading_channels, readings_module
-from enose.model import ppm
+from enose.model.decision import ppm
+from enose.model.decision.svm import Svm
 from enose.model.model import Model
-from enose.model.svm import Svm
 
 MAX_FEATURES, MAX_CLASSES = 4096, 1000
 TESTED_CLASSES = 4

@@ -11,8 +11,8 @@ from enose.export.boards import find_board
 from enose.export.contract import Program
 from enose.export.footprint import fits, fitting_boards, spare_bytes
 from enose.export.programs import program_of
-from enose.model.estimate import HeldOut
 from enose.model.model import Model
+from enose.model.validation.estimate import HeldOut
 from enose.progress import Progress
 
 VECTORS_PER_CLASS = 8
@@ -69,7 +69,7 @@ def choose_caps(program: Program, board_name: str) -> Caps:
 
 def train_smaller(model: Model, data: Dataset, board_name: str, seed: int, progress: Progress) -> tuple[Model, Smaller]:
     """Train on the model's sensors and window, once with the caps that fit the board and once without."""
-    from enose.model.training import train
+    from enose.model.learning.training import train
 
     def trained(vectors: int | None = None, features: int | None = None) -> Model:
         return train(

@@ -11,9 +11,9 @@ from calibration.features.onset import Thresholds
 from calibration.response.drift import Reference
 from enose.io.stored import Document
 from enose.model.decision.classifier import Classifier, require
-from enose.model.estimate import Controls, HeldOut
 from enose.model.live.classifier import LiveClassifier, live_thresholds
 from enose.model.provenance import Provenance
+from enose.model.validation.estimate import Controls, HeldOut
 
 
 class Reading(TypedDict, total=False):

@@ -9,13 +9,13 @@ from calibration.response.responses import measure_responses
 from calibration.wording import listed
 from enose.errors import InputError
 from enose.io.data import Data, as_dataset
-from enose.model.study import Study
 from enose.model.validation.controls import control_warnings, run_controls
 from enose.model.validation.nested import OuterFolds, cluster
+from enose.model.validation.study import Study
 from enose.optimize.algorithms import ALGORITHMS, check_algorithm
 from enose.progress import Progress, silent
-from enose.selection.building import Catalogue, Requirements
 from enose.selection.procedure import FoldResult, Procedure, SelectionRun
+from enose.selection.requirements import Catalogue, Requirements
 from enose.selection.result import Selection, SizeEstimate
 
 OBJECTIVES = ("accuracy", "entropy")

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from enose.io.matrix import Matrix, read_matrix
-from enose.selection.building import Catalogue, Requirements
 from enose.selection.fronts import entropy_front, knee
+from enose.selection.requirements import Catalogue, Requirements
 from enose.selection.result import Selection
 
 

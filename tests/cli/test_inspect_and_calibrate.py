@@ -7,7 +7,7 @@ from calibration.data.channels import Channel
 from enose.calibrate import calibrate_array
 from enose.inspection import inspect_data
 from enose.io.matrix import read_matrix
-from enose.model.training import train
+from enose.model.learning.training import train
 from enose.simulate.nose import VirtualNose
 from tests.calibration.made_up import TRUTH, series, with_channel
 from tests.support import enose_json, public_data, run_enose

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from calibration.features.compensation import Compensation
 from calibration.features.recipes import ACTIVITY, LEVEL, SHAPE, candidate_recipes
+from enose.model.learning.training import train
 from enose.model.model import Model
-from enose.model.training import train
 from enose.simulate.nose import Puff, VirtualNose
 from tests.model.noses import table
 from tests.support import ROOT
@@ -46,7 +46,7 @@ def model(kind, max_vectors=None):
     data = recordings(classes, nose)
     if kind == "soft":  # counts with no circuit
         data = dataclasses.replace(data, channels=tuple(replace(channel, circuit=None) for channel in data.channels))
-    with patch("enose.model.study.candidate_recipes", only_these_features):
+    with patch("enose.model.validation.study.candidate_recipes", only_these_features):
         trained = train(data, window_s=20, max_vectors=max_vectors)
     coefficients = tuple((-0.002 * (i + 1), 0.003, 1e-4 * (i - 2)) for i in range(nose.sensors))
     climate = Compensation(humidity="humidity", temperature="temperature", centre=(45, 22), coefficients=coefficients)

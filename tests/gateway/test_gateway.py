@@ -19,8 +19,8 @@ from enose.errors import InputError
 from enose.gateway.noses import Noses
 from enose.gateway.running import run_gateway
 from enose.io.data import read_data
+from enose.model.learning.training import train
 from enose.model.live.classifier import LiveClassifier
-from enose.model.training import train
 from tests.model.streams import NAMES, NOSE, PUFFS, csv_lines, model, stream
 from tests.rigs.board import Board
 from tests.rigs.broker import Mosquitto

@@ -6,9 +6,9 @@ import pytest
 
 from enose.errors import InputError
 from enose.io.data import read_data
-from enose.model.prediction import predict
-from enose.model.study import Study
-from enose.model.training import train
+from enose.model.inference.prediction import predict
+from enose.model.learning.training import train
+from enose.model.validation.study import Study
 from tests.io.samples import groups, lines, noted, sniffs, write
 
 

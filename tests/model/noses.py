@@ -9,7 +9,7 @@ from calibration.data.channels import Channel
 from calibration.data.exposures import Dataset, Exposure, Recording
 from enose.io.manifest import Entry, append_entry
 from enose.io.profile import Profile, save_profile
-from enose.model.training import train
+from enose.model.learning.training import train
 from enose.simulate.nose import VirtualNose
 
 NOSE = VirtualNose(sensors=6, gases=4)

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from enose.model.training import train
+from enose.model.learning.training import train
 from enose.simulate.nose import VirtualNose
 
 NOSE = VirtualNose(sensors=6, gases=4, seed=0)

@@ -2,9 +2,9 @@ import numpy as np
 
 from enose.io.data import read_data
 from enose.model.inference.health import sensor_health
+from enose.model.inference.prediction import predict
 from enose.model.learning.recalibration import recalibrate
-from enose.model.prediction import predict
-from enose.model.training import train
+from enose.model.learning.training import train
 from tests.support import public_data
 
 

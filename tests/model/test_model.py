@@ -18,7 +18,7 @@ TEXT = STORED.read_text()
 
 
 def test_the_stored_model_opens_and_predicts_known_labels():
-    from enose.model.prediction import predict
+    from enose.model.inference.prediction import predict
 
     predictions = predict(STORED, STORED.parent / "sniffs").predictions
     assert [(p.label, p.predicted, p.recognised) for p in predictions] == [

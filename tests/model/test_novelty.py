@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from enose.model.decision.novelty import choose_landmarks, fit_recognition, plain_stretch
-from enose.model.scaling import Scaler
+from enose.model.decision.scaling import Scaler
 
 
 def test_the_limit_rejects_the_asked_share_of_new_draws():

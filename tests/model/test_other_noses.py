@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from enose.gateway.running import run_gateway
-from enose.model.prediction import predict
-from enose.model.training import train
+from enose.model.inference.prediction import predict
+from enose.model.learning.training import train
 from tests.model.hobby import SMELLS, Hobby, model_of
 
 NOSE = Hobby()

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 
-from enose.model.ppm import PpmCurve, fit_ppm
+from enose.model.decision.ppm import PpmCurve, fit_ppm
 
 
 @pytest.mark.parametrize("width", [4, 90])

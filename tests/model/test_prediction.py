@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from enose.errors import InputError
-from enose.model.prediction import predict
+from enose.model.inference.prediction import predict
 from tests.model.noses import STRANGER, edited, later, marked, recordings, table, trained
 
 

@@ -5,8 +5,8 @@ import pytest
 
 from enose.errors import InputError
 from enose.model.inference.health import sensor_health
+from enose.model.inference.prediction import predict
 from enose.model.learning.recalibration import recalibrate
-from enose.model.prediction import predict
 from tests.model.noses import KNOWN, NOSE, STRANGER, later, marked, recordings, trained
 
 TWIN = NOSE.twin(2).aged(300)

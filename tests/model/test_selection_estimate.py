@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from enose.errors import InputError
-from enose.model.training import train
+from enose.model.learning.training import train
 from enose.selection.from_exposures import select_sensors
 from tests.model.noses import later, recordings
 

@@ -8,8 +8,8 @@ from sklearn.svm import SVC
 
 from enose.errors import InputError
 from enose.model.decision.fitting import fit_svm
-from enose.model.scaling import Scaler
-from enose.model.svm import Svm
+from enose.model.decision.scaling import Scaler
+from enose.model.decision.svm import Svm
 
 
 def blobs(classes, seed, each=12, width=3, spread=1.0):

@@ -6,8 +6,8 @@ from sklearn.svm import SVC
 
 from calibration.features.extraction import feature_table
 from enose.errors import InputError
-from enose.model.prediction import predict
-from enose.model.training import train
+from enose.model.inference.prediction import predict
+from enose.model.learning.training import train
 from tests.model.noses import KNOWN, NOSE, edited, later, recordings, table, trained
 
 

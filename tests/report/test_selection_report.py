@@ -17,9 +17,9 @@ from enose.report.selection.page import render_report
 from enose.report.selection.privacy import path_shortener
 from enose.report.selection.projection import project
 from enose.report.selection.saving import save_selection
-from enose.selection.building import Requirements
 from enose.selection.from_exposures import select_sensors
 from enose.selection.from_matrix import select_from_matrix
+from enose.selection.requirements import Requirements
 from enose.selection.result import Chosen, Member, Selection
 from enose.simulate.nose import VirtualNose
 from tests.calibration.made_up import table

@@ -15,10 +15,10 @@ from sklearn.svm import SVC
 
 from enose.errors import InputError
 from enose.model.decision import smo
+from enose.model.decision.scaling import Scaler
 from enose.model.decision.scorer import Scorer
 from enose.model.decision.settings import Settings
-from enose.model.scaling import Scaler
-from enose.model.splits import fold_numbers, folds, thin
+from enose.model.validation.splits import fold_numbers, folds, thin
 from tests.support import ROOT
 
 

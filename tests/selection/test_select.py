@@ -9,13 +9,13 @@ from calibration.data.channels import Channel
 from calibration.data.exposures import Dataset, Exposure, Recording
 from enose.errors import InputError
 from enose.model.decision.scorer import Scorer
-from enose.model.estimate import held_out
-from enose.model.study import Study
+from enose.model.validation.estimate import held_out
 from enose.model.validation.examples import Examples
 from enose.model.validation.inner_folds import InnerFolds
-from enose.selection.building import Requirements
+from enose.model.validation.study import Study
 from enose.selection.constraints import Constraints
 from enose.selection.from_exposures import Interrupted, select_sensors
+from enose.selection.requirements import Requirements
 from enose.selection.search import AccuracySearch
 from enose.selection.selector import SensorSelector
 from enose.simulate.nose import VirtualNose

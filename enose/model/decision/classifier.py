@@ -8,8 +8,8 @@ from calibration.arrays import Floats
 from enose.errors import InputError
 from enose.model.decision.confidence import Confidence
 from enose.model.decision.novelty import Recognition
-from enose.model.ppm import PpmCurve
-from enose.model.svm import Svm
+from enose.model.decision.ppm import PpmCurve
+from enose.model.decision.svm import Svm
 
 
 class Decision(NamedTuple):

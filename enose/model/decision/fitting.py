@@ -7,9 +7,9 @@ import numpy as np
 
 from calibration.arrays import Floats, Ints
 from enose.model.decision.novelty import choose_landmarks, dose_discount
+from enose.model.decision.scaling import Scaler
 from enose.model.decision.settings import Settings
-from enose.model.scaling import Scaler
-from enose.model.svm import Svm
+from enose.model.decision.svm import Svm
 
 if TYPE_CHECKING:
     from sklearn.svm import SVC

@@ -14,8 +14,8 @@ import numpy as np
 
 from calibration.arrays import Floats, Ints
 from enose.model.bounds import Positive, Share
-from enose.model.scaling import Scaler
-from enose.model.svm import Svm
+from enose.model.decision.scaling import Scaler
+from enose.model.decision.svm import Svm
 
 FALSE_REJECTIONS = 0.05
 DOSE_WEIGHT = 0.5

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from calibration.arrays import Floats, Ints
 from enose.errors import InputError
-from enose.model.scaling import Scaler
+from enose.model.decision.scaling import Scaler
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from calibration.arrays import Floats, Ints
 from enose.model.decision.fitting import fit_svm
 from enose.model.decision.novelty import plain_stretch
 from enose.model.decision.settings import Settings
-from enose.model.svm import Scores, Svm
+from enose.model.decision.svm import Scores, Svm
 
 
 @dataclass(frozen=True, eq=False)

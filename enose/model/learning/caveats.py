@@ -6,8 +6,8 @@ import numpy as np
 
 from calibration.wording import listed
 from enose.model.decision.classifier import Classifier
-from enose.model.ppm import MIN_EXPOSURES
-from enose.model.study import Study
+from enose.model.decision.ppm import MIN_EXPOSURES
+from enose.model.validation.study import Study
 
 
 def detector_warnings(study: Study, missed: Sequence[bool]) -> list[str]:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from calibration.arrays import Ints
-from enose.model.estimate import Controls, HeldOut
 from enose.model.learning.planning import Planner
 from enose.model.learning.sensor_choice import SensorChoice
 from enose.model.learning.views import Views
 from enose.model.validation.controls import run_controls
+from enose.model.validation.estimate import Controls, HeldOut
 from enose.model.validation.nested import OuterFolds, Tick
 
 

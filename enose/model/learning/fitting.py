@@ -8,11 +8,11 @@ from calibration.arrays import Bools, Floats, Ints
 from enose.model.decision.classifier import Classifier
 from enose.model.decision.confidence import fit_confidence
 from enose.model.decision.novelty import FALSE_REJECTIONS, class_gap, fit_recognition
+from enose.model.decision.ppm import Doses, fit_curves
 from enose.model.decision.settings import Settings
 from enose.model.decision.training_set import TrainingSet
-from enose.model.ppm import Doses, fit_curves
-from enose.model.splits import Split
 from enose.model.validation.inner_folds import in_threads
+from enose.model.validation.splits import Split
 
 
 def fit_classifier(

@@ -15,8 +15,8 @@ from calibration.features.extraction import Recipe, feature_table
 from calibration.features.onset import Thresholds
 from enose.errors import InputError
 from enose.model.decision.settings import Settings, check_max_vectors
-from enose.model.study import Study
 from enose.model.validation.inner_folds import InnerFolds
+from enose.model.validation.study import Study
 from enose.model.validation.tuning import MIN_RECIPE_GAIN, tune
 
 MIN_THRESHOLD_RATIO = 2.0

@@ -17,17 +17,17 @@ from enose.errors import InputError
 from enose.io.data import Data, as_dataset
 from enose.model.decision.fitting import fit_svm
 from enose.model.decision.novelty import Recognition
+from enose.model.decision.ppm import PpmCurve, relative_error
 from enose.model.decision.settings import check_max_vectors
-from enose.model.estimate import HeldOut, held_out
+from enose.model.decision.svm import Scores, Svm
 from enose.model.inference.admission import Admitted, admit
 from enose.model.inference.health import moved_reference
 from enose.model.learning.views import onset_views
 from enose.model.model import Model
-from enose.model.ppm import PpmCurve, relative_error
-from enose.model.splits import groups_per_class
-from enose.model.study import Study
-from enose.model.svm import Scores, Svm
+from enose.model.validation.estimate import HeldOut, held_out
 from enose.model.validation.nested import OuterFolds, Tick
+from enose.model.validation.splits import groups_per_class
+from enose.model.validation.study import Study
 from enose.progress import Progress, silent
 
 NEW_WEIGHT = 30.0

@@ -7,8 +7,8 @@ from calibration.data.exposures import Dataset
 from calibration.wording import listed
 from enose.errors import InputError
 from enose.io.stored import Document
-from enose.model.estimate import Controls, HeldOut
-from enose.model.study import Study
+from enose.model.validation.estimate import Controls, HeldOut
+from enose.model.validation.study import Study
 
 
 class SensorChoice(Document, frozen=True, kw_only=True):

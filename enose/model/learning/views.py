@@ -12,7 +12,7 @@ from calibration.features.onset import Thresholds
 from calibration.features.onset_fit import as_detected, fit_thresholds
 from enose.model.decision.training_set import TrainingSet
 from enose.model.learning.planning import Plan
-from enose.model.study import Study
+from enose.model.validation.study import Study
 
 ONSET_SPREAD = 1.5
 """In samples; enough for a nose that samples at half the rate of training."""

@@ -5,12 +5,12 @@ import numpy as np
 from calibration.arrays import Floats, Ints
 from calibration.data.levels import Meter
 from calibration.features.extraction import exposure_baseline
-from enose.model.estimate import Controls
-from enose.model.splits import thin
-from enose.model.study import Study
+from enose.model.validation.estimate import Controls
 from enose.model.validation.examples import Examples
 from enose.model.validation.inner_folds import MAX_EXPOSURES
 from enose.model.validation.nested import OuterFolds, Tick
+from enose.model.validation.splits import thin
+from enose.model.validation.study import Study
 from enose.model.validation.tuning import tune_and_predict
 
 CLOSE = 0.5

@@ -10,10 +10,10 @@ import joblib
 import numpy as np
 
 from calibration.arrays import Ints
+from enose.model.decision.scaling import Scaler
 from enose.model.decision.scorer import Scorer
-from enose.model.scaling import Scaler
-from enose.model.splits import fold_numbers, thin
 from enose.model.validation.examples import Examples
+from enose.model.validation.splits import fold_numbers, thin
 
 A = TypeVar("A")
 R = TypeVar("R")

@@ -10,9 +10,9 @@ import numpy as np
 
 from calibration.arrays import Ints
 from enose.errors import InputError
-from enose.model.estimate import HeldOut, held_out
-from enose.model.splits import folds
-from enose.model.study import Study
+from enose.model.validation.estimate import HeldOut, held_out
+from enose.model.validation.splits import folds
+from enose.model.validation.study import Study
 from enose.progress import Progress, silent
 
 R = TypeVar("R")

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from calibration.data.exposures import Dataset, Rejection
 from calibration.wording import counted, listed, plural
 from enose.io.matrix import Matrix
-from enose.model.estimate import HeldOut
+from enose.model.validation.estimate import HeldOut
 from enose.report.selection import tradeoffs
 from enose.report.selection.data_plots import plot_data
 from enose.report.selection.privacy import path_shortener

@@ -14,8 +14,8 @@ from calibration.data.exposures import Dataset
 from calibration.features.extraction import feature_tables
 from calibration.features.recipes import candidate_recipes
 from calibration.response.responses import Responses
-from enose.model.scaling import Scaler
-from enose.model.splits import fold_numbers, thin
+from enose.model.decision.scaling import Scaler
+from enose.model.validation.splits import fold_numbers, thin
 from enose.report.figures import colours
 from enose.report.selection.chart import Chart, Point, Series
 

@@ -11,9 +11,9 @@ from calibration.features.compensation import Compensation
 from calibration.features.extraction import feature_table
 from calibration.features.onset_fit import as_detected
 from enose.errors import InputError
+from enose.model.learning.training import train
 from enose.model.live.classifier import LiveClassifier
 from enose.model.model import Model
-from enose.model.training import train
 from enose.simulate.nose import Puff
 from tests.model.streams import KNOWN, NOSE, PUFFS, model, stream
 

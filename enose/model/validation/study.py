@@ -19,8 +19,8 @@ from calibration.wording import listed
 from enose.errors import InputError
 from enose.io.data import why_unlabelled
 from enose.io.limits import MAX_CLASSES
-from enose.model.splits import groups_per_class
 from enose.model.validation.examples import Examples
+from enose.model.validation.splits import groups_per_class
 
 MIN_EXPOSURES = 3
 """Of each class: one to test on, one to tune on and one to learn from."""

@@ -10,7 +10,7 @@ import numpy as np
 from calibration.arrays import Floats, Ints
 from enose.errors import InputError
 from enose.model.bounds import Number, Positive
-from enose.model.scaling import Scaler
+from enose.model.decision.scaling import Scaler
 
 _BLOCK_CELLS = 2**17
 """Samples are scored in blocks whose kernel values fit the processor's cache."""

@@ -9,7 +9,7 @@ import numpy as np
 from calibration.arrays import Ints
 
 if TYPE_CHECKING:
-    from enose.model.study import Study
+    from enose.model.validation.study import Study
 
 
 class HeldOut(msgspec.Struct, frozen=True, kw_only=True):

@@ -9,6 +9,7 @@ import numpy as np
 from enose.errors import InputError
 from enose.io.data import Data, as_dataset
 from enose.model.decision.novelty import FALSE_REJECTIONS
+from enose.model.decision.ppm import Doses
 from enose.model.inference.health import reference_of
 from enose.model.learning.caveats import detector_warnings, ppm_warnings
 from enose.model.learning.evaluation import evaluate
@@ -17,7 +18,6 @@ from enose.model.learning.planning import Planner
 from enose.model.learning.sensor_choice import SensorChoice, study_of_choice, study_of_sensors
 from enose.model.learning.views import Views
 from enose.model.model import Model
-from enose.model.ppm import Doses
 from enose.model.provenance import Provenance
 from enose.model.validation.controls import control_warnings
 from enose.model.validation.nested import OuterFolds
