@@ -59,9 +59,8 @@ class OuterFolds:
 
         self._progress(stage, 0, steps * len(done))
         if remote:
-            return joblib.Parallel(-1, "dask", batch_size=1)(
-                joblib.delayed(procedure)(*split, no_tick) for split in self.splits
-            )
+            with joblib.parallel_config("dask"):
+                return joblib.Parallel(-1, batch_size=1)(joblib.delayed(procedure)(*s, no_tick) for s in self.splits)
         try:
             return joblib.Parallel(len(done), "threading", batch_size=1)(map(joblib.delayed(watched), range(len(done))))
         finally:
