@@ -8,7 +8,7 @@ import numpy as np
 
 from calibration.arrays import Bools
 from calibration.data.channels import Channel
-from calibration.data.exposures import Dataset, Exposure
+from calibration.data.exposures import Dataset
 from calibration.data.levels import find_columns
 from calibration.features.extraction import Recipe
 from enose.model.bounds import Number
@@ -44,7 +44,7 @@ class Provenance(msgspec.Struct, frozen=True):
     @classmethod
     def of(cls, dataset: Dataset, recipe: Recipe) -> "Provenance":
         aired = sum(exposure.onset_s is not None and exposure.clean_air.stop > 0 for exposure in dataset.exposures)
-        shortest_s = 0.0 if dataset.tabular else min(map(length_s, dataset.exposures))
+        shortest_s = 0.0 if dataset.tabular else min(e.duration_s for e in dataset.exposures)
         clocks = (exposure.recording.time_s for exposure in dataset.exposures)
         interval_s = float(np.median([(time_s[-1] - time_s[0]) / max(len(time_s) - 1, 1) for time_s in clocks]))
         aired_mostly = 2 * aired > len(dataset.exposures)
@@ -65,15 +65,11 @@ class Provenance(msgspec.Struct, frozen=True):
         # A long run was learnt in windows, the first of which is within a sample or two of the shortest.
         for extra in () if dataset.tabular else (0.5, 1.5, 2.5):
             window_s = self.shortest_s + extra * self.interval_s
-            rows = [row for row, e in enumerate(dataset.exposures) if length_s(e) > 2 * window_s]
+            rows = [row for row, e in enumerate(dataset.exposures) if e.duration_s > 2 * window_s]
             firsts = tuple(replace(e, end_s=e.start_s + window_s) for e in dataset.take(rows).exposures)
             digests = _digests(replace(dataset, exposures=firsts), recipe)
             held[rows] |= np.array([digest in known for digest in digests], dtype=bool)
         return held
-
-
-def length_s(exposure: Exposure) -> float:
-    return float(exposure.recording.time_s[exposure.exposed.stop - 1]) - exposure.start_s
 
 
 def _digests(dataset: Dataset, recipe: Recipe) -> list[bytes]:

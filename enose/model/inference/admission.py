@@ -16,7 +16,6 @@ from calibration.quality.faults import ReadingCheck, find_faults, timing_fault
 from calibration.wording import counted, listed
 from enose.errors import InputError
 from enose.model.model import Model
-from enose.model.provenance import length_s
 
 MIN_COVERAGE = 0.75
 """Of the decision window, or of the shortest training exposure if that was shorter."""
@@ -114,7 +113,7 @@ def _verdicts(model: Model, onset: Thresholds, dataset: Dataset) -> Iterator[tup
             yield "", names  # on so quiet a nose, this is what clean air looks like
         elif fatal := [fault for fault in faults if fault.fatal or fault.channel in lively]:
             yield listed((fault if fault.channel else fault.reason for fault in fatal), 2), []
-        elif length_s(exposure) < MIN_COVERAGE * min(window_s, model.trained_on.shortest_s):
-            yield f"lasts {length_s(exposure):.3g} s, and the model decides on {window_s:.3g} s", []
+        elif exposure.duration_s < MIN_COVERAGE * min(window_s, model.trained_on.shortest_s):
+            yield f"lasts {exposure.duration_s:.3g} s, and the model decides on {window_s:.3g} s", []
         else:
             yield "", [str(fault.channel) for fault in faults]

@@ -10,6 +10,7 @@ import numpy as np
 
 from calibration.arrays import Floats, Ints
 from calibration.data.exposures import Dataset, Rejection
+from calibration.data.labels import encode
 from calibration.data.segments import STRETCH, in_windows
 from calibration.diagnosis.giveaway import giveaway_findings
 from calibration.features.extraction import Recipe, feature_tables
@@ -45,18 +46,14 @@ class Study:
     def of(cls, dataset: Dataset, window_s: float | None = None) -> Self:
         """Screen the labelled exposures and compute their features. Raises `InputError` if none can be held out."""
         dataset = screen(_enough(_labelled(dataset)))
-        classes, labels = np.unique([str(e.label) for e in dataset.exposures], return_inverse=True)
-        grouped = any(e.group is not None for e in dataset.exposures)
-        if grouped and (stray := next((e for e in dataset.exposures if e.group is None), None)):
+        names, labels = dataset.encode_labels()
+        group_names, groups = encode(e.group for e in dataset.exposures)
+        if group_names and groups.min() < 0:
             raise InputError(
-                f"{stray.source} has no {dataset.group_name}, but other exposures do. Give one to all or to none."
+                f"{dataset.exposures[groups.argmin()].source} has no {dataset.group_name}, but other exposures do. "
+                "Give one to all or to none."
             )
-        groups = (
-            np.unique([str(e.group) for e in dataset.exposures], return_inverse=True)[1]
-            if grouped
-            else np.arange(len(labels))
-        )
-        split, names = dataset.group_name if grouped else "exposure", tuple(map(str, classes))
+        groups, split = (groups, dataset.group_name) if group_names else (np.arange(len(labels)), "exposure")
         warnings = _check_design(names, labels, groups, split, dataset.rejected) + tuple(
             map(str, giveaway_findings(dataset))
         )
