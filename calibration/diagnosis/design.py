@@ -62,21 +62,16 @@ def _balance(names: tuple[str, ...], labels: Ints) -> Iterator[Finding]:
 def _groups(dataset: Dataset, names: tuple[str, ...], labels: Ints) -> Iterator[Finding]:
     group_names, groups = encode(exposure.group for exposure in dataset.exposures)
     noun = dataset.group_name
-    if len(group_names) < 2:
-        text = f"All exposures are of one {noun}" if group_names else "Nothing says which exposures belong together"
+    if len(group_names) < 2 or dataset.stretches:
+        whole, part = ("recording", "stretches of it") if dataset.stretches else (noun, "exposure")
+        text = f"All exposures are of one {whole}" if group_names else "Nothing says which exposures belong together"
         yield Finding(
             "no-groups",
-            f"{text}, so accuracy can only be held out by exposure, which is usually too hopeful.",
+            f"{text}, so accuracy can only be held out by {part}, which is usually too hopeful.",
             "Record on several days, and name the day or sample in manifest.csv's group column or with --group-column.",
         )
+    if len(group_names) < 2:
         return
-    if dataset.stretches:
-        yield Finding(
-            "no-groups",
-            "All exposures are of one recording, so accuracy can only be held out by stretches of it, which is "
-            "usually too hopeful.",
-            "Record on several days, and name the day in a group column.",
-        )
     pairs = np.unique(np.column_stack([labels, groups])[groups >= 0], axis=0)
     if confined := [names[label] for label in np.flatnonzero(np.bincount(pairs[:, 0]) == 1)]:
         yield Finding(

@@ -29,7 +29,7 @@ MAX_CREEP_SHARE = 0.2
 SAMPLED_EXPOSURES = 300
 
 
-class SensorSummary(msgspec.Struct, frozen=True, kw_only=True):
+class SensorSummary(msgspec.Struct, frozen=True):
     """Sizes are on the scale of ln(R / R0); None where the data cannot tell."""
 
     sensor: str
@@ -47,16 +47,9 @@ def check_signals(dataset: Dataset, responses: Responses) -> tuple[tuple[SensorS
     drift = np.full(len(response), np.nan)
     if not dataset.tabular and len(dataset.exposures) > 1:
         drift = np.ptp(np.quantile(responses.baseline, [0.05, 0.95], axis=0), axis=0)
-    summaries = tuple(
-        SensorSummary(
-            sensor=sensor,
-            response=float(response[j]),
-            noise=float(noise[j]) if noise[j] > 0 else None,
-            signal_to_noise=None if np.isnan(ratio[j]) else float(ratio[j]),
-            baseline_drift=None if np.isnan(drift[j]) else float(drift[j]),
-        )
-        for j, sensor in enumerate(responses.sensors)
-    )
+    noise = np.where(noise > 0, noise, np.nan)
+    known = ([None if np.isnan(value) else float(value) for value in column] for column in (noise, ratio, drift))
+    summaries = tuple(map(SensorSummary, responses.sensors, response.tolist(), *known))
     weak = weak_sensors(responses)
     sample = dataset.take(range(0, len(dataset.exposures), len(dataset.exposures) // SAMPLED_EXPOSURES + 1))
     findings = [*weak_findings(dataset, responses, weak), *_drift(responses, drift, response), *twin_findings(sample)]

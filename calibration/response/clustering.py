@@ -1,6 +1,7 @@
 """Ward clustering of the sensors: which of them say the same thing, and so how many an array needs."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from scipy.cluster import hierarchy
@@ -45,8 +46,6 @@ def cluster_sensors(responses: Responses) -> Clusters:
     linkage = hierarchy.linkage(np.sqrt(np.maximum(2 - 2 * correlation, 0.0)), "ward")
     # A Ward merge at height h adds h^2 / 2 to the squared error, of a total of 1 for each sensor.
     size = max(2, 1 + int((linkage[:, 2] ** 2 / 2 >= MIN_GAIN * len(sensors)).sum()))
-    members = {j: [j] for j in range(len(sensors))}
-    for step, (left, right) in enumerate(linkage[: len(sensors) - size, :2].astype(int)):
-        members[len(sensors) + step] = members.pop(left) + members.pop(right)
-    groups = sorted(sorted(group) for group in members.values())
-    return Clusters(sensors, linkage, tuple(tuple(sensors[j] for j in group) for group in groups))
+    cluster_of = hierarchy.cut_tree(linkage, size)[:, 0]  # numbered in the order of each cluster's first sensor
+    groups = (tuple(compress(sensors, cluster_of == number)) for number in range(size))
+    return Clusters(sensors, linkage, tuple(groups))

@@ -115,13 +115,9 @@ def _largest_part(changes: Floats) -> Floats:
 
 def _noise(exposure: Exposure, levels: Floats, recipe: Recipe) -> Floats:
     """The scatter of the clean air that makes the baseline; with too little of it, the roughness of the whole curve."""
-    if (missing := np.isnan(levels)).any():
-        return np.array([_column_noise(exposure, levels[:, i], ~missing[:, i], recipe) for i in range(levels.shape[1])])
-    return _scatter(exposure.recording.time_s, levels, exposure.start_s, recipe.baseline_s)
-
-
-def _column_noise(exposure: Exposure, levels: Floats, known: np.ndarray, recipe: Recipe) -> float:
-    return _scatter(exposure.recording.time_s[known], levels[known, None], exposure.start_s, recipe.baseline_s)[0]
+    time_s, known = exposure.recording.time_s, ~np.isnan(levels)
+    parts = [(time_s, levels)] if known.all() else [(time_s[k], levels[k, i, None]) for i, k in enumerate(known.T)]
+    return np.concatenate([_scatter(t, part, exposure.start_s, recipe.baseline_s) for t, part in parts])
 
 
 def _scatter(time_s: Floats, levels: Floats, onset_s: float, baseline_s: float) -> Floats:

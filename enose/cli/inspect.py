@@ -124,6 +124,8 @@ def _show_labels(terminal: "Terminal", found: "Inspection") -> None:
 
 
 def _show_signals(terminal: "Terminal", found: "Inspection") -> None:
+    from msgspec.structs import astuple
+
     signals = list(found.signals)
     if not signals:
         return
@@ -131,14 +133,9 @@ def _show_signals(terminal: "Terminal", found: "Inspection") -> None:
     if len(signals) > MAX_ROWS:
         terminal.say(f"The {MAX_ROWS} weakest of {len(signals)} sensors; --json has them all.")
         signals = sorted(signals, key=lambda entry: entry.signal_to_noise or entry.response)[:MAX_ROWS]
-    columns: dict[str, list[float | None]] = {
-        "largest response": [entry.response for entry in signals],
-        "noise": [entry.noise for entry in signals],
-        "signal/noise": [entry.signal_to_noise for entry in signals],
-        "baseline drift": [entry.baseline_drift for entry in signals],
-    }
-    cells = {title: list(map(_number, values)) for title, values in columns.items()}
-    terminal.filled_table({"sensor": [entry.sensor for entry in signals]} | cells)
+    titles = ("sensor", "largest response", "noise", "signal/noise", "baseline drift")
+    rows = ([sensor, *map(_number, numbers)] for sensor, *numbers in map(astuple, signals))
+    terminal.filled_table(dict(zip(titles, map(list, zip(*rows, strict=True)), strict=True)))
 
 
 def _number(value: float | None) -> str:
