@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 # The simulator is a layer above this one, so it is named and not imported.
 SCHEMES = schemes.SCHEMES | {
-    "sim": lambda address, link: resolve_name("enose.simulate.source:SimulatedSource")(address)
+    "sim": lambda address, link: resolve_name("enose.simulate.board:VirtualBoard.parse")(address)
 }
 
 Device = Profile | str | Path | None

@@ -1,4 +1,4 @@
-"""The virtual nose as a board: it prints frames as time passes, and obeys commands."""
+"""The virtual nose as a board, and the SOURCE `sim:`. It prints frames as time passes, and obeys commands."""
 
 import math
 import time
@@ -15,6 +15,7 @@ from enose.errors import InputError
 from enose.simulate.nose import DEMO_NOSE, PPM, Puff, VirtualNose
 from enose.simulate.physics import MEMORY_S
 from firmware_bridge.reference import HEADER_PERIOD_S, data_line, header_line
+from firmware_bridge.transports.contract import Chunk, Source
 from firmware_bridge.transports.settings import Commands
 
 Format = Literal["reference", "csv", "json"]
@@ -51,11 +52,16 @@ def reference_lines(first: int, time_s: Floats, readings: Floats) -> list[bytes]
     return [data_line(first + n, clock_ms, values) for n, (clock_ms, values) in enumerate(rows)]
 
 
-class VirtualBoard:
+class VirtualBoard(Source):
     """Prints a virtual nose's frames. Puffs follow a timetable until the first `expose LABEL` or `purge`."""
+
+    name = "sim:"
+    if_silent = "Listen longer (--duration), or raise its rate_hz or speed."
+    own_commands: Commands | None = COMMANDS
 
     def __init__(self, nose: VirtualNose, settings: BoardSettings, line_format: Format = "reference") -> None:
         self.nose, self.settings, self._format = nose, settings, line_format
+        self.live = bool(settings.speed)
         self._names = [channel.name for channel in nose.channels]
         self._header = {
             "reference": [reference_header(nose)],
@@ -82,11 +88,13 @@ class VirtualBoard:
         try:
             nose = {name: given.get(name, getattr(DEMO_NOSE, name)) for name in nose_fields}
             settings = {name: given[name] for name in board_fields if name in given}
-            return cls(
+            board = cls(
                 msgspec.convert(nose, VirtualNose, strict=False), msgspec.convert(settings, BoardSettings, strict=False)
             )
         except msgspec.ValidationError as error:
             raise InputError(f"{source}: {error}. Write settings as in sim:sensors=8,speed=100.") from None
+        board.name = source
+        return board
 
     @property
     def _now_s(self) -> float:
@@ -143,7 +151,14 @@ class VirtualBoard:
             msgspec.json.encode(dict(zip(keys, [first + n, *row], strict=True))) + b"\r\n" for n, row in enumerate(rows)
         ]
 
-    def run_command(self, command: str) -> None:
+    def read(self, timeout_s: float) -> list[Chunk]:
+        lines = self.lines(timeout_s)
+        return [Chunk(b"".join(lines))] if lines else []
+
+    def expect_commands(self, last_will: str) -> None:
+        self.write(last_will)
+
+    def write(self, command: str) -> None:
         """Carry out `expose LABEL` or `purge`. A label that is none of the nose's gases is a fixed blend of them."""
         verb, _, label = command.strip().partition(" ")
         if verb not in ("expose", "purge"):

@@ -32,7 +32,7 @@ def serve_board(board: VirtualBoard, server: BoardServer, stop: threading.Event)
     with suppress(EOFError):
         while not stop.is_set():
             for command in server.exchange(board.lines(TICK_S)):
-                board.run_command(command)
+                board.write(command)
 
 
 class _LineBuffer:

@@ -16,7 +16,7 @@ from enose.acquire.operator import Operator
 from enose.errors import InputError
 from enose.io.data import read_data
 from enose.io.profile import Profile, load_profile, save_profile
-from enose.simulate.source import SimulatedSource
+from enose.simulate.board import VirtualBoard
 from firmware_bridge.transports.contract import Chunk, LinkDown
 from firmware_bridge.transports.settings import Commands, Link
 from tests.rigs.board import Board
@@ -51,13 +51,14 @@ class Person(Operator):
         return None if self.delay else self.replies.pop(0) if self.replies else self.questions[-1].choices[0]
 
 
-class Rig(SimulatedSource):
+class Rig(VirtualBoard):
     """The virtual nose as a live device with no valves of its own. `spoil` may change each read."""
 
     own_commands = None
 
     def __init__(self, spoil=lambda data: data):
-        super().__init__(SIM)
+        board = VirtualBoard.parse(SIM)
+        super().__init__(board.nose, board.settings)
         self.live, self.spoil, self.commands = True, spoil, []
         self.move("purge")
 

@@ -52,7 +52,7 @@ class Draft:
         events = [event for arrival_s, packet in self._heard for event in decode(decoder, packet, arrival_s)]
         if frames := [event for event in events + decoder.finish() if isinstance(event, Frame)]:
             samples = Track(decoder, profile, live=True).samples(frames)
-            self._path = self._path or dated_path(self._logbook.folder.path, "log-draft", samples.unix_s[0], ".csv")
+            self._path = self._path or dated_path(self._logbook.path, "log-draft", samples.unix_s[0], ".csv")
             self._logbook.before_write(self._path, 0)
             part = self._path.with_name(".draft.part")  # not `write_file`, whose sync could stall the reading
             part.write_bytes(header_row(samples) + sample_rows(samples))

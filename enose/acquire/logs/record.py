@@ -82,7 +82,7 @@ def record_log(
         if journal:
             journal.begin()
             stack.callback(journal.close)
-        logbook.folder.log_start(name, device)
+        logbook.log_start(name, device)
         operator.say(f"Logging {name} to {out}. Ctrl-C stops.")
         for event in feed:
             logbook.write(event)
@@ -93,7 +93,7 @@ def record_log(
             elif isinstance(event, Note) and event.device is None:
                 operator.say(event.text)
         health, skipped = feed.health, dict(feed.skipped)
-        logbook.folder.log("stop", frames=health.frames, gaps=health.gaps, skipped=skipped, problem=health.problem)
+        logbook.log("stop", frames=health.frames, gaps=health.gaps, skipped=skipped, problem=health.problem)
     if not health.frames and not feed.stop.is_set():
         raise InputError(feed.explain())
     return Log(tuple(map(str, logbook.files)), health, skipped)

@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -25,39 +24,38 @@ class _OpenLog(NamedTuple):
     rotate_at_s: float
 
 
-class Logbook:
-    """A context manager that writes a feed's events. `before_write` is given each file and its size before it grows."""
+class Logbook(RecordingFolder):
+    """A folder that logs a feed's events. `before_write` is given each file and its size before it grows."""
 
     def __init__(self, folder: str | Path, rotate_s: float = ROTATE_S) -> None:
         if not rotate_s >= 1:
             raise InputError(f"--rotate must be 1 second or more, not {rotate_s:g}.")
-        self.folder, self._rotate_s = RecordingFolder(folder), rotate_s
+        super().__init__(folder)
+        self._rotate_s = rotate_s
         self.files: list[Path] = []
         self.before_write: Callable[[Path, int], None] = lambda path, size: None
         self._logs: dict[str, _OpenLog] = {}
         self._clock_offset_s = time.time() - time.monotonic()
 
     def __enter__(self) -> Self:
-        with ExitStack() as stack:
-            stack.enter_context(self.folder)
-            for path in self.folder.path.glob("log-*Z*.csv"):
-                _trim_partial_row(path)
-            self._stack = stack.pop_all()
+        super().__enter__()
+        for path in self.path.glob("log-*Z*.csv"):
+            _trim_partial_row(path)
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._stack:
-            for log in self._logs.values():
-                self._stack.callback(log.file.close)
+        for log in self._logs.values():
+            self._stack.callback(log.file.close)
+        super().__exit__()
 
     def write(self, event: Event) -> None:
         offset_s = time.time() - time.monotonic()
         if abs(jump_s := offset_s - self._clock_offset_s) > CLOCK_JUMP_S:
-            self.folder.log("wall clock jumped", by_s=round(jump_s, 3))
+            self.log("wall clock jumped", by_s=round(jump_s, 3))
         self._clock_offset_s = offset_s
         if isinstance(event, Samples):
             return self._write_samples(event)
-        self.folder.log_event(event)
+        self.log_event(event)
         for device, log in self._logs.items():
             if isinstance(event, Gap) and event.device in (None, device):
                 self._append(log.file, gap_row(event))
@@ -77,11 +75,11 @@ class Logbook:
         if old := self._logs.get(samples.device):
             old.file.close()
         else:
-            self.folder.save_channels(samples.channels, one_device=False)
+            self.save_channels(samples.channels, one_device=False)
         # Names are cut and cleaned, so two devices may share a prefix; each still gets a file of its own.
         prefix = f"log-{safe_name(samples.device)}" if samples.device else "log"
-        path, first_s = dated_path(self.folder.path, prefix, samples.unix_s[0], ".csv"), float(samples.time_s[0])
-        self.folder.log("file", file=path.name, device=samples.device, time_s=first_s, unix_s=float(samples.unix_s[0]))
+        path, first_s = dated_path(self.path, prefix, samples.unix_s[0], ".csv"), float(samples.time_s[0])
+        self.log("file", file=path.name, device=samples.device, time_s=first_s, unix_s=float(samples.unix_s[0]))
         self.before_write(path, 0)
         self.files.append(path)
         log = self._logs[samples.device] = _OpenLog(AppendFile(path), first_s + self._rotate_s)

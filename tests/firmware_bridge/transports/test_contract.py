@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from enose.simulate.source import SimulatedSource
+from enose.simulate.board import VirtualBoard
 from firmware_bridge.transports.broker import Broker
 from firmware_bridge.transports.contract import Chunk, LinkDown, Source
 from firmware_bridge.transports.mqtt import MqttSource
@@ -86,7 +86,7 @@ def replay(tmp_path):
 
 @pytest.fixture
 def sim():
-    source, twin = (SimulatedSource("sim:sensors=3,speed=0,duration_s=300") for _ in range(2))
+    source, twin = (VirtualBoard.parse("sim:sensors=3,speed=0,duration_s=300") for _ in range(2))
     source.open()
     return Rig(source, lambda: twin.read(0)[0].data)
 
