@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import Row, duration, median_seconds, peak_mib
-from calibration.features.onset_fit import find_exposures, fit_thresholds
+from calibration.features.onset_fit import find_exposures, fit_onset_thresholds
 from enose.gateway.running import run_gateway
 from enose.model.learning.training import train
 from enose.model.live.classifier import LiveClassifier
@@ -125,7 +125,8 @@ def run(quick: bool) -> Iterator[Row]:
 
     yield Row("`LiveClassifier.add`, one frame at a time", duration(median_seconds(one_by_one) / 2000))
     yield Row(
-        "Fit the detector to 60 exposures", duration(median_seconds(lambda: fit_thresholds(dataset, model.recipe)))
+        "Fit the detector to 60 exposures",
+        duration(median_seconds(lambda: fit_onset_thresholds(dataset, model.recipe))),
     )
     for rate_hz in (1, 100 if quick else 1000):
         long = NOSE.stream(1000, NOSE.schedule(2), rate_hz=rate_hz)

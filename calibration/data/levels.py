@@ -38,7 +38,7 @@ def find_columns(names: Sequence[str], channels: Sequence[Channel]) -> list[int]
     return found
 
 
-class Meter:
+class ResistanceConverter:
     """Masks invalid readings and converts the rest to ohms. The last axis of the readings is `channels`."""
 
     def __init__(self, channels: Sequence[Channel]) -> None:
@@ -75,7 +75,9 @@ class Levels:
 
     def __init__(self, inputs: Sequence[Input], channels: Sequence[Channel]) -> None:
         self.columns = np.array(find_columns([i.channel.name for i in inputs], channels), dtype=np.intp)
-        self.meter = Meter([_reconcile(i, channels[column]) for i, column in zip(inputs, self.columns, strict=True)])
+        self.meter = ResistanceConverter(
+            [_reconcile(i, channels[column]) for i, column in zip(inputs, self.columns, strict=True)]
+        )
         self.knees = np.array([i.knee or np.nan for i in inputs])
         self.logarithmic = np.isnan(self.knees)
         self._all_logarithmic, self._none_logarithmic = self.logarithmic.all(), not self.logarithmic.any()

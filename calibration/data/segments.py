@@ -20,7 +20,7 @@ MAX_SNIFFS = 5
 """With more exposures of one label that start from clean air, they are sniffs and stay whole."""
 
 
-def in_windows(dataset: Dataset) -> Dataset:
+def split_into_windows(dataset: Dataset) -> Dataset:
     """Cut each run into windows of one length. They keep the run's group, or form a group of their own.
 
     Unchanged if any run is too short, or if these are many sniffs after clean air, whose shape would be lost.
@@ -59,7 +59,7 @@ def _windows(run: Exposure, window_s: float, count: int) -> list[Exposure]:
     return windows
 
 
-def by_stretch(dataset: Dataset) -> Dataset:
+def group_by_stretch(dataset: Dataset) -> Dataset:
     """Put each label's earliest exposures in one group, its next in another, and so on."""
     totals, seen = Counter(e.label for e in dataset.exposures), Counter[str | None]()
     count = min(STRETCHES, max(totals.values()))

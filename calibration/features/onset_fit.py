@@ -58,7 +58,7 @@ class _Sniff:
         return float(self.time_s[self.air + np.argmax(total >= (1 - 1 / math.e) * total.max())])
 
 
-def fit_thresholds(dataset: Dataset, recipe: Recipe) -> Thresholds:
+def fit_onset_thresholds(dataset: Dataset, recipe: Recipe) -> Thresholds:
     """Thresholds between what the clean air does and what the responses do. Labels play no part."""
     to_levels, columns = recipe.levels(dataset.channels), Levels(recipe.inputs, dataset.channels).columns
     usable = [exposure for exposure in dataset.exposures if exposure.exposed.stop > exposure.exposed.start]
@@ -196,7 +196,7 @@ def detected_onset(exposure: Exposure, to_levels: ToLevels, thresholds: Threshol
     return None
 
 
-def as_detected(dataset: Dataset, recipe: Recipe, thresholds: Thresholds) -> Dataset:
+def with_detected_onsets(dataset: Dataset, recipe: Recipe, thresholds: Thresholds) -> Dataset:
     """The data set as the gateway would see it: each exposure that the detector finds starts when it fires."""
     to_levels, exposures = recipe.levels(dataset.channels), []
     for exposure in dataset.exposures:

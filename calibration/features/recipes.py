@@ -6,7 +6,7 @@ import numpy as np
 
 from calibration.arrays import Floats
 from calibration.data.exposures import Dataset
-from calibration.data.levels import Input, Meter
+from calibration.data.levels import Input, ResistanceConverter
 from calibration.errors import InputError
 from calibration.features.extraction import MAX_STEPS, Recipe
 
@@ -27,7 +27,9 @@ def choose_inputs(dataset: Dataset, knee_share: float = 1 / 20) -> tuple[Input, 
     some = dataset.exposures[:: len(dataset.exposures) // 2000 + 1]
     sample = np.concatenate([e.recording.readings[:: len(e.recording.time_s) // 16 + 1] for e in some])
     inputs = []
-    for channel, size in zip(dataset.channels, np.abs(Meter(dataset.channels).valid(sample)).T, strict=True):
+    for channel, size in zip(
+        dataset.channels, np.abs(ResistanceConverter(dataset.channels).valid(sample)).T, strict=True
+    ):
         if channel.role == "gas":
             nonzero = size[size > 0]
             knee = float(np.median(nonzero)) * knee_share if len(nonzero) else 1.0

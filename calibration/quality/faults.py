@@ -9,7 +9,7 @@ import numpy as np
 from calibration.arrays import Bools, Floats
 from calibration.data.channels import Channel
 from calibration.data.exposures import Exposure
-from calibration.data.levels import OVERFLOW, Meter
+from calibration.data.levels import OVERFLOW, ResistanceConverter
 
 Kind = Literal["empty", "missing", "railed", "overflow", "late", "flat", "frozen", "short", "duplicate"]
 
@@ -86,7 +86,7 @@ class ReadingCheck:
         chosen = [channels[column] for column in columns]
         self.columns = np.array(columns, dtype=np.intp)
         self.names = [channel.name for channel in chosen]
-        self.meter = Meter(chosen)
+        self.meter = ResistanceConverter(chosen)
         self.may_be_counts = np.array(
             [c.role == "gas" and not c.circuit and c.unit in (None, "counts") for c in chosen]
         )

@@ -9,7 +9,7 @@ import numpy as np
 from calibration.arrays import Floats, Ints
 from calibration.data.exposures import Dataset, Exposure
 from calibration.data.labels import encode, is_clean_air
-from calibration.data.levels import Meter
+from calibration.data.levels import ResistanceConverter
 from calibration.features.extraction import Recipe, exposure_baseline
 from calibration.features.recipes import candidate_recipes
 from calibration.quality.faults import extremes
@@ -147,7 +147,7 @@ def _of_table(dataset: Dataset, responses: Responses) -> Responses:
         return replace(responses, change=change, noise=change * np.nan, baseline=change * np.nan)
     air = next((label for label, name in enumerate(responses.gases) if is_clean_air(name)), None)
     if resistive := all(channel.gives_resistance for channel in dataset.gas_channels):
-        change = np.log(Meter(dataset.gas_channels).ohms(readings[:, gas])) @ sensor_means(dataset)
+        change = np.log(ResistanceConverter(dataset.gas_channels).ohms(readings[:, gas])) @ sensor_means(dataset)
     else:
         change = readings[:, list(_first_of_each_sensor(dataset, gas).values())]
         if air is not None and (change > 0).all():

@@ -14,7 +14,7 @@ POINTS = 400
 MAX_EXPOSURES = 40
 
 
-def response_courses(dataset: Dataset, members: Sequence[Ints]) -> tuple[Floats, list[Floats]]:
+def response_time_courses(dataset: Dataset, members: Sequence[Ints]) -> tuple[Floats, list[Floats]]:
     """Seconds from the onset, and for each set of rows a sample of ln(R / R0) as (exposures, times, sensors).
 
     NaN is outside a recording. A sensor with several columns gets their mean.

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from enose.acquire.events import Event, Gap, Health, Idle, Note, Samples
-from enose.acquire.lookup import Device, profile_for, source_for
-from enose.acquire.track import Track, declarations
+from enose.acquire.sample_builder import SampleBuilder, declarations
+from enose.acquire.sources import Device, profile_for, source_for
 from enose.errors import InputError
 from enose.io.profile import Profile
 from firmware_bridge import frames as wire
@@ -59,7 +59,7 @@ class Feed:
         self.decoder = (Decoder if one_device else Fleet)(profile.layout, rate_hz=profile.rate_hz, declared=declared)
         self.receiver = Receiver(source, self.decoder, profile.link, [*taps, journal.add] if journal else taps)
         self.send = self.receiver.send
-        self._tracks: dict[str, Track] = {}
+        self._tracks: dict[str, SampleBuilder] = {}
         self._frames = self._gaps = self._lost = 0
         self._started_s = self._heard_s = time.monotonic()
         self._pace_origins_s: dict[str, float] = {}
@@ -172,7 +172,7 @@ class Feed:
 
     def _samples(self, device: str, frames: list[wire.Frame], after_gap: bool) -> Iterator[Event]:
         if device not in self._tracks:
-            self._tracks[device] = Track(self.decoders[device], self.profile, self.live)
+            self._tracks[device] = SampleBuilder(self.decoders[device], self.profile, self.live)
         track = self._tracks[device]
         if (silence := track.silence_before(frames[0])) and not after_gap:
             yield self._counted(silence)

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from calibration.arrays import Floats
-from calibration.data.levels import Meter
+from calibration.data.levels import ResistanceConverter
 from enose.acquire.events import Samples
 from enose.acquire.steadiness import Steadiness, split_by_step
 
@@ -32,7 +32,7 @@ class Snapshot(msgspec.Struct, frozen=True):
 class Monitor:
     def __init__(self, first: Samples) -> None:
         self.channels, self._latest = first.channels, first
-        self._meter, self._steadiness = Meter(first.channels), Steadiness(first.channels)
+        self._meter, self._steadiness = ResistanceConverter(first.channels), Steadiness(first.channels)
         self._trace: deque[Floats] = deque(maxlen=TRACE_POINTS)
         self._traced_s = -np.inf
 

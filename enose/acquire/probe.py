@@ -8,11 +8,11 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from calibration.data.levels import Meter
+from calibration.data.levels import ResistanceConverter
 from calibration.wording import counted
 from enose.acquire.events import Gap, Samples
 from enose.acquire.feed import EXPLAIN_AFTER_S, Feed
-from enose.acquire.lookup import Device, profile_for, source_for
+from enose.acquire.sources import Device, profile_for, source_for
 from enose.errors import InputError
 from enose.io.profile import Profile
 from enose.progress import Progress, silent
@@ -96,7 +96,7 @@ def probe_source(
         frames=feed.health.frames,
         first=first.readings[0].tolist(),
         last=last.readings[-1].tolist(),
-        ohms=Meter(last.channels).ohms(last.readings[-1]).tolist(),
+        ohms=ResistanceConverter(last.channels).ohms(last.readings[-1]).tolist(),
         rate_hz=rate_hz,
         time_base=decoder.time_base,
         baud=link.baud,

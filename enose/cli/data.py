@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from enose.cli.options import Columns, names, option_words
+from enose.cli.options import Columns, names, option_arguments
 from enose.cli.terminal import Terminal
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def load_data(
 
 def data_words(data: Sequence[Path], device: Path | None, columns: Columns) -> list[str]:
     """The same DATA and options, for the command that is suggested next."""
-    return [*map(str, data), *option_words({"device": device} | columns._asdict())]
+    return [*map(str, data), *option_arguments({"device": device} | columns._asdict())]
 
 
 def _describe(terminal: Terminal, dataset: "Dataset") -> None:

@@ -31,7 +31,7 @@ def command(
 
     Example: enose inspect recordings --plot recordings.png
     """
-    from enose.acquire.storage.folder import source_words
+    from enose.acquire.storage.folder import source_arguments
     from enose.cli.data import data_words, load_data
     from enose.cli.terminal import Terminal
     from enose.errors import InputError
@@ -69,7 +69,7 @@ def command(
     elif found.labels and found.signals:
         terminal.suggest("calibrate", *data_words(*reading), "--out", "array")
     elif found.signals:
-        terminal.suggest("record", *source_words(data[0]), "--out", "recordings", "--label", "A", "--label", "B")
+        terminal.suggest("record", *source_arguments(data[0]), "--out", "recordings", "--label", "A", "--label", "B")
 
 
 def _show_reading(terminal: "Terminal", found: "Inspection") -> None:
@@ -135,7 +135,7 @@ def _show_signals(terminal: "Terminal", found: "Inspection") -> None:
         signals = sorted(signals, key=lambda entry: entry.signal_to_noise or entry.response)[:MAX_ROWS]
     titles = ("sensor", "largest response", "noise", "signal/noise", "baseline drift")
     rows = ([sensor, *map(_number, numbers)] for sensor, *numbers in map(astuple, signals))
-    terminal.filled_table(dict(zip(titles, map(list, zip(*rows, strict=True)), strict=True)))
+    terminal.table_by_columns(dict(zip(titles, map(list, zip(*rows, strict=True)), strict=True)))
 
 
 def _number(value: float | None) -> str:

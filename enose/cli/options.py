@@ -55,7 +55,7 @@ def names(listed: str | None) -> tuple[str, ...]:
     return tuple(name.strip() for name in (listed or "").split(",") if name.strip())
 
 
-def option_words(options: Mapping[str, object]) -> list[str]:
+def option_arguments(options: Mapping[str, object]) -> list[str]:
     """As they are typed, to suggest a command: `{"max_wait_s": 5.0, "raw": True}` gives `--max-wait 5 --raw`."""
     words = []
     for name, given in options.items():

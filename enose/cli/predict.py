@@ -29,7 +29,7 @@ def command(
     """
     from msgspec.structs import astuple
 
-    from enose.acquire.storage.folder import source_words
+    from enose.acquire.storage.folder import source_arguments
     from enose.cli.data import data_words, load_data
     from enose.cli.terminal import Terminal
     from enose.io.output import check_free, write_csv
@@ -56,7 +56,7 @@ def command(
             "Confidence": [f"{min(p.confidence, 0.99):.0%}" if p.recognised else "" for p in shown],
             "ppm": ["" if p.ppm is None else f"{p.ppm:,.{2 if p.ppm < 10 else 0}f}" for p in shown],
         }
-        terminal.filled_table(cells)
+        terminal.table_by_columns(cells)
         if len(predictions) > MAX_ROWS:
             terminal.say(f"... and {len(predictions) - MAX_ROWS:,} more. For all of them, pass --out FILE or --json.")
     for rejection in result.skipped:
@@ -73,4 +73,4 @@ def command(
     if model.recipe.tabular or sum(not p.recognised for p in predictions) > len(predictions) / 4:
         terminal.suggest("inspect", *data_words(*reading), "--model", model_file)
     else:
-        terminal.suggest("run", model_file, *source_words(data[-1]))
+        terminal.suggest("run", model_file, *source_arguments(data[-1]))

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from enose.cli.options import Device, Force, Json, Source, option_words
+from enose.cli.options import Device, Force, Json, Source, option_arguments
 
 if TYPE_CHECKING:
     from enose.acquire.probe import Probe
@@ -38,8 +38,8 @@ def command(
     """
     import msgspec
 
-    from enose.acquire.lookup import profile_for
     from enose.acquire.probe import probe_source
+    from enose.acquire.sources import profile_for
     from enose.acquire.stop_signals import stop_signals
     from enose.cli.terminal import Terminal
     from enose.errors import InputError
@@ -67,7 +67,7 @@ def command(
         terminal.say(f"Saved {save}. Its comments say what is left to fill in.")
         terminal.suggest("watch", found.source, "--device", save)
     else:
-        terminal.suggest("probe", found.source, *option_words(asked | {"device": device, "save": "device.toml"}))
+        terminal.suggest("probe", found.source, *option_arguments(asked | {"device": device, "save": "device.toml"}))
 
 
 def _describe(terminal: "Terminal", found: "Probe") -> None:

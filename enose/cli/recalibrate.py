@@ -26,7 +26,7 @@ def command(
 
     Example: enose recalibrate model.json this-month --out model-2.json
     """
-    from enose.acquire.storage.folder import source_words
+    from enose.acquire.storage.folder import source_arguments
     from enose.cli.data import load_data, show_rejections
     from enose.cli.terminal import Terminal
     from enose.cli.train import describe, summary
@@ -52,4 +52,6 @@ def command(
     terminal.warn(result.warnings)
     terminal.say(f"Wrote {out}.")
     terminal.result({"model": str(out), "before": result.before, "after": result.after} | summary(result.model))
-    terminal.suggest(*(("predict", out, "NEW_DATA") if model.recipe.tabular else ("run", out, *source_words(data[-1]))))
+    terminal.suggest(
+        *(("predict", out, "NEW_DATA") if model.recipe.tabular else ("run", out, *source_arguments(data[-1])))
+    )

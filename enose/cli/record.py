@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from enose.cli.live_options import RealTime
-from enose.cli.options import Device, Json, Seed, Source, option_words
+from enose.cli.options import Device, Json, Seed, Source, option_arguments
 
 if TYPE_CHECKING:
     from enose.acquire.guided.plan import Session
@@ -74,9 +74,9 @@ def command(
             session = record_exposures(source, out, plan, device, operator=operator, raw=raw, stop=stop)
         again = {"device": device, "out": out, "label": labels, "duration": duration_s, "seed": seed or None}
         again |= guidance | {"repeats": plan.rounds_left(len(session.kept)), "raw": raw}
-        return _print_summary(terminal, session, out, ["record", session.source, *option_words(again)])
+        return _print_summary(terminal, session, out, ["record", session.source, *option_arguments(again)])
     if guidance:
-        raise InputError(f"{option_words(guidance)[0]} belongs to a guided run. Name each smell with --label.")
+        raise InputError(f"{option_arguments(guidance)[0]} belongs to a guided run. Name each smell with --label.")
 
     with stop_signals() as stop, console_operator(terminal) as operator:
         log = record_log(

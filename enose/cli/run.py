@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from enose.cli.live_options import Discovery, DiscoveryPrefix, Log, Publish, RealTime, Web, WebAddress
-from enose.cli.options import Device, ModelFile, Source, option_words
+from enose.cli.options import Device, ModelFile, Source, option_arguments
 
 _STYLES = {"clean-air": "green", "detected": "bold magenta", "unrecognised": "yellow", "fault": "bold red"}
 
@@ -39,7 +39,7 @@ def command(
     from enose.cli.terminal import Terminal
     from enose.gateway.running import run_gateway
 
-    terminal, verdicts = Terminal(as_json, only_shows=True), Counter[str]()
+    terminal, verdicts = Terminal(as_json, exit_on_closed_pipe=True), Counter[str]()
     with stop_signals() as stop:
         for status in run_gateway(
             model,
@@ -70,7 +70,7 @@ def command(
     options = {"device": device, "publish": publish and _without_login(publish), "no_discovery": not discovery}
     options |= {"discovery_prefix": None if discovery_prefix == "homeassistant" else discovery_prefix}
     options |= {"web": web, "web_address": web_address, "log": log}
-    terminal.suggest("service", model, _without_login(source), *option_words(options))
+    terminal.suggest("service", model, _without_login(source), *option_arguments(options))
 
 
 def _without_login(url: str) -> str:

@@ -167,7 +167,7 @@ def show(terminal: "Terminal", selection: "Selection") -> None:
 
 def _table(terminal: "Terminal", formats: dict[str, str], rows: list[tuple[object, ...]]) -> None:
     """`formats` has each column's title and format."""
-    terminal.filled_table(
+    terminal.table_by_columns(
         {
             title: ["" if value is None else format(value, form) for value in values]
             for (title, form), values in zip(formats.items(), zip(*rows, strict=True), strict=True)

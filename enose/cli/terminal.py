@@ -27,10 +27,10 @@ class _PipeTolerantConsole(Console):
 
 
 class Terminal:
-    def __init__(self, as_json: bool = False, *, only_shows: bool = False) -> None:
-        """With `only_shows`, the command exits when its output pipe closes; otherwise it finishes its work."""
+    def __init__(self, as_json: bool = False, *, exit_on_closed_pipe: bool = False) -> None:
+        """With `exit_on_closed_pipe`, the command exits when its output pipe closes; otherwise it finishes its work."""
         self.as_json = as_json
-        self.console = (Console if only_shows else _PipeTolerantConsole)(
+        self.console = (Console if exit_on_closed_pipe else _PipeTolerantConsole)(
             stderr=as_json, markup=False, emoji=False, highlight=False
         )
 
@@ -51,7 +51,7 @@ class Terminal:
             table.add_row(*map(printable, row))
         self.console.print(table)
 
-    def filled_table(self, columns: Mapping[str, Sequence[str]]) -> None:
+    def table_by_columns(self, columns: Mapping[str, Sequence[str]]) -> None:
         """Print a table that is given column by column, leaving out the empty columns."""
         kept = {title: cells for title, cells in columns.items() if any(cells)}
         self.table(list(kept), zip(*kept.values(), strict=True))

@@ -39,7 +39,7 @@ def command(
 
     Example: enose train recordings --selection selection.json --out model.json
     """
-    from enose.acquire.storage.folder import source_words
+    from enose.acquire.storage.folder import source_arguments
     from enose.cli.data import load_data, show_rejections
     from enose.cli.terminal import Terminal
     from enose.io.output import check_free
@@ -71,7 +71,9 @@ def command(
     terminal.warn(model.warnings)
     terminal.say(f"Wrote {out}.")
     terminal.result({"model": str(out)} | summary(model))
-    terminal.suggest(*(("predict", out, "NEW_DATA") if model.recipe.tabular else ("run", out, *source_words(data[-1]))))
+    terminal.suggest(
+        *(("predict", out, "NEW_DATA") if model.recipe.tabular else ("run", out, *source_arguments(data[-1])))
+    )
 
 
 def describe(terminal: "Terminal", model: "Model") -> None:

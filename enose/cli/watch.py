@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from enose.cli.live_options import RealTime, Web, WebAddress
-from enose.cli.options import Device, Json, Source, option_words
+from enose.cli.options import Device, Json, Source, option_arguments
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -42,7 +42,7 @@ def command(
     from enose.cli.terminal import Terminal
     from enose.errors import InputError
 
-    terminal, monitors, board = Terminal(as_json, only_shows=True), dict[str, Monitor](), None
+    terminal, monitors, board = Terminal(as_json, exit_on_closed_pipe=True), dict[str, Monitor](), None
     redrawn = terminal.console.is_terminal and not as_json
 
     def show() -> None:
@@ -90,7 +90,7 @@ def command(
         raise InputError(feed.explain())
     terminal.say(f"{feed.name}: {feed.health}.")
     options = {"device": device, "out": "recordings", "label": ["coffee", "tea"]}
-    terminal.suggest("record", feed.name, *option_words(options))
+    terminal.suggest("record", feed.name, *option_arguments(options))
 
 
 def _screen(name: str, health: "Health", monitors: "list[Monitor]") -> "RenderableType":

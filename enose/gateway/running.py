@@ -12,7 +12,7 @@ import msgspec
 
 from enose.acquire.events import Gap, Note, Samples
 from enose.acquire.feed import open_feed
-from enose.acquire.lookup import Device, profile_for
+from enose.acquire.sources import Device, profile_for
 from enose.errors import InputError
 from enose.gateway.noses import Noses
 from enose.io.profile import Profile
@@ -51,7 +51,7 @@ def run_gateway(
     profile = _with_rate(profile_for(source, device), source, model.trained_on.rate_hz, notify)
     with ExitStack() as stack:
         # What is not asked for is not imported, for a quick start on a small Pi.
-        publisher = board = logbook = None
+        publisher = board = log_writer = None
         if publish:
             from enose.gateway.publishing import Destination, Publisher
 
@@ -64,15 +64,15 @@ def run_gateway(
             board = Board(f"enose: {feed.name}")
             notify(f"The live page is at {stack.enter_context(serve(board, None if web is True else web))}")
         if log:
-            from enose.acquire.logs.writer import Logbook
+            from enose.acquire.logs.writer import LogWriter
 
-            logbook = stack.enter_context(Logbook(Path(log)))
+            log_writer = stack.enter_context(LogWriter(Path(log)))
 
         noses, chores_s = Noses(model, notify, time.monotonic() if feed.live else None), 0.0
         for event in feed:
             now_s, changes = time.monotonic(), []
-            if logbook:
-                logbook.write(event)
+            if log_writer:
+                log_writer.write(event)
             if isinstance(event, Samples):
                 changes = noses.add(event, now_s)
                 if board and noses.follows(event.device):

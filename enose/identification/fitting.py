@@ -16,7 +16,7 @@ from enose.errors import InputError
 from enose.identification import dead_time
 from enose.identification.model import Direction, Output, VolterraModel, nrmse
 from enose.identification.result import Identification, OutputFit, Step
-from enose.identification.signals import Signals, blaming
+from enose.identification.signals import Signals, naming_source
 from enose.optimize.algorithms import SWARMS, check_algorithm, whole_number
 from enose.progress import Progress, silent
 
@@ -70,7 +70,7 @@ def identify(
         raise InputError(f"the fraction to fit on must be from 0.1 to 0.95, not {fit_fraction}")
     if dead_time_s is not None and max_dead_time_s is not None:
         raise InputError("give the dead time or a limit to it, not both")
-    with blaming(signals.source), one_blas_thread():
+    with naming_source(signals.source), one_blas_thread():
         _check_size(signals, order, memory, fit_fraction)
         timeline = signals.timeline()
         inputs, outputs = timeline.place(signals.inputs), timeline.place(signals.outputs)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from calibration.arrays import Floats
 from calibration.volterra.series import Ensemble
 from enose.errors import InputError
-from enose.identification.signals import Signals, blaming
+from enose.identification.signals import Signals, naming_source
 from enose.io.stored import Document
 
 Direction = Literal["forward", "inverse"]
@@ -68,7 +68,7 @@ class VolterraModel(Document, frozen=True, kw_only=True):
 
     def apply(self, signals: Signals) -> Estimates:
         """Estimate the outputs from the inputs of `signals`, found by name, and compare them with any that it holds."""
-        with blaming(signals.source):
+        with naming_source(signals.source):
             given = [name.casefold() for name in signals.input_names]
             if tuple(signals.input_names) == self.inputs:
                 inputs = signals.inputs

@@ -93,7 +93,7 @@ class Signals:
             clock = find_clock(table)
         values = np.column_stack([table.numbers(column) for column in given + wanted])
         time_s, guesses = (None, []) if clock is None else _read_clock(table, clock)
-        with blaming(str(path)):
+        with naming_source(str(path)):
             signals = cls.of(
                 values[:, : len(given)],
                 values[:, len(given) :],
@@ -126,7 +126,7 @@ class Signals:
 
 
 @contextmanager
-def blaming(source: str) -> Iterator[None]:
+def naming_source(source: str) -> Iterator[None]:
     """Put the file's name before the errors of code that sees only arrays."""
     try:
         yield

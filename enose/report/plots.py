@@ -14,7 +14,7 @@ from calibration.data.exposures import Dataset
 from calibration.response.concentration import Curve, log_responses
 from calibration.response.responses import Responses, measure_responses
 from calibration.response.sensitivity import Sensitivity, largest_response
-from calibration.response.time_courses import response_courses
+from calibration.response.time_courses import response_time_courses
 from enose.report.figures import GREY, ORANGE, colours, new_figure, plain_log_ticks, shorten, styled
 
 if TYPE_CHECKING:
@@ -154,7 +154,7 @@ def draw_responses(figure: Figure | SubFigure, dataset: Dataset, responses: Resp
             axes.scatter(range(len(labels)), quartiles[:, 1, k], 14, palette)
             axes.set(xticks=[], xlim=(-0.6, len(labels) - 0.4))
     else:
-        time_s, courses = response_courses(dataset.with_sensors(responses.sensors[j] for j in shown), members)
+        time_s, courses = response_time_courses(dataset.with_sensors(responses.sensors[j] for j in shown), members)
         quartiles = np.array([_quartiles(course) for course in courses])
         for k, (axes, _) in enumerate(panels):
             lines = [np.column_stack([time_s, median]) for median in quartiles[:, 1, :, k]]

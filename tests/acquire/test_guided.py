@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from calibration.data.levels import Meter
+from calibration.data.levels import ResistanceConverter
 from enose.acquire.guided import record as guided
 from enose.acquire.guided import run
 from enose.acquire.guided.plan import Plan
@@ -96,7 +96,7 @@ def responses(folder):
     """Each exposure's label, the spread of ln R in its clean air, its baseline, and its deepest fall."""
     dataset = read_data(folder)
     for exposure in dataset.exposures:
-        level = np.log(Meter(dataset.channels).ohms(exposure.recording.readings)[:, 1:5])
+        level = np.log(ResistanceConverter(dataset.channels).ohms(exposure.recording.readings)[:, 1:5])
         air = level[exposure.clean_air]
         yield exposure.label, np.ptp(air, axis=0).max(), air.mean(0), (air.mean(0) - level[exposure.exposed]).max()
 

@@ -8,7 +8,7 @@ from calibration.data.channels import Channel, Circuit
 from enose.acquire.events import Gap, Samples, concatenate
 from enose.acquire.feed import open_feed
 from enose.acquire.logs.record import record_log
-from enose.acquire.logs.writer import Logbook
+from enose.acquire.logs.writer import LogWriter
 from enose.acquire.storage.csv_rows import sample_rows
 from enose.errors import InputError
 from enose.io.data import read_data
@@ -44,10 +44,10 @@ def test_a_log_replays_with_its_gaps_its_missing_readings_and_its_channels(tmp_p
     channels = (Channel(name="MQ2", unit="kohm", part="MQ-2"), Channel(name="MQ3", part="MQ-3"))
     readings = np.random.default_rng(0).normal(50, 1, (40, 2))
     readings[7, 0] = np.nan
-    with Logbook(tmp_path) as logbook:
+    with LogWriter(tmp_path) as log_writer:
         for event in samples(readings[:20], channels), Gap("", "reset"), samples(readings[20:], channels, 20):
-            logbook.write(event)
-    with open_feed(logbook.files[0]) as feed:
+            log_writer.write(event)
+    with open_feed(log_writer.files[0]) as feed:
         heard = list(feed)
     replayed = concatenate([event for event in heard if isinstance(event, Samples)])
     np.testing.assert_array_equal(replayed.readings, readings)
@@ -55,24 +55,24 @@ def test_a_log_replays_with_its_gaps_its_missing_readings_and_its_channels(tmp_p
 
 
 def test_a_second_run_keeps_the_first_and_trims_its_cut_row(tmp_path):
-    with Logbook(tmp_path) as first:
+    with LogWriter(tmp_path) as first:
         first.write(samples([[1, 2]]))
     with first.files[0].open("a") as file:
         file.write("1,512,3")
-    with Logbook(tmp_path) as second:
+    with LogWriter(tmp_path) as second:
         second.write(samples([[3, 4]]))
     assert first.files[0].read_text() == "time_s,MQ2,MQ3\n0.0,1,2\n" and logged(tmp_path) == [(1, 2), (3, 4)]
 
 
 def test_two_recorders_cannot_share_a_folder(tmp_path):
-    with Logbook(tmp_path), pytest.raises(InputError, match="another recorder"), Logbook(tmp_path):
+    with LogWriter(tmp_path), pytest.raises(InputError, match="another recorder"), LogWriter(tmp_path):
         pass
 
 
 def test_another_circuit_cannot_join_a_folder(tmp_path):
     def log(load_ohm):
-        with Logbook(tmp_path) as logbook:
-            logbook.write(samples([[1]], (Channel(name="MQ2", unit="volts", circuit=Circuit(load_ohm=load_ohm)),)))
+        with LogWriter(tmp_path) as log_writer:
+            log_writer.write(samples([[1]], (Channel(name="MQ2", unit="volts", circuit=Circuit(load_ohm=load_ohm)),)))
 
     log(1000)
     with pytest.raises(InputError, match="another unit or circuit"):

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from enose.acquire.logs.record import record_log
-from enose.acquire.logs.writer import Logbook
+from enose.acquire.logs.writer import LogWriter
 from enose.acquire.storage import journal
 from firmware_bridge.formats import rounds
 from firmware_bridge.transports.mqtt import MqttSource
@@ -126,7 +126,7 @@ class Killed(BaseException):
 @pytest.mark.parametrize("after", [False, True])
 @pytest.mark.parametrize(
     ("owner", "step"),
-    [(journal.Journal, "add"), (Logbook, "_append"), (journal.Journal, "settle"), (MqttSource, "acknowledge")],
+    [(journal.Journal, "add"), (LogWriter, "_append"), (journal.Journal, "settle"), (MqttSource, "acknowledge")],
 )
 def test_dying_just_before_or_after_each_step_loses_and_doubles_nothing(broker, out, monkeypatch, owner, step, after):
     monkeypatch.setattr(journal, "COMPACT_BYTES", 0)
@@ -164,7 +164,7 @@ def test_a_topic_per_sensor_survives_an_hour_away_in_mid_frame(broker, out, monk
             broker.publish(topic, value)
         wait_for(out, 19)
         wait_until(lambda: broker.log.count("Received PUBACK") == 61)
-        patch.setattr(Logbook, "write", die)
+        patch.setattr(LogWriter, "write", die)
         wait_until(result.done)
     monkeypatch.setattr(time, "time", lambda wall=time.time: wall() + 3600)
     with recording(broker.url("nose/#"), out):

@@ -7,7 +7,8 @@ import time
 
 import pytest
 
-from enose.acquire import feed, probe, track
+from enose.acquire import feed, probe
+from enose.acquire import sample_builder as track
 from enose.acquire.logs.record import record_log
 from enose.acquire.probe import probe_source
 from enose.errors import InputError

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from calibration.data.channels import Channel, Circuit
 from calibration.data.exposures import Dataset, Exposure, Recording
-from calibration.data.levels import Input, Levels, Meter
+from calibration.data.levels import Input, Levels, ResistanceConverter
 from calibration.errors import InputError
 from calibration.features.extraction import Baseline, Recipe, Window, feature_table, feature_tables
 from calibration.features.recipes import candidate_recipes
@@ -133,13 +133,15 @@ def test_absolute_levels_are_offered_only_without_clean_air():
 
 def test_the_divider_gives_resistance_and_none_at_the_rails():
     np.testing.assert_allclose(
-        Meter([UNO]).ohms(np.array([[512.0], [256], [0], [1023]]))[:, 0], [10_000, 30_000, np.nan, np.nan]
+        ResistanceConverter([UNO]).ohms(np.array([[512.0], [256], [0], [1023]]))[:, 0], [10_000, 30_000, np.nan, np.nan]
     )
 
 
 def test_a_3v3_reference_is_not_taken_for_the_5v_supply():
     circuit = Circuit(load_ohm=1000, supply_v=5, adc_bits=12, adc_reference_v=3.3, divider=0.66)
-    assert Meter([Channel(name="a", unit="counts", circuit=circuit)]).ohms(np.array([1024.0])) == pytest.approx(3000)
+    assert ResistanceConverter([Channel(name="a", unit="counts", circuit=circuit)]).ohms(
+        np.array([1024.0])
+    ) == pytest.approx(3000)
 
 
 def test_unknown_units_stay_finite_at_zero_and_below_but_an_overflow_is_no_reading():

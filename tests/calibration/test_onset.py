@@ -10,7 +10,7 @@ from calibration.data.levels import Input
 from calibration.errors import InputError
 from calibration.features.extraction import Recipe
 from calibration.features.onset import Detector, Phase, Thresholds, Trend
-from calibration.features.onset_fit import as_detected, find_exposures, fit_thresholds
+from calibration.features.onset_fit import find_exposures, fit_onset_thresholds, with_detected_onsets
 from calibration.features.settling import Settling
 
 CHANNELS = (Channel(name="a", unit="ohm"), Channel(name="b", unit="ohm"))
@@ -102,7 +102,7 @@ def test_one_wild_reading_is_taken_back():
 @pytest.mark.parametrize("air_s", [0, 8, 120])
 @pytest.mark.parametrize("noise", [0, 0.01])
 def test_fitted_thresholds_find_exposures_and_nothing_else(air_s, noise):
-    thresholds = fit_thresholds(dataset(air_s, noise), RECIPE)
+    thresholds = fit_onset_thresholds(dataset(air_s, noise), RECIPE)
     time_s = np.arange(3000.0)
     drift = 0.2 * np.sin(time_s / 3000)[:, None]
     _, seen = phases(time_s, levels_of(time_s, [(2000, 2030)], noise, seed=99) + drift, thresholds)
@@ -112,11 +112,11 @@ def test_fitted_thresholds_find_exposures_and_nothing_else(air_s, noise):
 
 def test_training_onsets_move_to_where_the_detector_fires():
     data = dataset()
-    assert {e.onset_s for e in as_detected(data, RECIPE, fit_thresholds(data, RECIPE)).exposures} == {21}
+    assert {e.onset_s for e in with_detected_onsets(data, RECIPE, fit_onset_thresholds(data, RECIPE)).exposures} == {21}
     airless = dataset(air_s=0)
-    assert {e.onset_s for e in as_detected(airless, RECIPE, THRESHOLDS).exposures} == {1}
+    assert {e.onset_s for e in with_detected_onsets(airless, RECIPE, THRESHOLDS).exposures} == {1}
     deaf = replace(THRESHOLDS, onset=(9.0, 9.0))
-    assert as_detected(data, RECIPE, deaf).exposures == data.exposures
+    assert with_detected_onsets(data, RECIPE, deaf).exposures == data.exposures
 
 
 @pytest.mark.parametrize("rate_hz", [1, 50])

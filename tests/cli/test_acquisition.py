@@ -14,7 +14,7 @@ import pytest
 from enose.acquire.guided.plan import Plan
 from enose.acquire.guided.record import record_exposures
 from enose.acquire.probe import probe_source
-from enose.acquire.storage.folder import source_words
+from enose.acquire.storage.folder import source_arguments
 from enose.io.data import read_data
 from enose.io.profile import Profile, load_profile
 from enose.simulate.board import COMMANDS
@@ -86,7 +86,7 @@ def test_a_guided_run_ends_with_its_input_and_does_not_begin_without_any(tmp_pat
         words = "record", board.port, "--out", tmp_path / "by-hand", "--label", "tea", "--duration", 1, "--baseline"
         assert "--every" in run_enose(*words, 1e6, input="", code=2).stderr
         assert "Kept 1 of 5" in run_enose(*words, 1, input="\n").stdout
-    assert source_words(tmp_path / "by-hand") == [str(board.port)]
+    assert source_arguments(tmp_path / "by-hand") == [str(board.port)]
 
 
 def test_guidance_without_a_label_is_refused(tmp_path):

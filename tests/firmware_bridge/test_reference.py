@@ -9,7 +9,7 @@ import pytest
 import serial
 
 from calibration.data.channels import Channel
-from calibration.data.levels import Meter
+from calibration.data.levels import ResistanceConverter
 from enose.errors import InputError
 from enose.firmware import write_firmware
 from firmware_bridge.decoder import Decoder
@@ -28,7 +28,7 @@ HEADER = header_line([{"name": "MQ3", "unit": "volts", "load_ohm": 1000}, {"name
 
 def resistances(decoder, events):
     channels = [msgspec.convert(decoder.described[name], Channel) for name in decoder.channels]
-    return Meter(channels).ohms(np.array(values(events)))
+    return ResistanceConverter(channels).ohms(np.array(values(events)))
 
 
 def test_uno_measures_known_resistances_through_pyserial(tmp_path):

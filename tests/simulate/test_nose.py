@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from calibration.data.levels import Meter
+from calibration.data.levels import ResistanceConverter
 from enose.errors import InputError
 from enose.io.data import read_data
 from enose.simulate.dataset import record_dataset
@@ -13,7 +13,7 @@ IDEAL = VirtualNose(noise=0, drift=0, climate=0, adc_bits=24)
 
 
 def levels(nose, recording):
-    return np.log(Meter(nose.channels).ohms(recording.readings)[:, : nose.sensors])
+    return np.log(ResistanceConverter(nose.channels).ohms(recording.readings)[:, : nose.sensors])
 
 
 def fall(nose, puff, duration_s):

@@ -10,8 +10,8 @@ from enose.acquire.guided.exposure_file import ExposureFile
 from enose.acquire.guided.plan import Plan, Session
 from enose.acquire.guided.run import GuidedRun
 from enose.acquire.guided.valves import Valves
-from enose.acquire.lookup import Device, profile_for, source_for
 from enose.acquire.operator import Operator
+from enose.acquire.sources import Device, profile_for, source_for
 from enose.acquire.storage.folder import RecordingFolder
 from enose.acquire.storage.raw_capture import RawCapture
 from enose.errors import InputError

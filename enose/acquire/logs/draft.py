@@ -4,10 +4,10 @@ import math
 import time
 from pathlib import Path
 
-from enose.acquire.logs.writer import Logbook
+from enose.acquire.logs.writer import LogWriter
+from enose.acquire.sample_builder import SampleBuilder, declarations
 from enose.acquire.storage.append_file import dated_path
 from enose.acquire.storage.csv_rows import header_row, sample_rows
-from enose.acquire.track import Track, declarations
 from enose.io.profile import Profile
 from firmware_bridge.decoder import Decoder
 from firmware_bridge.frames import Frame
@@ -23,8 +23,8 @@ MAX_BYTES = 2**15
 class Draft:
     """A temporary CSV file of the frames so far. The log replaces it, so it remains only after a kill."""
 
-    def __init__(self, logbook: Logbook, profile: Profile) -> None:
-        self._logbook, self._profile = logbook, profile
+    def __init__(self, log_writer: LogWriter, profile: Profile) -> None:
+        self._logbook, self._profile = log_writer, profile
         self._heard: list[tuple[float, Packet]] = []
         self._bytes, self._drafted, self._began_s = 0, 0, math.inf
         self._path: Path | None = None
@@ -51,7 +51,7 @@ class Draft:
         decoder = Decoder(profile.layout, rate_hz=profile.rate_hz, declared=declarations(profile))
         events = [event for arrival_s, packet in self._heard for event in decode(decoder, packet, arrival_s)]
         if frames := [event for event in events + decoder.finish() if isinstance(event, Frame)]:
-            samples = Track(decoder, profile, live=True).samples(frames)
+            samples = SampleBuilder(decoder, profile, live=True).samples(frames)
             self._path = self._path or dated_path(self._logbook.path, "log-draft", samples.unix_s[0], ".csv")
             self._logbook.before_write(self._path, 0)
             part = self._path.with_name(".draft.part")  # not `write_file`, whose sync could stall the reading

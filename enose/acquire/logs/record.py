@@ -10,9 +10,9 @@ import msgspec
 from enose.acquire.events import Health, Note, Samples
 from enose.acquire.feed import Feed
 from enose.acquire.logs.draft import Draft
-from enose.acquire.logs.writer import ROTATE_S, Logbook
-from enose.acquire.lookup import Device, profile_for, source_for
+from enose.acquire.logs.writer import ROTATE_S, LogWriter
 from enose.acquire.operator import Operator, RunStatus
+from enose.acquire.sources import Device, profile_for, source_for
 from enose.acquire.storage.raw_capture import RawCapture
 from enose.errors import InputError
 from firmware_bridge.transports.schemes import is_mqtt
@@ -55,15 +55,15 @@ def record_log(
     profile, operator = profile_for(source, device), operator or Operator()
     name = source_for(source, profile).name
     with ExitStack() as stack:
-        logbook = stack.enter_context(Logbook(out, rotate_s))
+        log_writer = stack.enter_context(LogWriter(out, rotate_s))
         journal = None
         if is_mqtt(name):
             from enose.acquire.storage.journal import Journal
 
             journal = Journal(Path(out) / f".mqtt-{zlib.crc32(name.encode()):08x}.journal")
             journal.session.client_id = profile.link.client_id or journal.session.client_id
-            logbook.before_write = journal.before_write
-        link, draft = source_for(source, profile, journal), Draft(logbook, profile)
+            log_writer.before_write = journal.before_write
+        link, draft = source_for(source, profile, journal), Draft(log_writer, profile)
         taps = [draft.add] if link.live else []
         if raw:
             taps.append(stack.enter_context(closing(RawCapture(Path(out)))).add)
@@ -82,10 +82,10 @@ def record_log(
         if journal:
             journal.begin()
             stack.callback(journal.close)
-        logbook.log_start(name, device)
+        log_writer.log_start(name, device)
         operator.say(f"Logging {name} to {out}. Ctrl-C stops.")
         for event in feed:
-            logbook.write(event)
+            log_writer.write(event)
             draft.update()
             operator.show(lambda: RunStatus("logging", str(feed.health.problem or feed.health)))
             if isinstance(event, Samples):
@@ -93,7 +93,7 @@ def record_log(
             elif isinstance(event, Note) and event.device is None:
                 operator.say(event.text)
         health, skipped = feed.health, dict(feed.skipped)
-        logbook.log("stop", frames=health.frames, gaps=health.gaps, skipped=skipped, problem=health.problem)
+        log_writer.log("stop", frames=health.frames, gaps=health.gaps, skipped=skipped, problem=health.problem)
     if not health.frames and not feed.stop.is_set():
         raise InputError(feed.explain())
-    return Log(tuple(map(str, logbook.files)), health, skipped)
+    return Log(tuple(map(str, log_writer.files)), health, skipped)

@@ -24,7 +24,7 @@ class _OpenLog(NamedTuple):
     rotate_at_s: float
 
 
-class Logbook(RecordingFolder):
+class LogWriter(RecordingFolder):
     """A folder that logs a feed's events. `before_write` is given each file and its size before it grows."""
 
     def __init__(self, folder: str | Path, rotate_s: float = ROTATE_S) -> None:

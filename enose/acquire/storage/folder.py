@@ -26,7 +26,7 @@ class _LogEntry(msgspec.Struct):
     profile: str | None = None
 
 
-def source_words(folder: Path) -> list[str]:
+def source_arguments(folder: Path) -> list[str]:
     """Return the SOURCE and `--device` of the last recording into `folder`, to suggest a command for the same nose."""
     with suppress(OSError, msgspec.DecodeError):
         for line in reversed((folder / EVENTS_NAME).read_bytes().splitlines()):
@@ -43,7 +43,7 @@ class RecordingFolder:
         self._profile_path = self.path / PROFILE_NAME
 
     def __enter__(self) -> Self:
-        from filelock import FileLock, Timeout  # commands that only call `source_words` start sooner without it
+        from filelock import FileLock, Timeout  # commands that only call `source_arguments` start sooner without it
 
         check_writable(self.path)
         self._is_new = not self.path.exists()

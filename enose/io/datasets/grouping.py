@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from calibration.data.exposures import Dataset
-from calibration.data.segments import MIN_WINDOWS, by_stretch, in_windows
+from calibration.data.segments import MIN_WINDOWS, group_by_stretch, split_into_windows
 from enose.io.request import Request
 
 _INCIDENTAL_GROUPS = ("day", "batch", "sheet", "file", "folder")
@@ -41,4 +41,4 @@ def with_stretches(dataset: Dataset, request: Request) -> Dataset:
         "Exposures of one continuous recording are both trained and tested on, so whole stretches of time are held "
         "out. The accuracy says nothing about another session: for that, record each label again"
     )
-    return by_stretch(in_windows(dataset) if few else dataset)
+    return group_by_stretch(split_into_windows(dataset) if few else dataset)

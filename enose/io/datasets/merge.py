@@ -9,7 +9,7 @@ import numpy as np
 
 from calibration.data.channels import Channel
 from calibration.data.exposures import Dataset, Exposure
-from calibration.data.levels import Meter
+from calibration.data.levels import ResistanceConverter
 from enose.errors import InputError
 from enose.io.limits import MAX_CHANNELS, MAX_CLASSES
 from enose.io.request import Request
@@ -107,7 +107,7 @@ def _aligned(
     indices = {key: index for index, key in enumerate(common)}
     targets = [indices[key] for key in own]
     to_ohms = np.array([common[key].unit == "ohm" and channel.gives_resistance for key, channel in own.items()])
-    meter, exposures = Meter(part.channels), []
+    meter, exposures = ResistanceConverter(part.channels), []
     for exposure in part.exposures:
         given = exposure.recording.readings
         readings = np.full((len(given), len(common)), np.nan)

@@ -11,7 +11,7 @@ import numpy as np
 
 from calibration.arrays import Floats, Ints
 from calibration.data.exposures import Dataset, Rejection
-from calibration.features.onset_fit import as_detected
+from calibration.features.onset_fit import with_detected_onsets
 from calibration.wording import listed
 from enose.errors import InputError
 from enose.io.data import Data, as_dataset
@@ -61,7 +61,7 @@ def recalibrate(
     check_max_vectors(max_vectors, len(model.classes))
     admitted = _new_exposures(model, as_dataset(data, **model.reading))
     dataset, study = admitted.dataset, _study(model, admitted)
-    detected = as_detected(dataset, model.recipe, model.onset) if model.onset else None
+    detected = with_detected_onsets(dataset, model.recipe, model.onset) if model.onset else None
     z = model.svm.scaler(onset_views(admitted.table, dataset, detected, model.recipe))
     counts, warnings = np.bincount(study.labels, minlength=len(model.classes)), list(admitted.warnings)
 

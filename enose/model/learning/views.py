@@ -9,7 +9,7 @@ from calibration.data.exposures import Dataset, Exposure
 from calibration.features.compensation import Compensation
 from calibration.features.extraction import Recipe, feature_table
 from calibration.features.onset import Thresholds
-from calibration.features.onset_fit import as_detected, fit_thresholds
+from calibration.features.onset_fit import fit_onset_thresholds, with_detected_onsets
 from enose.model.decision.training_set import TrainingSet
 from enose.model.learning.planning import Plan
 from enose.model.validation.study import Study
@@ -49,8 +49,11 @@ class Views:
     def _detect(self, recipe: Recipe) -> tuple[Thresholds, Dataset]:
         """The thresholds, and the exposures with their detected onsets. Neither depends on the window."""
         if recipe.compensation not in self._detections:
-            thresholds = fit_thresholds(self.study.dataset, recipe)
-            self._detections[recipe.compensation] = thresholds, as_detected(self.study.dataset, recipe, thresholds)
+            thresholds = fit_onset_thresholds(self.study.dataset, recipe)
+            self._detections[recipe.compensation] = (
+                thresholds,
+                with_detected_onsets(self.study.dataset, recipe, thresholds),
+            )
         return self._detections[recipe.compensation]
 
 

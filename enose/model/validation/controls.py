@@ -3,7 +3,7 @@
 import numpy as np
 
 from calibration.arrays import Floats, Ints
-from calibration.data.levels import Meter
+from calibration.data.levels import ResistanceConverter
 from calibration.features.extraction import exposure_baseline
 from enose.model.validation.estimate import Controls
 from enose.model.validation.examples import Examples
@@ -59,7 +59,7 @@ def _climate(study: Study) -> Floats | None:
     columns = [k for k, channel in enumerate(channels) if channel.role in ("temperature", "humidity")]
     if not columns:
         return None
-    meter, sums, counts = Meter([channels[k] for k in columns]), [], []
+    meter, sums, counts = ResistanceConverter([channels[k] for k in columns]), [], []
     for exposure in study.dataset.exposures:
         readings = meter.valid(exposure.recording.readings[exposure.exposed, columns])
         sums.append(np.nansum(readings, axis=0))

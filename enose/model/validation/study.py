@@ -11,7 +11,7 @@ import numpy as np
 from calibration.arrays import Floats, Ints
 from calibration.data.exposures import Dataset, Rejection
 from calibration.data.labels import encode
-from calibration.data.segments import STRETCH, in_windows
+from calibration.data.segments import STRETCH, split_into_windows
 from calibration.diagnosis.giveaway import giveaway_findings
 from calibration.features.extraction import Recipe, feature_tables
 from calibration.features.recipes import candidate_recipes
@@ -121,7 +121,7 @@ def _labelled(dataset: Dataset) -> Dataset:
 def _enough(dataset: Dataset) -> Dataset:
     """Too few runs to tune on are cut into windows, if they are long."""
     few = min(Counter(e.label for e in dataset.exposures).values()) < MIN_EXPOSURES
-    return in_windows(dataset) if few else dataset
+    return split_into_windows(dataset) if few else dataset
 
 
 def _check_design(

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from calibration.data.exposures import Recording
 from calibration.features.compensation import Compensation
 from calibration.features.extraction import feature_table
-from calibration.features.onset_fit import as_detected
+from calibration.features.onset_fit import with_detected_onsets
 from enose.errors import InputError
 from enose.model.learning.training import train
 from enose.model.live.classifier import LiveClassifier
@@ -55,7 +55,7 @@ def test_live_features_are_those_of_training(monkeypatch):
     dataset = NOSE.dataset(6, 1, gases=KNOWN, seed=5)
     for exposure in dataset.exposures:
         classify(exposure.recording)
-    expected = feature_table(as_detected(dataset, trained.recipe, trained.onset), trained.recipe)
+    expected = feature_table(with_detected_onsets(dataset, trained.recipe, trained.onset), trained.recipe)
     assert np.array(seen) == pytest.approx(expected, abs=1e-9)
 
 

@@ -61,7 +61,7 @@ def _as_sent(decoder: Decoder, name: str) -> Channel:
         raise InputError(f"the firmware's header describes {name!r} wrongly: {error}. Correct the sketch.") from None
 
 
-class Track:
+class SampleBuilder:
     """Builds `Samples` from one device's frames."""
 
     def __init__(self, decoder: Decoder, profile: Profile, live: bool) -> None:
