@@ -21,7 +21,7 @@ from enose.progress import Progress, silent
 from enose.report.selection.saving import save_selection
 from enose.selection.from_exposures import select_sensors
 from enose.selection.requirements import Requirements
-from enose.selection.result import Selection
+from enose.selection.result import Member, Selection
 from enose.simulate.dataset import record_dataset
 from enose.simulate.nose import DEMO_NOSE
 
@@ -33,13 +33,28 @@ _RECEIPT = ".demo-files.json"
 
 @dataclass(frozen=True)
 class Demo:
+    """What the demo found, and the names of what it left in its folder."""
+
     selection: Selection
     model: Model
     a_week_later: Predictions
+    files: tuple[str, ...]
+
+    @property
+    def best_of_each_size(self) -> list[Member]:
+        """The most accurate subset of each size that the search kept, the smallest first."""
+        ranked = sorted(self.selection.front, key=lambda member: (member.accuracy, -(member.price or 0)))
+        return [best for _, best in sorted({len(member.sensors): member for member in ranked}.items())]
 
 
 def run_demo(folder: str | Path = "enose-demo", *, seed: int = 0, progress: Progress = silent) -> Demo:
-    """Record a simulated candidate array, calibrate it, choose sensors, train, and test on a day a week later."""
+    """Record a simulated candidate array, calibrate it, choose sensors, train, and test on a day a week later.
+
+    Args:
+        folder: Where to leave the files. It must be new, empty, or as an earlier demo left it.
+        seed: Seeds the recordings, the search and the folds. The nose is always the same.
+        progress: Called as the work goes on.
+    """
     folder = Path(folder)
     with _own(folder):
         record_dataset(DEMO_NOSE, folder / "recordings", DAYS * EXPOSURES_A_DAY, DAYS, seed=seed, progress=progress)
@@ -56,7 +71,8 @@ def run_demo(folder: str | Path = "enose-demo", *, seed: int = 0, progress: Prog
         save_selection(selection, folder, data, note="Prices and heater powers are made up.")
         model = train(data, selection=selection, seed=seed, progress=progress)
         model.save(folder / "model.json")
-    return Demo(selection, model, predict(model, folder / "later"))
+    files = sorted(path.name + "/" * path.is_dir() for path in folder.iterdir() if path.name != _RECEIPT)
+    return Demo(selection, model, predict(model, folder / "later"), tuple(files))
 
 
 def _made_up_parts() -> list[tuple[object, ...]]:

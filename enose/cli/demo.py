@@ -38,9 +38,12 @@ def command(
         terminal.say(
             f"On a new day a simulated week later, the model gets {test.accuracy:.1%} of {test.exposures} exposures."
         )
-    terminal.say(
-        f"\nIn {folder}: report.html, recordings/, later/, sensitivity.csv, parts.csv, selection.json, model.json"
+    terminal.say("\nWhat each further sensor buys (the best subset of each size, so these run high)", "bold")
+    terminal.table(
+        ["sensors", "accuracy", "price"],
+        [(len(best.sensors), f"{best.accuracy:.1%}", f"{best.price:g}") for best in demo.best_of_each_size],
     )
+    terminal.say(f"\nIn {folder}: {', '.join(demo.files)}")
     terminal.result(
         {"folder": str(folder), "sensors": demo.selection.sensors, "held_out": demo.selection.held_out, "later": test}
     )

@@ -29,6 +29,8 @@ def command(
     rate_hz: Annotated[float, typer.Option("--rate", metavar="HZ", help="Frames in a simulated second.")] = 1,
     speed: Annotated[float, typer.Option(metavar="X", min=0.001, help="Simulated seconds in a real one.")] = 10,
     every_s: Annotated[float, typer.Option("--every", metavar="S", help="Between puffs; 0 for clean air.")] = 400,
+    exposure_s: Annotated[float, typer.Option("--exposure", metavar="S", help="How long each puff stays.")] = 30,
+    build_s: Annotated[float, typer.Option("--build", metavar="S", help="How long each takes to build up.")] = 0,
     duration_s: Annotated[float | None, typer.Option("--duration", metavar="S", help="Stop after this long.")] = None,
     line_format: Annotated[LineFormat, typer.Option("--format", help="How frames are printed.")] = LineFormat.REFERENCE,
     seed: Seed = 0,
@@ -53,8 +55,16 @@ def command(
         raise InputError("choose one of --pty, --tcp, --mqtt and --out.")
     terminal, nose = Terminal(as_json), VirtualNose(sensors, gases, seed, age_days=age_days, board=board)
     if out:
-        if (rate_hz, speed, every_s, duration_s, line_format) != (1, 10, 400, None, LineFormat.REFERENCE):
-            raise InputError("--rate, --speed, --every, --duration and --format are for a served nose, not for --out.")
+        if (rate_hz, speed, every_s, exposure_s, build_s, duration_s, line_format) != (
+            1,
+            10,
+            400,
+            30,
+            0,
+            None,
+            "reference",
+        ):
+            raise InputError("the options from --rate to --format are for a served nose, not for --out.")
         with terminal.progress() as progress:
             record_dataset(nose, out, exposures, days, progress=progress)
         terminal.result({"folder": str(out), "exposures": exposures, "labels": nose.gas_names})
@@ -62,7 +72,9 @@ def command(
         terminal.say(f"Wrote {made} of {counted(gases, 'gas')} on {counted(sensors, 'sensor')} to {out}.")
         return terminal.suggest("select", out)
     simulated_s = math.inf if duration_s is None else duration_s * speed
-    settings = BoardSettings(rate_hz=rate_hz, speed=speed, every_s=every_s, duration_s=simulated_s)
+    settings = BoardSettings(
+        rate_hz=rate_hz, speed=speed, every_s=every_s, exposure_s=exposure_s, build_s=build_s, duration_s=simulated_s
+    )
     virtual = VirtualBoard(nose, settings, line_format.value)
     with (
         stop_signals() as stop,

@@ -30,14 +30,20 @@ class BoardSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
     speed: float = 10.0
     duration_s: float = math.inf
     every_s: float = 400.0
-    """The time between puffs, or 0 for none. The first comes after three quarters of it."""
+    """The time between puffs, or 0 for none."""
     exposure_s: float = 30.0
+    build_s: float = 0.0
+    """How long each puff takes to reach its full concentration."""
+    first_s: float | None = None
+    """When the first puff comes, if not after three quarters of `every_s`."""
 
     def __post_init__(self) -> None:
         if not 0.001 <= self.rate_hz <= 1000:
             raise InputError(f"the virtual nose takes rate_hz from 0.001 to 1000, not {self.rate_hz}")
         if not (0 <= self.speed < math.inf and self.duration_s > 0 and self.exposure_s > 0):
             raise InputError("the virtual nose needs a speed of 0 or more, and a duration_s and an exposure_s above 0")
+        if not (0 <= self.build_s <= self.exposure_s and 0 <= (self.first_s or 0) < math.inf):
+            raise InputError("the virtual nose needs a first_s of 0 or more, and a build_s from 0 to its exposure_s")
         if self.every_s and not max(1, self.exposure_s) <= self.every_s < math.inf:
             raise InputError(f"puffs of {self.exposure_s:g} s cannot come every {self.every_s:g} s")
 
@@ -128,10 +134,16 @@ class VirtualBoard(Source):
         return math.floor((time.monotonic() - self._started_s) * frames_per_s) + 1 - self._frames
 
     def _plan_puffs(self, from_s: float, to_s: float) -> None:
-        every_s, gases = self.settings.every_s, self.nose.gases
-        while every_s and not self._commanded and (start_s := (self._rounds * gases + 0.75) * every_s) <= to_s:
+        settings, gases = self.settings, self.nose.gases
+        every_s, first_s = settings.every_s, 0.75 * settings.every_s if settings.first_s is None else settings.first_s
+        while every_s and not self._commanded and (start_s := first_s + self._rounds * gases * every_s) <= to_s:
             self._puffs += self.nose.schedule(
-                gases, start_s=start_s, exposure_s=self.settings.exposure_s, every_s=every_s, seed=self._rounds
+                gases,
+                start_s=start_s,
+                exposure_s=settings.exposure_s,
+                every_s=every_s,
+                build_s=settings.build_s,
+                seed=self._rounds,
             )
             self._rounds += 1
         while self._puffs and self._puffs[0].end_s + MEMORY_S < from_s:

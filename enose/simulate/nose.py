@@ -29,14 +29,26 @@ class Puff(NamedTuple):
     onset_s: float
     end_s: float
     ppm: float
+    build_s: float = 0.0
+    """How long the concentration takes to climb to `ppm`; 0 for a sniff, which is there at once."""
 
 
 @dataclass(frozen=True)
 class VirtualNose:
     """A simulated MOX array. The same arguments give the same nose.
 
-    `noise`, `drift` and `climate` scale those effects, and 0 turns one off. Another `board` has the same parts with
-    other tolerances. `warm_up_s` is how long after time 0 the heaters take to settle.
+    Args:
+        sensors: How many; about a quarter are near-duplicates of others.
+        gases: How many it knows.
+        seed: Which nose.
+        noise: Scales the noise of the readings. 0 turns it off, as it does `drift`, `climate` and `flutter`.
+        drift: Scales the wander and ageing of baseline and gain.
+        climate: Scales the room's swings of temperature and humidity.
+        age_days: The sensors' age at time 0.
+        board: Another number is a twin, with the same parts and other tolerances.
+        warm_up_s: How long after time 0 the heaters take to settle.
+        adc_bits: The resolution of the readings.
+        flutter: Scales the swings of concentration within a puff.
     """
 
     sensors: int = 8
@@ -49,9 +61,11 @@ class VirtualNose:
     board: int = 0
     warm_up_s: float = 0.0
     adc_bits: int = 12
+    flutter: float = 1.0
 
     def __post_init__(self) -> None:
-        ranges = {"sensors": (1, MAX_SENSORS), "gases": (1, MAX_GASES), "adc_bits": (8, 24), "climate": (0, 3)}
+        ranges = {"sensors": (1, MAX_SENSORS), "gases": (1, MAX_GASES), "adc_bits": (8, 24)}
+        ranges |= {"climate": (0, 3), "flutter": (0, 10)}
         for name in self.__dataclass_fields__:
             low, high = ranges.get(name, (0, 2**31))
             if not low <= getattr(self, name) <= high:
@@ -96,12 +110,7 @@ class VirtualNose:
         warmer, damper = (self.climate * swing for swing in weather(age_s, self.seed))
         shift, log_gain = self.drift * array.drift(age_s)
         level = shift + np.column_stack([damper, warmer, damper * warmer]) @ array.climate
-        for puff in puffs:
-            rows = slice(*time_s.searchsorted([puff.onset_s, puff.end_s + MEMORY_S]))
-            if rows.start < rows.stop:
-                gas = self._gas_index(puff.gas)
-                shape = array.shape(gas, time_s[rows] - puff.onset_s, puff.end_s - puff.onset_s)
-                level[rows] -= array.steady_response(gas, puff.ppm) * np.exp(log_gain[rows]) * shape
+        level -= np.exp(log_gain) * self._response(time_s, puffs)
         if self.warm_up_s:
             level -= 1.5 * np.exp(-7 * time_s / self.warm_up_s)[:, None]
         scatter = self.noise * rng.standard_normal((len(time_s), self.sensors + 2))
@@ -110,6 +119,23 @@ class VirtualNose:
         counts = np.minimum(np.rint(steps * array.load_ohm / (ohms + array.load_ohm)), steps - 1)
         room = np.column_stack([ROOM_C + warmer, ROOM_PCT + damper]) + scatter[:, -2:] * [0.02, 0.05]
         return np.hstack([counts, room.round(2)])
+
+    def _response(self, time_s: Floats, puffs: Iterable[Puff]) -> Floats:
+        """b ln(1 + u). In a mixture, b is the mean of the gases' exponents, weighted by their shares of u."""
+        array = self._array
+        load, weighted = np.zeros((2, len(time_s), self.sensors))
+        for puff in puffs:
+            if not (puff.ppm >= 0 and 0 <= puff.build_s < math.inf and puff.onset_s <= puff.end_s):
+                raise InputError(f"a puff needs a ppm and a build_s of 0 or more, and to end after its onset: {puff}")
+            rows = slice(*time_s.searchsorted([puff.onset_s, puff.end_s + MEMORY_S]))
+            if rows.start < rows.stop:
+                gas = self._gas_index(puff.gas)
+                held = array.uptake(gas, time_s[rows] - puff.onset_s, puff.end_s - puff.onset_s, puff.build_s)
+                held *= np.exp(self.flutter * array.flutter(gas, np.minimum(time_s[rows], puff.end_s)))
+                held *= puff.ppm / array.half_ppm[gas]
+                load[rows] += held
+                weighted[rows] += held * array.exponent[gas]
+        return weighted / np.maximum(load, 1e-300) * np.log1p(load)
 
     def stream(
         self, duration_s: float, puffs: Sequence[Puff] = (), *, start_s: float = 0, rate_hz: float = 1, seed: int = 0
@@ -130,6 +156,7 @@ class VirtualNose:
         start_s: float = 300,
         exposure_s: float = 30,
         every_s: float = 400,
+        build_s: float = 0,
         ppm: tuple[float, float] = PPM,
         seed: int = 0,
     ) -> tuple[Puff, ...]:
@@ -141,7 +168,9 @@ class VirtualNose:
         order = [names[gas] for _ in range(math.ceil(count / len(names))) for gas in rng.permutation(len(names))]
         doses = np.exp(rng.uniform(math.log(ppm[0]), math.log(ppm[1]), count)).tolist()
         onsets_s = (start_s + n * every_s for n in range(count))
-        return tuple(Puff(order[n], at, at + exposure_s, float(f"{doses[n]:.3g}")) for n, at in enumerate(onsets_s))
+        return tuple(
+            Puff(order[n], at, at + exposure_s, float(f"{doses[n]:.3g}"), build_s) for n, at in enumerate(onsets_s)
+        )
 
     def dataset(
         self,

@@ -1,6 +1,10 @@
 """A model of metal-oxide sensors. Each term is a function of time alone, so any stretch can be computed at once.
 
-    ln R = ln R0 - sum over puffs of gain * b ln(1 + ppm / k) * shape(t) + climate(t) + drift(t) + warm-up(t)
+    ln R = ln R0 - gain * b ln(1 + u) + climate(t) + drift(t) + warm-up(t)
+    u    = sum over puffs of ppm / k * uptake(t) * flutter(t)
+
+The lags act on u, the gas that the surface holds, and the logarithm comes after them. So a strong dose rises sooner
+and recovers later than a weak one, and a mixture gives less than the sum of its parts.
 
 The constants are of the order that data sheets and public recordings show; they describe no real part.
 """
@@ -15,15 +19,18 @@ from calibration.arrays import Floats, Ints
 DAY_S = 86_400.0
 FAMILIES = 3
 """Sensors and gases meet through this many kinds of surface chemistry, which is why real arrays are redundant."""
-TAIL_SHARE, TAIL_SLOWNESS = 0.12, 4.0
-"""Part of each response comes and goes this many times slower than the rest."""
-MEMORY_S = 1800.0
+TAIL_SHARE, TAIL_RISE, TAIL_RECOVERY = 0.2, 4.0, 8.0
+"""This share of the gas is taken up, and given back, this many times more slowly than the rest."""
+MEMORY_S = 2400.0
 """After this long, what is left of a puff is far below one ADC step."""
 
 _WEATHER_PERIODS_S = np.array([DAY_S, 3.3 * DAY_S, 7.9 * DAY_S, 11_300.0, 2_900.0])
 _TEMPERATURE_SWINGS_C = np.array([1.5, 1.0, 1.0, 0.25, 0.06])
 _HUMIDITY_SWINGS_PCT = np.array([4.0, 5.0, 4.0, 0.8, 0.2])
 _DRIFT_PERIODS_S = np.array([0.37, 1.7, 2.9, 6.1]) * DAY_S
+_FLUTTER_RADIANS_PER_S = 2 * np.pi / np.array([5.3, 11.7, 23.9, 53.0, 127.0])
+_FLUTTER_SWINGS = np.array([0.2, 0.2, 0.15, 0.1, 0.06])
+"""Of the concentration's logarithm."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +71,7 @@ class Array:
             clean_ohm=clean_ohm,
             half_ppm=vary(25.0, 0.4, 0.1) * vary(1.0, 0.25, 0.05, (gases,)) * np.exp(-0.55 * affinity[:, part]),
             exponent=vary(0.42, 0.2, 0.15) * vary(1.0, 0.05, 0.02, (gases,)),
-            rise_s=vary(5.0, 0.25, 0.05) * vary(1.0, 0.05, 0.01, (gases,)),
+            rise_s=vary(8.0, 0.25, 0.05) * vary(1.0, 0.05, 0.01, (gases,)),
             recovery_s=vary(14.0, 0.2, 0.05) * vary(1.0, 0.05, 0.01, (gases,)),
             climate=vary(1.0, 0.4, 0.1, (3,)) * np.array([[-0.006], [-0.008], [-0.0002]]),
             wander=unit.normal(size=(2, 2 * len(_DRIFT_PERIODS_S), sensors)) * np.array([0.015, 0.025])[:, None, None],
@@ -77,14 +84,20 @@ class Array:
         """The fall of ln R that a new board settles at."""
         return self.exponent[gas] * np.log1p(ppm / self.half_ppm[gas])
 
-    def shape(self, gas: int, since_onset_s: Floats, length_s: float) -> Floats:
-        """The share of the steady response, (samples, sensors): two first-order lags, slower to fall than to rise."""
+    def uptake(self, gas: int, since_onset_s: Floats, length_s: float, build_s: float) -> Floats:
+        """The share of its steady load that the surface holds, (samples, sensors): a quick and a slow lag."""
         exposed_s = np.clip(since_onset_s, 0.0, length_s)[:, None]
         after_s = np.maximum(since_onset_s - length_s, 0.0)[:, None]
-        rise, recovery = exposed_s / -self.rise_s[gas], after_s / -self.recovery_s[gas]
-        fast = -np.expm1(rise) * np.exp(recovery)
-        slow = -np.expm1(rise / TAIL_SLOWNESS) * np.exp(recovery / TAIL_SLOWNESS)
-        return (1 - TAIL_SHARE) * fast + TAIL_SHARE * slow
+        rise_s, recovery = self.rise_s[gas], after_s / -self.recovery_s[gas]
+        quick = _lagged_ramp(exposed_s, build_s, rise_s) * np.exp(recovery)
+        slow = _lagged_ramp(exposed_s, build_s, TAIL_RISE * rise_s) * np.exp(recovery / TAIL_RECOVERY)
+        return (1 - TAIL_SHARE) * quick + TAIL_SHARE * slow
+
+    def flutter(self, gas: int, time_s: Floats) -> Floats:
+        """The plume's swings of ln ppm as each sensor follows them, (samples, sensors). Slow sensors see less."""
+        angles, lag = np.outer(time_s, _FLUTTER_RADIANS_PER_S), np.outer(_FLUTTER_RADIANS_PER_S, self.rise_s[gas])
+        swings = _FLUTTER_SWINGS[:, None] / (1 + lag**2)
+        return np.sin(angles) @ swings - np.cos(angles) @ (swings * lag)
 
     def drift(self, time_s: Floats) -> Floats:
         """The shift of ln R0 and of the gain's logarithm, (2, samples, sensors)."""
@@ -92,6 +105,14 @@ class Array:
         waves = np.hstack([np.sin(angles), np.cos(angles)])
         # Ageing slows down, so that a board of any age still reads within its ADC's range.
         return waves @ self.wander + np.tanh(time_s / (100 * DAY_S))[:, None] * self.ageing[:, None]
+
+
+def _lagged_ramp(time_s: Floats, build_s: float, lag_s: Floats) -> Floats:
+    """A first-order lag's response to an input that climbs evenly from 0 to 1 in `build_s`, and then stays."""
+    if not build_s:
+        return -np.expm1(time_s / -lag_s)
+    climbed_s = np.minimum(time_s, build_s)
+    return (climbed_s + lag_s * np.expm1(climbed_s / -lag_s) * np.exp((climbed_s - time_s) / lag_s)) / build_s
 
 
 def weather(time_s: Floats, seed: int) -> tuple[Floats, Floats]:
