@@ -21,13 +21,15 @@ class Circuit(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     supply_v: float = 5.0
     adc_bits: int | None = None
     adc_reference_v: float | None = None
+    adc_floor_v: float | None = None
+    """The ADC reads any less at its pin as about this much: 0.15 on an ESP32."""
     divider: float = 1.0
     """Volts at the ADC pin for each volt across the load; below 1 with a level divider."""
 
     def __post_init__(self) -> None:
         for name in self.__struct_fields__:
             value = getattr(self, name)
-            if value is not None and not (math.isfinite(value) and value > 0):
+            if value is not None and not (math.isfinite(value) and (value > 0 or (name, value) == ("adc_floor_v", 0))):
                 raise InputError(f"{name} must be a positive number, not {value}")
         if self.adc_bits is not None and self.adc_bits > 32:
             raise InputError(f"adc_bits is the ADC's resolution, such as 10, 12 or 16, not {self.adc_bits}")
@@ -91,7 +93,7 @@ class Channel(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, for
             top = min(top, 2**circuit.adc_bits - 1)
         elif circuit.adc_reference_v:
             top = min(top, circuit.adc_reference_v / circuit.divider / volts)
-        return 0.0, top
+        return (circuit.adc_floor_v or 0.0) / circuit.divider / volts, top
 
 
 def match_names(names: Iterable[str], known: Sequence[str]) -> list[int]:

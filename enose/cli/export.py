@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 
 from enose.cli import options
+from enose.cli.firmware import BOARD_NAMES
 
 if TYPE_CHECKING:
     from enose.cli.terminal import Terminal
@@ -19,8 +20,10 @@ def command(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the code.")] = Path("enose-export"),
     target: Annotated[str, typer.Option(metavar="c|arduino", help="Plain C files, or an Arduino library.")] = "c",
     board: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="Check the fit: uno, nano, leonardo, mega, zero, nano33ble, pico or esp32."),
+        str | None, typer.Option(metavar="NAME", help=f"Check the fit, and wire the sketch for it: {BOARD_NAMES}.")
+    ] = None,
+    mqtt: Annotated[
+        str | None, typer.Option(metavar="URL", help="Make an ESP32's sketch publish its state to mqtt://host/topic.")
     ] = None,
     data: Annotated[
         list[Path] | None,
@@ -57,12 +60,13 @@ def command(
             board=board,
             data=dataset,
             device=device,
+            mqtt=mqtt,
             seed=seed,
             force=force,
             progress=progress,
         )
     _show(terminal, export, board)
-    terminal.say(f"Wrote {out}.")
+    terminal.say(f"Wrote {out}." + " Fill in your Wi-Fi login in arduino_secrets.h, beside the sketch." * bool(mqtt))
     terminal.result(_summary(export))
     if target == "arduino":
         terminal.say(f"Next: copy {out} into your sketchbook's libraries, and open Examples > Enose > Nose.", "bold")
@@ -85,6 +89,8 @@ def _show(terminal: "Terminal", export: "Export", board: str | None) -> None:
         [(family, *(f"{size:,}" for size in footprint)) for family, footprint in export.footprints.items()],
     )
     terminal.say(f"Fits: {', '.join(export.fits) or 'none of the known boards'}")
+    if export.wiring:
+        terminal.table(("Sensor", "Wiring, from the supply to ground"), export.wiring.items())
     terminal.warn(export.warnings)
 
 
@@ -104,6 +110,7 @@ def _summary(export: "Export") -> dict[str, object]:
         "labels": export.model.classes,
         "footprint": {family: footprint._asdict() for family, footprint in export.footprints.items()},
         "fits": export.fits,
+        "wiring": export.wiring,
         "smaller": smaller,
         "warnings": export.warnings,
     }

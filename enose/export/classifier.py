@@ -44,6 +44,11 @@ def classifier_program(model: Model, device: Sequence[Channel] | None) -> Progra
         labels=model.classes,
         modules=(*modules, vectors_module(model.svm)),
         live=not recipe.tabular,
+        clean_ohm={
+            source.channel.name: math.exp(at)
+            for source, at in zip(recipe.inputs, origins, strict=True)
+            if not source.knee
+        },
         accuracy=f"Accuracy in training: {score.accuracy:.1%} of {score.exposures:,} held-out exposures."
         if score
         else "",
@@ -92,7 +97,7 @@ def _decision_module(model: Model) -> Module:
             Table("enose_curve", "enose_curves", ("CLASSES",), curves, struct_bytes=16),
         ],
         cases=_decision_cases(model),
-        code={"avr": Code(6_300, 120), "32-bit": Code(7_900, 220)},
+        code={"avr": Code(6_300, 120), "32-bit": Code(10_900, 220)},
         stack=[(8, "FEATURES"), (4, "PAIRS"), (8, "CLASSES")],
     )
 

@@ -70,6 +70,8 @@ class Program:
     modules: tuple[Module, ...]
     live: bool
     """False if it decides on rows of a table, and cannot follow a stream."""
+    clean_ohm: Mapping[str, float] = field(default_factory=dict)
+    """The resistance of each sensor in the training air, where that is known."""
     accuracy: str = ""
     """A sentence for the README."""
     capped: Callable[[int, int], "Program"] | None = None

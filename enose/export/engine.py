@@ -71,7 +71,7 @@ def engine_module(
         constants=constants,
         tables=tables,
         cases=_made_up_sniff(model, channels, inputs, origins),
-        code={"avr": Code(8_000, 100), "32-bit": Code(4_500, 160)},
+        code={"avr": Code(8_000, 100), "32-bit": Code(5_200, 160)},
         state=[(92,), (13, "READINGS"), (24 + trace_bytes, "INPUTS")],
         stack=[(8, "INPUTS")],
     )

@@ -6,12 +6,15 @@ from typing import get_args
 
 from calibration.data.channels import Channel
 from enose.errors import InputError
-from enose.export.boards import Family, find_board
+from enose.export.boards import Board, Family, find_board
 from enose.export.contract import Program
 from enose.export.footprint import Footprint, fits, fitting_boards, footprints
+from enose.export.network import parse_network, write_secrets
 from enose.export.programs import program_of
+from enose.export.sketch import SKETCH, sketch_warnings
 from enose.export.smaller import Smaller, choose_caps, shortfall, train_smaller
 from enose.export.sources import Target, render
+from enose.export.wiring import analogue_wires, overvoltage
 from enose.io.data import Data, as_dataset
 from enose.io.output import check_free, write_file
 from enose.io.profile import Profile, load_profile
@@ -35,6 +38,8 @@ class Export:
     """The known boards that it fits."""
     smaller: Smaller | None
     warnings: tuple[str, ...]
+    wiring: dict[str, str]
+    """For each sensor that the sketch reads, its parts in order from the supply to ground."""
 
 
 def export_model(
@@ -45,6 +50,7 @@ def export_model(
     board: str | None = None,
     data: Data | None = None,
     device: Profile | str | Path | None = None,
+    mqtt: str | None = None,
     seed: int = 0,
     force: bool = False,
     progress: Progress = silent,
@@ -58,6 +64,7 @@ def export_model(
         board: Such as `uno`. A model that does not fit it is refused, unless `data` is given.
         data: The training data, from which a model that fits `board` is trained, measured and exported.
         device: The board's profile, if it is wired otherwise than in training.
+        mqtt: Such as `mqtt://host/topic`, to which the sketch of an ESP32 publishes each change of state.
         seed: Seeds the training of a smaller model.
         force: Whether to replace files that exist.
         progress: Called as that training goes on.
@@ -69,7 +76,12 @@ def export_model(
         raise InputError("training data is only used to shrink a model for a board. Name one with --board.")
     wiring = None if device is None else (device if isinstance(device, Profile) else load_profile(device)).channels
     program, chosen, smaller = program_of(model, wiring), find_board(board or "uno"), None
-    texts = render(program, target, chosen)
+    if mqtt and target != "arduino":
+        raise InputError("--mqtt is for the Arduino sketch. Add --target arduino.")
+    network, danger = parse_network(mqtt, chosen) if mqtt else None, overvoltage(program.readings, chosen)
+    if danger and wiring and target == "arduino" and program.live:
+        raise InputError(f"in --device, the {danger} Split each load in two, and give the pin's share as `divider`.")
+    texts = render(program, target, chosen, network)
     paths = [folder / name for name in texts]
     check_free(*paths, force=force)
 
@@ -84,11 +96,14 @@ def export_model(
         check_free(paths[-1], force=force)
         model, smaller = train_smaller(model, as_dataset(data), board, seed, progress)
         program = program_of(model, wiring)
-        texts = render(program, target, chosen)
+        texts = render(program, target, chosen, network)
         model.save(paths[-1], force=force)
 
     for name, content in texts.items():
         write_file(folder / name, content, force=force)
+    if network:
+        paths.insert(len(texts), write_secrets((folder / SKETCH).parent))
+    wires = analogue_wires(program.readings, chosen) if target == "arduino" and program.live else {}
     return Export(
         model=model,
         files=tuple(paths),
@@ -96,28 +111,24 @@ def export_model(
         footprints=footprints(program),
         fits=fitting_boards(program),
         smaller=smaller,
-        warnings=(*(model.warnings if smaller else ()), *_warnings(program, target, board)),
+        warnings=(*(model.warnings if smaller else ()), *_warnings(program, target, chosen if board else None)),
+        wiring={wire.name: wire.describe() for wire in wires.values()},
     )
 
 
-def _warnings(program: Program, target: Target, board_name: str | None) -> list[str]:
-    found, board = [], find_board(board_name or "uno")
-    sensors = [channel for channel in program.readings if channel.role == "gas"]
+def _warnings(program: Program, target: Target, named: Board | None) -> list[str]:
+    found, board = [], named or find_board("uno")
     if target == "arduino" and not fits(program, board):
         found.append("The model does not fit an Uno. --board uno --data DATA trains one that does, where that can be.")
     if not program.live:
-        found.append(
+        return [
+            *found,
             "This model was trained on a table of ready-made features, so it cannot run from raw readings. "
-            "Only its decision is exported: enose_decide_row takes one row of such a table."
-        )
-    elif target == "arduino":
-        if len(sensors) > len(board.pins):
-            found.append(
-                f"The model reads {len(sensors)} sensors, and the sketch has {len(board.pins)} pins. "
-                "It reports the others as missing until you read them in measure()."
-            )
-        if len(sensors) < len(program.readings):
-            found.append("The sketch reports a fault until you read humidity and temperature in measure().")
-        if not all(channel.circuit for channel in sensors):
-            found.append("The model does not know every sensor's circuit. Check the constants at the sketch's top.")
-    return found
+            "Only its decision is exported: enose_decide_row takes one row of such a table.",
+        ]
+    danger = overvoltage(program.readings, board)
+    if danger and target == "arduino":
+        found.append(f"The {danger} The sketch splits each load in two: wire it as drawn there, not as in training.")
+    elif danger and named:
+        found.append(f"The {danger} Split each load in two, and export again with that `divider` in --device.")
+    return found + (sketch_warnings(program, board) if target == "arduino" else [])

@@ -45,10 +45,10 @@ def footprints(program: Program) -> dict[Family, Footprint]:
 def spare_bytes(program: Program, board: Board) -> tuple[int, int]:
     """The flash and the RAM that are left beside the example sketch; negative where the program does not fit."""
     used = footprints(program)[board.family]
-    flash = board.flash_bytes - board.sketch_flash_bytes - used.flash_bytes
+    flash = board.memory.flash - board.memory.sketch_flash - used.flash_bytes
     if board.family == "avr":
         flash = min(flash, AVR_TABLE_BYTES - used.table_bytes)
-    return flash, board.ram_bytes - board.sketch_ram_bytes - program.sizes["TEXT_BYTES"] - used.ram_bytes
+    return flash, board.memory.ram - board.memory.sketch_ram - program.sizes["TEXT_BYTES"] - used.ram_bytes
 
 
 def fits(program: Program, board: Board) -> bool:

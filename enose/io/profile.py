@@ -164,6 +164,7 @@ _CIRCUIT_HELP = {
     "supply_v": "across the sensor and the load together",
     "adc_bits": "10 on an Uno, 12 on an ESP32",
     "adc_reference_v": "the voltage that reads as full scale",
+    "adc_floor_v": "any less reads the same: 0.15 on an ESP32",
     "divider": "volts at the pin for each volt across the load",
 }
 _EXAMPLE_CIRCUIT = Circuit(load_ohm=10_000.0, adc_bits=10, adc_reference_v=5.0)

@@ -24,6 +24,8 @@ KINDS = {  # classes, features and whether it compensates
     "six": (6, SHAPE, True),
     "soft": (2, ("early_rise", "mean_bend", "highest"), False),
 }
+LABELS = ('say "hi" */ /* //', "??/ %s%n 100%\\", "红酒1\nline\r{{ 7 * 7 }}<script>#+")
+NAMES = ("a\\", '*/ "Ω"\n#error x', "??/")
 
 
 @cache
@@ -51,6 +53,13 @@ def model(kind, max_vectors=None):
     coefficients = tuple((-0.002 * (i + 1), 0.003, 1e-4 * (i - 2)) for i in range(nose.sensors))
     climate = Compensation(humidity="humidity", temperature="temperature", centre=(45, 22), coefficients=coefficients)
     return replace(trained, recipe=replace(trained.recipe, compensation=climate if compensates else None))
+
+
+def with_odd_names(model):
+    inputs = tuple(
+        replace(s, channel=replace(s.channel, name=n)) for s, n in zip(model.recipe.inputs, NAMES, strict=True)
+    )
+    return replace(model, classes=LABELS, recipe=replace(model.recipe, inputs=inputs))
 
 
 def table_rows(count, seed):

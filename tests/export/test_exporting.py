@@ -23,19 +23,10 @@ from enose.model.live.status import Problem, State
 from enose.model.model import Model
 from tests.export import models
 from tests.export.machines import HERE, LEAN, STRICT, Host, call
+from tests.export.models import LABELS, NAMES, with_odd_names
 from tests.model.noses import write_folder
 from tests.rigs.arduino import build_for_uno, build_simulator, run_uno
 from tests.support import enose_json, run_enose
-
-LABELS = ('say "hi" */ /* //', "??/ %s%n 100%\\", "红酒1\nline\r{{ 7 * 7 }}<script>#+")
-NAMES = ("a\\", '*/ "Ω"\n#error x', "??/")
-
-
-def with_odd_names(model):
-    inputs = tuple(
-        replace(s, channel=replace(s.channel, name=n)) for s, n in zip(model.recipe.inputs, NAMES, strict=True)
-    )
-    return replace(model, classes=LABELS, recipe=replace(model.recipe, inputs=inputs))
 
 
 def with_copies(model, copies):
@@ -121,7 +112,18 @@ def test_the_sketch_turns_pins_into_the_readings_that_python_gets(unit, tmp_path
         counts = 4096 * 10_000 / (ohms + 10_000)
     export_model(model, tmp_path, target="arduino", device=device)
     sources = [HERE / "pretend_arduino.cpp", *tmp_path.glob("src/*.c")]
-    call("g++", "-Wall", "-Werror", "-Isrc", "-Iexamples/Nose", *sources, "-o", "sketch", cwd=tmp_path)
+    call(
+        "g++",
+        "-Wall",
+        "-Werror",
+        "-DARDUINO_AVR_UNO",
+        "-Isrc",
+        "-Iexamples/Nose",
+        *sources,
+        "-o",
+        "sketch",
+        cwd=tmp_path,
+    )
     lines = call(str(tmp_path / "sketch"), input=" ".join(map(str, (counts / 4).flat))).splitlines()
     assert [line.split(",")[0] for line in lines[1:]] == [f"{s.state} {s.label or ''}" for s in expected]
     assert any(status.label for status in expected)
@@ -157,7 +159,7 @@ def test_with_its_data_a_smaller_one_is_measured_and_fits(tmp_path):
     assert (model.held_out.accuracy, model.held_out.groups) == (smaller["held_out"]["accuracy"], 3)
     assert smaller["loss"] == smaller["uncapped"]["accuracy"] - model.held_out.accuracy
     elf = build_for_uno(library / "examples" / "Nose", tmp_path / "build", libraries=library.parent)
-    assert 0.85 * BOARDS["uno"].flash_bytes < flash_of(elf) <= BOARDS["uno"].flash_bytes
+    assert 0.85 * BOARDS["uno"].memory.flash < flash_of(elf) <= BOARDS["uno"].memory.flash
     assert run_uno(build_simulator(tmp_path), elf, seconds=2)[0].startswith(b"self-test passed\r\nwarming-up")
 
 
@@ -171,9 +173,9 @@ def test_the_largest_model_that_is_said_to_fit_does(name, tmp_path):
     once, twice = (spare_bytes(program_of(with_copies(stored, copies)), board)[0] for copies in (1, 2))
     model = with_copies(stored, (once - 50) // (once - twice) + 1)
     export, elf = sketch_for(model, tmp_path, name)
-    assert flash_of(elf) <= export.footprints["avr"].flash_bytes + board.sketch_flash_bytes <= board.flash_bytes
+    assert flash_of(elf) <= export.footprints["avr"].flash_bytes + board.memory.sketch_flash <= board.memory.flash
     static_ram = sum(map(int, call("avr-size", elf).splitlines()[1].split()[1:3]))
-    assert static_ram + 64 <= export.footprints["avr"].nose_bytes + board.sketch_ram_bytes  # 64: loop() and interrupts
+    assert static_ram + 64 <= export.footprints["avr"].nose_bytes + board.memory.sketch_ram  # 64: loop() and interrupts
     # Flash pointers reach 64 KiB.
     symbols = [line.split() for line in call("avr-nm", "-S", elf).splitlines() if " rows_" in line]
     assert max(int(start, 16) + int(size, 16) for start, size, *_ in symbols) < 2**16
@@ -194,7 +196,7 @@ def test_a_huge_model_is_cut_into_arrays_and_kept_off_avrs(tmp_path):
 
 
 def test_too_many_sensors_for_the_ram_are_named_as_the_cause(tmp_path, monkeypatch):
-    monkeypatch.setitem(BOARDS, "uno", BOARDS["uno"]._replace(ram_bytes=512))
+    monkeypatch.setitem(BOARDS, "uno", BOARDS["uno"]._replace(memory=BOARDS["uno"].memory._replace(ram=512)))
     with pytest.raises(InputError, match=r"bytes more RAM.*fewer sensors.*mega"):
         export_model(models.STORED, tmp_path, board="uno")
 

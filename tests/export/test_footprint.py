@@ -13,6 +13,10 @@ COMPILERS = {
     "avr": ("avr-", ["-mmcu=atmega2560"]),
     "m0": ("arm-none-eabi-", [*CORTEX_M0, "--specs=nano.specs", "--specs=nosys.specs"]),
     "m4": ("arm-none-eabi-", [*CORTEX_M4F, "--specs=nano.specs", "--specs=nosys.specs"]),
+    "esp32c3": (
+        "riscv64-unknown-elf-",
+        ["-march=rv32imc", "-mabi=ilp32", "--specs=picolibc.specs", "-Wl,--defsym=__flash_size=1M"],
+    ),
 }
 KINDS = [("stored", None), ("six", None), ("wide", 12), ("table", None)]
 
@@ -37,7 +41,8 @@ def test_the_stated_flash_is_a_close_upper_bound(compiler, kind, vectors, tmp_pa
     stated = export.footprints["avr" if compiler == "avr" else "32-bit"]
     flash, static_ram = flash_and_static_ram(compiler, tmp_path)
     assert stated.table_bytes < flash <= stated.flash_bytes
-    assert compiler == "m4" or stated.flash_bytes < 1.25 * flash  # an FPU saves the floating-point library
+    if compiler in ("avr", "esp32c3"):  # the largest of each family
+        assert stated.flash_bytes < 1.25 * flash
     assert static_ram <= (0 if compiler == "avr" else 120)  # newlib's errno
 
 
