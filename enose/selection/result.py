@@ -17,6 +17,10 @@ class Member(msgspec.Struct, frozen=True, kw_only=True):
     on_entropy_front: bool = True
     price: float | None = None
     power_mw: float | None = None
+    unknown_rejected: float | None = None
+    """The share of synthetic unknown smells that it rejects."""
+    accuracy_if_failed: float | None = None
+    """`accuracy` after retraining without the sensor that it can least spare."""
 
 
 class Chosen(msgspec.Struct, frozen=True, kw_only=True):
@@ -28,13 +32,17 @@ class Chosen(msgspec.Struct, frozen=True, kw_only=True):
     power_mw: float | None = None
     loss_if_failed: float | None = None
     """The accuracy lost by retraining on the other chosen sensors, on the ranking folds."""
+    substitutes: tuple[str, ...] = ()
+    """Sensors that could take its place with no clear loss, the best first."""
 
 
 class SizeEstimate(msgspec.Struct, frozen=True):
-    """The nested accuracy of choosing the best array of one size."""
+    """How the best array of one size does, with the choice repeated inside the outer folds."""
 
     size: int
     accuracy: float
+    unknown_rejected: float | None = None
+    accuracy_if_failed: float | None = None
 
 
 class Selection(SensorChoice, frozen=True, kw_only=True):

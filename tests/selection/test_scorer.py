@@ -16,7 +16,7 @@ from sklearn.svm import SVC
 from enose.errors import InputError
 from enose.model.decision import smo
 from enose.model.decision.scaling import Scaler
-from enose.model.decision.scorer import Scorer
+from enose.model.decision.scorer import Scorer, held_out_labels
 from enose.model.decision.settings import Settings
 from enose.model.validation.splits import fold_numbers, folds, thin
 from tests.support import ROOT
@@ -34,6 +34,10 @@ def scorer_of(table, labels, fold_sets):
     return Scorer(Scaler.fit(x)(x), np.repeat(np.arange(table.shape[1]), table.shape[2]), labels, fold_sets)
 
 
+def predictions(table, labels, numbers, subset, c, width):
+    return held_out_labels(scale(table[:, subset].reshape(len(table), -1)), labels, numbers, Settings(c, width))
+
+
 def reference(table, labels, numbers, subset, c, width):
     x = scale(table[:, subset].reshape(len(table), -1))
     return cross_val_predict(SVC(C=c, gamma=width / x.shape[1]), x, labels, cv=PredefinedSplit(numbers))
@@ -49,17 +53,17 @@ def test_predictions_are_those_of_scikit_learn(seed, classes, c, width):
     table, labels, numbers = blobs(seed, 90, classes)
     subset = np.array([0, 2, 3])
     scorer = scorer_of(table, labels, [numbers])
-    predicted = scorer.predict(subset, Settings(c, width))
+    predicted = predictions(table, labels, numbers, subset, c, width)
     # Both stop at a tolerance, so an exposure right on a boundary may fall either way.
     assert np.sum(predicted != reference(table, labels, numbers, subset, c, width)) <= 1
-    assert scorer.score(subset, Settings(c, width)).accuracy == pytest.approx(np.mean(predicted == labels))
+    assert scorer.score(subset, Settings(c, width)).accuracy == pytest.approx(np.mean(predicted == labels), abs=0.035)
 
 
 def test_more_support_vectors_than_the_cache_holds():
     count = int(1.15 * smo.CACHE_FLOATS**0.5)
     table, labels, _ = blobs(0, count, 2, sensors=2, features=2, apart=0.05)
     numbers, subset = np.arange(count) % 2, np.arange(2)
-    predicted = scorer_of(table, labels, [numbers]).predict(subset, Settings(0.3, 1.0))
+    predicted = predictions(table, labels, numbers, subset, 0.3, 1.0)
     assert np.mean(predicted == reference(table, labels, numbers, subset, 0.3, 1.0)) > 0.995
 
 
@@ -67,7 +71,7 @@ def test_a_class_that_is_all_in_one_fold_is_never_predicted_there():
     table, labels, numbers = blobs(1, 80, 4, apart=2)
     numbers[labels == 1] = 0
     subset = np.arange(5)
-    predicted = scorer_of(table, labels, [numbers]).predict(subset, Settings(10.0, 0.3))
+    predicted = predictions(table, labels, numbers, subset, 10.0, 0.3)
     np.testing.assert_array_equal(predicted, reference(table, labels, numbers, subset, 10.0, 0.3))
 
 
@@ -78,6 +82,14 @@ def test_a_subset_is_dropped_exactly_when_it_cannot_reach_the_floor(seed, floor)
     whole, cut = scorer.score(np.arange(3), Settings(10.0, 0.3)), scorer.score(np.arange(3), Settings(10.0, 0.3), floor)
     assert (cut.accuracy is None) == (whole.smoothed < floor)
     assert cut.smoothed >= whole.smoothed - 1e-9
+
+
+def test_many_classes_are_scored_from_their_neighbours_about_as_from_all_pairs():
+    table, labels, numbers = blobs(0, 400, 40, apart=1.2)
+    scorer = scorer_of(table, labels, [numbers])
+    for subset in ([0, 1], [0, 1, 2], [0, 1, 2, 3, 4]):
+        exact = np.mean(reference(table, labels, numbers, subset, 10.0, 0.3) == labels)
+        assert scorer.score(subset, Settings(10.0, 0.3)).accuracy == pytest.approx(exact, abs=0.04)
 
 
 def test_nan_is_refused_rather_than_scored():
@@ -123,10 +135,10 @@ def test_decorrelating_is_each_sensors_own_affair_and_matches_the_matrix_root():
 def test_the_kernels_give_the_same_predictions_as_plain_python():
     script = (
         "from tests.selection.test_scorer import *; table, labels, numbers = blobs(3, 24, 3);"
-        "print(scorer_of(table, labels, [numbers]).predict([0, 1], Settings(10.0, 0.3)).tolist())"
+        "print(predictions(table, labels, numbers, [0, 1], 10.0, 0.3).tolist())"
     )
     plain = subprocess.check_output(
         [sys.executable, "-c", script], cwd=ROOT, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}
     )
     table, labels, numbers = blobs(3, 24, 3)
-    assert json.loads(plain) == scorer_of(table, labels, [numbers]).predict([0, 1], Settings(10.0, 0.3)).tolist()
+    assert json.loads(plain) == predictions(table, labels, numbers, [0, 1], 10.0, 0.3).tolist()

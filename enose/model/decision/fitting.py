@@ -1,18 +1,13 @@
-"""Fits an `Svm` with scikit-learn."""
-
-import warnings
-from typing import TYPE_CHECKING
+"""Fits an `Svm` to scaled features."""
 
 import numpy as np
 
 from calibration.arrays import Floats, Ints
 from enose.model.decision.novelty import choose_landmarks, dose_discount
 from enose.model.decision.scaling import Scaler
+from enose.model.decision.scorer import held_out_labels, solve_dual
 from enose.model.decision.settings import Settings
 from enose.model.decision.svm import Svm
-
-if TYPE_CHECKING:
-    from sklearn.svm import SVC
 
 LANDMARKS = 128
 LARGE_MODEL = 512
@@ -35,27 +30,25 @@ def fit_svm(
     It keeps at most `max_vectors` vectors, landmarks included.
     """
     discount = dose_discount(z, stretch)
-    fitted = _fit_svc(z, labels, weights, c, gamma)
-    if max_vectors is not None and len(fitted.support_) > max_vectors:
+    settings = Settings(c, gamma * z.shape[1])
+    coefficients, intercepts = solve_dual(z, labels, weights, settings)
+    if max_vectors is not None and coefficients.any(axis=0).sum() > max_vectors:
         z, labels, weights = _condense(z, labels, weights, max_vectors)
-        fitted = _fit_svc(z, labels, weights, c, gamma)
+        coefficients, intercepts = solve_dual(z, labels, weights, settings)
 
-    room = max(LANDMARKS, min(int(weights.sum()) // 3, LARGE_MODEL - len(fitted.support_)))
-    room = room if max_vectors is None else min(room, max_vectors - len(fitted.support_))
-    landmarks = choose_landmarks(z * stretch, fitted.support_, room)
-    rows = np.concatenate([fitted.support_, landmarks])
-    order = np.argsort(labels[rows], kind="stable")
-    # For two classes only, scikit-learn publishes LIBSVM's numbers with the sign changed.
-    sign = -1.0 if len(fitted.classes_) == 2 else 1.0
-    coefficients = np.pad(sign * fitted.dual_coef_, [(0, 0), (0, len(landmarks))])
+    support = np.flatnonzero(coefficients.any(axis=0))
+    room = max(LANDMARKS, min(int(weights.sum()) // 3, LARGE_MODEL - len(support)))
+    room = room if max_vectors is None else min(room, max_vectors - len(support))
+    rows = np.concatenate([support, choose_landmarks(z * stretch, support, room)])
+    rows = rows[np.argsort(labels[rows], kind="stable")]
     return Svm(
         scaler=scaler,
         c=float(c),
         gamma=float(gamma),
         counts=tuple(np.unique(labels[rows], return_counts=True)[1].tolist()),
-        vectors=tuple(map(tuple, z[rows[order]].tolist())),
-        coefficients=tuple(map(tuple, coefficients[:, order].tolist())),
-        intercepts=tuple((sign * fitted.intercept_).tolist()),
+        vectors=tuple(map(tuple, z[rows].tolist())),
+        coefficients=tuple(map(tuple, coefficients[:, rows].tolist())),
+        intercepts=tuple(intercepts.tolist()),
         stretch=tuple(stretch.tolist()),
         discount=tuple(discount.tolist()),
     )
@@ -63,18 +56,9 @@ def fit_svm(
 
 def predict_labels(z: Floats, labels: Ints, new: Floats, settings: Settings) -> Ints:
     """Fit an SVM to the scaled features `z`, and return its labels for the scaled features `new`."""
-    if (labels == labels[0]).all():
-        return np.full(len(new), labels[0])
-    return _fit_svc(z, labels, None, settings.c, settings.relative_gamma / z.shape[1]).predict(new)
-
-
-def _fit_svc(z: Floats, labels: Ints, weights: Floats | None, c: float, gamma: float) -> "SVC":
-    from sklearn.svm import SVC
-
-    with warnings.catch_warnings():
-        # Many smells with few exposures each are normal here, and no sign of a regression problem.
-        warnings.filterwarnings("ignore", "The number of unique classes")
-        return SVC(C=c, gamma=gamma).fit(z, labels, sample_weight=weights)
+    # The new rows are a held-out fold. They need a class to be filed under, which has no bearing on their votes.
+    filed, fold_of = np.append(labels, np.full(len(new), labels[0])), np.repeat([-1, 0], [len(z), len(new)])
+    return held_out_labels(np.vstack([z, new]), filed, fold_of, settings)[len(z) :]
 
 
 def _condense(z: Floats, labels: Ints, weights: Floats, count: int) -> tuple[Floats, Ints, Floats]:

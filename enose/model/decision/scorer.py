@@ -1,12 +1,20 @@
-"""Held-out accuracy of an RBF SVM on any subset of the sensors."""
+"""The compiled SVM from Python: fitting it, and its held-out accuracy on any subset of the sensors."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from calibration.arrays import Floats, Ints
+from calibration.arrays import Bools, Floats, Ints
 from enose.model.decision.settings import Settings
-from enose.model.decision.smo import Singles, cross_validate
+from enose.model.decision.smo import Problem, Results, Singles, cross_validate
+
+TOLERANCE = 1e-3
+"""LIBSVM's. The solver stops when no pair of margins is wrong by more."""
+RANKING_TOLERANCE = 0.05
+"""For scores that only rank candidates. It takes half of the steps, and hardly moves a soft score."""
+MANY_CLASSES = 12
+"""With more, scores come from neighbouring classes alone, so that their cost does not grow with the square."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -16,63 +24,90 @@ class Score:
     accuracy: float | None = None
     """None where the subset was dropped as hopeless; `smoothed` is then an upper bound."""
     soft_scores: Singles | None = None
-    """Each exposure's share of `smoothed`, in an order that all scorers of the same labels share."""
+    """The values whose mean is `smoothed`, in an order that all scorers of the same labels share."""
 
     def error_against(self, other: "Score") -> float:
-        """The standard error of the difference between two complete scores, exposure by exposure."""
+        """Return the standard error of the paired difference between two complete scores."""
         assert self.soft_scores is not None and other.soft_scores is not None
         return float(np.std(self.soft_scores - other.soft_scores, ddof=1) / np.sqrt(len(self.soft_scores)))
 
 
 class Scorer:
-    """Does once what all subsets share: each sensor's scaled features are laid out by class. Safe from threads."""
+    """Cross-validates subsets of the sensors. What they share is laid out once. Safe to call from threads."""
 
-    def __init__(self, z: Floats, owners: Ints, labels: Ints, fold_sets: list[Ints]) -> None:
+    def __init__(self, z: Floats, owners: Ints, labels: Ints, fold_sets: Sequence[Ints]) -> None:
         """`z` is scaled (exposures, features), `owners` each feature's sensor, a fold set each exposure's fold."""
-        self._order = np.argsort(labels, kind="stable")
-        self._classes, self._labels = np.unique(labels[self._order], return_inverse=True)
-        self._starts = np.searchsorted(self._labels, np.arange(len(self._classes) + 1))
-        self._features = np.ascontiguousarray(z[self._order].T, dtype=np.float32)
-        self._owners, self._sensors = owners, int(owners.max()) + 1
-        self._fold_sets = [numbers[self._order] for numbers in fold_sets]
-
-    def _columns(self, subset: Ints) -> Ints:
-        chosen = np.zeros(self._sensors, bool)
-        chosen[subset] = True
-        return chosen[self._owners].nonzero()[0]
+        problem, self._owners = _problem(z, labels, fold_sets)[0], owners
+        # The classes that lie closest lose most, so they go first, and a hopeless subset is dropped sooner.
+        means = np.add.reduceat(problem.features, problem.starts[:-1], axis=1) / np.diff(problem.starts)
+        products, (a, b) = means.T @ means, problem.pairs.T
+        self._problem = problem._replace(
+            pairs=problem.pairs[np.argsort(products[a, a] + products[b, b] - 2 * products[a, b], kind="stable")],
+            tolerance=RANKING_TOLERANCE,
+            neighbours_only=len(products) > MANY_CLASSES,
+        )
 
     def score(self, subset: Ints, settings: Settings, floor: float = -1.0) -> Score:
         """Cross-validate the SVM on these sensors, and give up once `floor` is out of reach."""
-        columns, repeats = self._columns(subset), len(self._fold_sets)
-        predicted, soft_scores = np.empty_like(self._labels), np.empty((repeats, len(self._labels)), np.float32)
-        c, gamma, lost, right = settings.c, settings.relative_gamma / len(columns), 0.0, 0
-        for numbers, row in zip(self._fold_sets, soft_scores, strict=True):
-            needed = 1.0 - ((1.0 - floor) * repeats - lost)
-            smoothed = cross_validate(self._features, columns, self._starts, numbers, c, gamma, needed, predicted, row)
-            lost += 1.0 - smoothed
-            if smoothed < needed:
-                return Score(1.0 - lost / repeats)
-            right += int(np.count_nonzero(predicted == self._labels))
-        return Score(1.0 - lost / repeats, right / soft_scores.size, np.add.reduce(soft_scores) / np.float32(repeats))
+        return self.score_all(np.asarray(subset)[None], settings, np.array([floor]))[0]
 
-    def predict(self, subset: Ints, settings: Settings) -> Ints:
-        """The held-out prediction for each exposure, on the first fold set."""
-        columns, ordered, soft_scores = (
-            self._columns(subset),
-            np.empty_like(self._labels),
-            np.empty(len(self._labels), np.float32),
-        )
-        cross_validate(
-            self._features,
-            columns,
-            self._starts,
-            self._fold_sets[0],
-            settings.c,
-            settings.relative_gamma / len(columns),
-            -1.0,
-            ordered,
-            soft_scores,
-        )
-        predicted = np.empty_like(ordered)
-        predicted[self._order] = self._classes[ordered]
-        return predicted
+    def score_all(self, subsets: Ints, settings: Settings, floors: Floats) -> list[Score]:
+        """Return the `score` of each row of `subsets`."""
+        chosen = np.zeros((len(subsets), self._owners.max() + 1), bool)
+        chosen[np.arange(len(subsets))[:, None], subsets] = True
+        out = _run(self._problem, chosen.take(self._owners, axis=1), settings, floors)
+        return [
+            Score(smoothed) if accuracy < 0 else Score(smoothed, accuracy, soft)
+            for smoothed, accuracy, soft in zip(
+                out.smoothed.tolist(), out.accuracy.tolist(), out.soft_scores, strict=True
+            )
+        ]
+
+
+def held_out_labels(z: Floats, labels: Ints, fold_of: Ints, settings: Settings) -> Ints:
+    """Return each exposure's label by an SVM fitted without its fold. Those of fold -1 only train, and keep theirs."""
+    problem, order = _problem(z, labels, [fold_of])
+    return np.unique(labels)[_run(problem, np.ones((1, z.shape[1]), bool), settings).predicted][np.argsort(order)]
+
+
+def solve_dual(z: Floats, labels: Ints, weights: Floats, settings: Settings) -> tuple[Floats, Floats]:
+    """Fit a one-vs-one SVM. Returns its coefficients (classes - 1, exposures) and intercepts, laid out as in `Svm`."""
+    problem, order = _problem(z, labels, [np.full(len(z), -1)])
+    problem = problem._replace(weights=weights[order].astype(np.float32))
+    out = _run(problem, np.ones((1, z.shape[1]), bool), settings)
+    rivals = np.arange(len(problem.starts) - 2)[:, None]
+    coefficients = np.take_along_axis(out.duals[0], rivals + (rivals >= problem.labels), axis=0)
+    return coefficients[:, np.argsort(order)].astype(float), out.biases[0][tuple(problem.pairs.T)].astype(float)
+
+
+def _problem(z: Floats, labels: Ints, fold_sets: Sequence[Ints]) -> tuple[Problem, Ints]:
+    """The problem as LIBSVM would solve it, and the order of its exposures."""
+    order = np.argsort(labels, kind="stable")
+    _, codes, counts = np.unique(labels[order], return_inverse=True, return_counts=True)
+    problem = Problem(
+        features=np.ascontiguousarray(z[order].T, dtype=np.float32),
+        labels=codes,
+        starts=np.append(0, counts.cumsum()),
+        weights=np.ones(len(z), np.float32),
+        fold_sets=np.array([numbers[order] for numbers in fold_sets], np.int64),
+        pairs=np.column_stack(np.triu_indices(len(counts), 1)),
+        tolerance=TOLERANCE,
+        neighbours_only=False,
+    )
+    return problem, order
+
+
+def _run(problem: Problem, subsets: Bools, settings: Settings, floors: Floats | None = None) -> Results:
+    count, n, classes = len(subsets), len(problem.labels), len(problem.starts) - 1
+    folds = max(int(problem.fold_sets.max()), 0) + 1
+    out = Results(
+        soft_scores=np.zeros((count, n), np.float32),
+        smoothed=np.empty(count),
+        accuracy=np.empty(count),
+        predicted=np.empty(n, np.int64),
+        duals=np.empty((folds, classes, n), np.float32),
+        biases=np.empty((folds, classes, classes), np.float32),
+    )
+    floors = np.full(count, -1.0) if floors is None else floors
+    cross_validate(problem, subsets, float(settings.c), float(settings.relative_gamma), floors, out)
+    return out

@@ -1,7 +1,7 @@
-"""Cross-validation of a one-vs-one RBF SVM by sequential minimal optimisation (SMO), compiled.
+"""Fitting and cross-validating a one-vs-one RBF SVM by sequential minimal optimisation (SMO), compiled.
 
 It solves LIBSVM's dual problem (Chang and Lin, "LIBSVM: a library for support vector machines", section 4.1) in
-float32, with LIBSVM's second-order choice of the working pair and its tolerance.
+float32, with LIBSVM's second-order choice of the working pair.
 With beta = y alpha and the residual F = y - K beta, a pair (i, j) can improve the dual while F[i] > F[j], beta[i] can
 rise and beta[j] can fall. The speed comes from three things:
 
@@ -11,33 +11,87 @@ rise and beta[j] can fall. The speed comes from three things:
 - Every loop over points vectorises: arg max is an integer maximum, with the index in the low bits of the float.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.arrays import Ints
+from calibration.arrays import Bools, Floats, Ints
 from enose.jit import kernel
 
 Singles = NDArray[np.float32]
 
-TOLERANCE = np.float32(1e-3)
 CACHE_FLOATS = 16 * 2**20
 _LANES = 16
 _BARRED = np.float32(1e15)
 _ZERO, _ONE = np.float32(0), np.float32(1)
+
+
+class Problem(NamedTuple):
+    """The n exposures, sorted by class, and how to fit and test an SVM on them."""
+
+    features: Singles
+    """(features, n), scaled."""
+    labels: Ints
+    starts: Ints
+    """Class k is at starts[k]:starts[k + 1]."""
+    weights: Singles
+    """Each exposure's factor on C."""
+    fold_sets: Ints
+    """(repeats, n): each exposure's fold, or -1 if it is never held out."""
+    pairs: Ints
+    """(pairs, 2): the classes a < b, in the order in which they are fitted."""
+    tolerance: float
+    neighbours_only: bool
+    """Fit only the pairs of `_mark_neighbours`. An exposure then counts as right if it wins all of those."""
+
+
+class Results(NamedTuple):
+    """What `cross_validate` fills in."""
+
+    soft_scores: Singles
+    """(subsets, n), the mean over the repeats."""
+    smoothed: Floats
+    """(subsets,): the mean soft score; an upper bound for a subset that was dropped."""
+    accuracy: Floats
+    """(subsets,); -1 for a subset that was dropped."""
+    predicted: Ints
+    """(n,). This and the rest are of the last subset and repeat."""
+    duals: Singles
+    """(folds, classes, n): each exposure's beta against each other class."""
+    biases: Singles
+    """(folds, classes, classes), of each pair a < b."""
+
 
 # Inputs are finite by the time they get here, so nothing below tests for NaN or infinity.
 _inner = kernel(fastmath=True, no_cpython_wrapper=True, _nrt=False, forceinline=True)
 
 
 @_inner
-def _kernel_row(points: Singles, i: int, row: Singles) -> None:
-    """Fill `row` with K(x_t, x_i) = 2 ** -|x_t - x_i|^2.
+def _count(subset: Bools) -> int:
+    count = 0
+    for f in range(len(subset)):
+        count += subset[f]
+    return count
 
-    points : (features, m), scaled by sqrt(gamma / ln 2), and padded with zeros to a multiple of 4 features.
 
-    The power is split into a whole part, which goes into the float's exponent, and a rest, which goes into a Taylor
-    series. Unlike a call of exp, that vectorises.
-    """
+@_inner
+def _gather(features: Singles, subset: Bools, relative_gamma: float, points: Singles) -> None:
+    """Fill `points` with the subset's features times sqrt(gamma / ln 2), and then with zeros."""
+    scale, filled = np.float32(np.sqrt(relative_gamma / _count(subset) / np.log(2.0))), 0
+    for f in range(len(subset)):
+        if subset[f]:
+            for t in range(points.shape[1]):
+                points[filled, t] = scale * features[f, t]
+            filled += 1
+    for f in range(filled, len(points)):
+        for t in range(points.shape[1]):
+            points[f, t] = 0
+
+
+@_inner
+def _squared_distances(points: Singles, i: int, row: Singles) -> None:
+    """Fill `row` with |x_t - x_i|^2, for points (features, m) that are padded to a multiple of 4 features."""
     for t in range(len(row)):
         row[t] = 0
     for f in range(0, len(points), 4):
@@ -45,6 +99,16 @@ def _kernel_row(points: Singles, i: int, row: Singles) -> None:
         for t in range(len(row)):
             a, b, c, d = points[f, t] - p, points[f + 1, t] - q, points[f + 2, t] - r, points[f + 3, t] - s
             row[t] += a * a + b * b + c * c + d * d
+
+
+@_inner
+def _kernel_row(points: Singles, i: int, row: Singles) -> None:
+    """Fill `row` with K(x_t, x_i) = 2 ** -|x_t - x_i|^2, for points that are scaled by sqrt(gamma / ln 2).
+
+    The power is split into a whole part, which goes into the float's exponent, and a rest, which goes into a Taylor
+    series. Unlike a call of exp, that vectorises.
+    """
+    _squared_distances(points, i, row)
     for t in range(len(row)):
         power = min(row[t], np.float32(60))
         whole = np.int32(power + np.float32(0.5))
@@ -75,6 +139,15 @@ def _cached_row(points: Singles, i: int, cache: Singles, slots: Ints, owners: In
 
 
 @_inner
+def _index_mask(count: int) -> np.int32:
+    """Return the low bits that hold any index up to `count`."""
+    mask = np.int32(1)
+    while mask < count:
+        mask = np.int32(2 * mask + 1)
+    return mask
+
+
+@_inner
 def _ranked(value: np.float32, t: int, mask: np.int32) -> np.int32:
     """Return an integer that sorts as `value` does, but for the bits of `mask`, which hold t."""
     bits = np.float32(value).view(np.int32)
@@ -82,7 +155,7 @@ def _ranked(value: np.float32, t: int, mask: np.int32) -> np.int32:
 
 
 @_inner
-def _solve(points: Singles, state: Singles, cache: Singles, slots: Ints, owners: Ints) -> float:
+def _solve(points: Singles, state: Singles, cache: Singles, slots: Ints, owners: Ints, tolerance: float) -> float:
     """Optimise beta in place, and return the bias.
 
     Each step takes the i of greatest F whose beta can rise, and the j of greatest (F[i] - F[j])^2 / (1 - K[i, j]) whose
@@ -93,9 +166,7 @@ def _solve(points: Singles, state: Singles, cache: Singles, slots: Ints, owners:
     cache, slots, owners : as in `_cached_row`.
     """
     beta, residual, low, high, no_rise, no_fall = state[0], state[1], state[2], state[3], state[4], state[5]
-    m, mask = len(beta), np.int32(1)
-    while mask < m:
-        mask = np.int32(2 * mask + 1)
+    m, mask = len(beta), _index_mask(len(beta))
     best = np.int32(-(2**31))
     for t in range(m):
         no_rise[t], no_fall[t] = _BARRED * np.float32(beta[t] >= high[t]), _BARRED * np.float32(beta[t] <= low[t])
@@ -113,7 +184,7 @@ def _solve(points: Singles, state: Singles, cache: Singles, slots: Ints, owners:
             best = max(best, np.int32((gain.view(np.int32) & ~mask) | t))
             widest = max(widest, np.float32(slope).view(np.int32))
         gap = np.int32(widest).view(np.float32)
-        if gap < TOLERANCE:
+        if gap < tolerance:
             break
         j = int(best & mask)
         row_j = cache[_cached_row(points, j, cache, slots, owners, slot)]
@@ -136,30 +207,36 @@ def _solve(points: Singles, state: Singles, cache: Singles, slots: Ints, owners:
 
 
 @_inner
-def _train(
-    points: Singles,
-    signs: Singles,
-    folds: Ints,
-    fold: int,
-    c: float,
-    state: Singles,
-    cache: Singles,
-    slots: Ints,
-    owners: Ints,
-) -> float:
-    """Fit one class pair without the points of `fold`, and return its bias. A class with no training point loses.
+def _start(bounds: Singles, folds: Ints, fold: int, state: Singles) -> int:
+    """Set `state` to beta = 0 for a class pair without the points of `fold`.
 
-    signs : y for each point: 1, -1, or 0 for padding.
+    bounds : y C for each point, with C times its weight; 0 for padding.
     folds : each point's fold.
+
+    Returns 0 if both classes have points to train on, and otherwise the y of the one that wins by default.
     """
     above, below = False, False
-    for t in range(len(signs)):
-        bound = np.float32(c) * signs[t] * np.float32(folds[t] != fold)
-        state[0, t], state[1, t], state[2, t], state[3, t] = 0, signs[t], min(bound, _ZERO), max(bound, _ZERO)
+    for t in range(len(bounds)):
+        bound, y = bounds[t] * np.float32(folds[t] != fold), _ONE if bounds[t] > 0 else -_ONE
+        state[0, t], state[1, t], state[2, t], state[3, t] = 0, y, min(bound, _ZERO), max(bound, _ZERO)
         above, below = above | (bound > 0), below | (bound < 0)
-    if above and below:
-        return _solve(points, state, cache, slots, owners)
-    return 1.0 if above else -1.0
+    return 0 if above and below else 1 if above else -1
+
+
+@_inner
+def _mark_neighbours(points: Singles, labels: Ints, row: Singles, wanted: Bools) -> None:
+    """Set `wanted[a, b]` where a point of class a or b has its nearest point of another class in the other."""
+    for a in range(len(wanted)):
+        for b in range(len(wanted)):
+            wanted[a, b] = False
+    mask = _index_mask(len(row))
+    for i in range(len(row)):
+        _squared_distances(points, i, row)
+        nearest = np.int32(2**31 - 1)
+        for t in range(len(row)):
+            nearest = min(nearest, _ranked(row[t] + _BARRED * np.float32(labels[t] == labels[i]), t, mask))
+        a, b = labels[i], labels[nearest & mask]
+        wanted[a, b] = wanted[b, a] = True
 
 
 @_inner
@@ -186,85 +263,96 @@ def _vote(row: Singles, starts: Ints, duals: Singles, biases: Singles, votes: In
     return winner
 
 
+@kernel(fastmath=True, no_cpython_wrapper=True)
+def _hold_out(
+    problem: Problem, points: Singles, fold_of: Ints, wanted: Bools, c: float, floor: float, soft: Singles, out: Results
+) -> float:
+    """Fit the `wanted` class pairs without each fold in turn, fill in `soft`, and return its mean.
+
+    A pair can only lower the mean, so once that is under `floor` the rest are skipped.
+    """
+    starts, (width, n), most = problem.starts, points.shape, 0
+    for k in range(len(starts) - 1):
+        most = max(most, 2 * (starts[k + 1] - starts[k]) + _LANES)
+    room = np.empty((width + 7) * most + max(min(most * most, CACHE_FLOATS), 2 * most), np.float32)
+    indices = np.empty((4, most + 1), np.int64)
+    members, folds, slots, ring = indices[0], indices[1], indices[2], indices[3]
+    for t in range(n):
+        soft[t] = 1
+    score, steepness = 1.0, max(n / 150, 1.0)
+    for pair in range(len(problem.pairs)):
+        a, b = problem.pairs[pair, 0], problem.pairs[pair, 1]
+        if not wanted[a, b]:
+            continue
+        first = starts[a + 1] - starts[a]
+        count = first + starts[b + 1] - starts[b]
+        m = -(-count // _LANES) * _LANES
+        sheet = room[: min(len(room) // m, width + 7 + m) * m].reshape((-1, m))
+        own, state, bounds, cache = sheet[:width], sheet[width : width + 6], sheet[width + 6], sheet[width + 7 :]
+        owners = ring[: len(cache) + 1]
+        for t in range(m):
+            members[t] = starts[a] + t if t < first else starts[b] + t - first if t < count else 0
+            bounds[t] = (c if t < first else -c if t < count else 0.0) * problem.weights[members[t]]
+            folds[t], slots[t], ring[t] = fold_of[members[t]], -1, -1
+        owners[-1] = 0
+        for f in range(width):
+            for t in range(m):
+                own[f, t] = points[f, members[t]]
+        for fold in range(len(out.duals)):
+            walkover = _start(bounds, folds, fold, state)
+            bias = float(walkover) if walkover else _solve(own, state, cache, slots, owners, problem.tolerance)
+            out.biases[fold, a, b] = bias
+            for t in range(count):
+                member, y = members[t], 1.0 if t < first else -1.0
+                out.duals[fold, b if t < first else a, member] = state[0, t]
+                if folds[t] == fold:
+                    lowered = min(max(0.5 + steepness * y * (y - state[1, t] + bias), 0.0), soft[member])
+                    score -= (soft[member] - lowered) / n
+                    soft[member] = lowered
+            if score < floor:
+                return score
+    return score
+
+
 @kernel(fastmath=True)
 def cross_validate(
-    features: Singles,
-    columns: Ints,
-    starts: Ints,
-    fold_of: Ints,
-    c: float,
-    gamma: float,
-    floor: float,
-    predicted: Ints,
-    soft_scores: Singles,
-) -> float:
-    """Hold out each fold in turn, and return the mean soft score.
+    problem: Problem, subsets: Bools, c: float, relative_gamma: float, floors: Floats, out: Results
+) -> None:
+    """Cross-validate an SVM on each subset of the features.
 
     An exposure's soft score runs from 0 to 1 as the least margin of its true class runs from -1/2 to 1/2. The band
     narrows as more exposures make ties rare.
 
-    features : (features, n), of which only the rows `columns` are used.
-    starts : class k is at starts[k]:starts[k + 1].
-    fold_of : each exposure's fold.
-    floor : a class pair can only lower the mean, so once that is under this, the rest are skipped.
-    predicted : filled with each exposure's held-out class, unless pairs were skipped.
-    soft_scores : filled with each exposure's soft score.
+    subsets : (subsets, features), true for the features of each.
+    relative_gamma : gamma times the number of features in the subset.
+    floors : a subset is dropped as soon as its mean soft score must end below its floor.
     """
-    n, classes, width = len(fold_of), len(starts) - 1, -(-len(columns) // 4) * 4
-    folds, most = 0, 0
-    for t in range(n):
-        folds = max(folds, fold_of[t] + 1)
-    for k in range(classes):
-        most = max(most, 2 * (starts[k + 1] - starts[k]) + _LANES)
-    scaled = np.empty((width, n), np.float32)
-    scale = np.float32(np.sqrt(gamma / np.log(2.0)))
-    for f in range(width):
-        for t in range(n):
-            scaled[f, t] = scale * features[columns[f], t] if f < len(columns) else _ZERO
-    for t in range(n):
-        soft_scores[t] = 1
-    duals, biases = np.empty((folds, classes, n), np.float32), np.empty((folds, classes, classes), np.float32)
-    room = np.empty((width + 7) * most + max(min(most * most, CACHE_FLOATS), 2 * most), np.float32)
-    slots, members, member_folds, ring = (
-        np.empty(most, np.int64),
-        np.empty(most, np.int64),
-        np.empty(most, np.int64),
-        np.empty(most + 1, np.int64),
-    )
-    score, steepness = 1.0, max(n / 150, 1.0)
+    labels, (repeats, n), classes = problem.labels, problem.fold_sets.shape, len(problem.starts) - 1
+    soft, row, votes = np.empty(n, np.float32), np.empty(n, np.float32), np.empty(classes, np.int64)
+    wanted = np.empty((classes, classes), np.bool_)
     for a in range(classes):
-        for b in range(a + 1, classes):
-            first = starts[a + 1] - starts[a]
-            count = first + starts[b + 1] - starts[b]
-            m = -(-count // _LANES) * _LANES
-            sheet = room[: min(len(room) // m, width + 7 + m) * m].reshape((-1, m))
-            points, state, signs, cache = sheet[:width], sheet[width : width + 6], sheet[width + 6], sheet[width + 7 :]
-            owners = ring[: len(cache) + 1]
-            for t in range(m):
-                members[t] = starts[a] + t if t < first else starts[b] + t - first if t < count else 0
-                signs[t], member_folds[t] = 1 if t < first else -1 if t < count else 0, fold_of[members[t]]
-                slots[t], ring[t] = -1, -1
-            owners[-1] = 0
-            for f in range(width):
-                for t in range(m):
-                    points[f, t] = scaled[f, members[t]]
-            for fold in range(folds):
-                bias = biases[fold, a, b] = _train(points, signs, member_folds, fold, c, state, cache, slots, owners)
-                for t in range(count):
-                    member = members[t]
-                    duals[fold, b if t < first else a, member] = state[0, t]
-                    if member_folds[t] == fold:
-                        margin = signs[t] * (signs[t] - state[1, t] + bias)
-                        soft = min(max(0.5 + steepness * margin, 0.0), soft_scores[member])
-                        score -= (soft_scores[member] - soft) / n
-                        soft_scores[member] = soft
-            if score < floor:
-                return score
-    row, votes = np.empty(n, np.float32), np.empty(classes, np.int64)
-    for k in range(classes):
-        for t in range(starts[k], starts[k + 1]):
-            predicted[t] = k
-            if soft_scores[t] <= 0.5:  # an exposure that wins all its pairs needs no count of votes
-                _kernel_row(scaled, t, row)
-                predicted[t] = _vote(row, starts, duals[fold_of[t]], biases[fold_of[t]], votes)
-    return score
+        for b in range(classes):
+            wanted[a, b] = True
+    for s in range(len(subsets)):
+        points = np.empty((-(-_count(subsets[s]) // 4) * 4, n), np.float32)
+        _gather(problem.features, subsets[s], relative_gamma, points)
+        if problem.neighbours_only:
+            _mark_neighbours(points, labels, row, wanted)
+        spare, right = (1.0 - floors[s]) * repeats, 0
+        out.smoothed[s], out.accuracy[s] = 1.0, -1.0
+        for repeat in range(repeats):
+            fold_of = problem.fold_sets[repeat]
+            lost = 1.0 - _hold_out(problem, points, fold_of, wanted, c, 1.0 - spare, soft, out)
+            out.smoothed[s] -= lost / repeats
+            spare -= lost
+            if spare < 0:
+                break
+            for t in range(n):
+                out.soft_scores[s, t] += soft[t] / repeats
+                out.predicted[t] = labels[t] if soft[t] > 0.5 else -1
+                if soft[t] <= 0.5 and not problem.neighbours_only:  # one that wins all its pairs needs no count
+                    _kernel_row(points, t, row)
+                    out.predicted[t] = _vote(row, problem.starts, out.duals[fold_of[t]], out.biases[fold_of[t]], votes)
+                right += out.predicted[t] == labels[t]
+        if spare >= 0:
+            out.accuracy[s] = right / (repeats * n)

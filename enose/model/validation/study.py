@@ -41,6 +41,8 @@ class Study:
     tables: tuple[Floats, ...]
     """For each recipe, (exposures, inputs, features)."""
     warnings: tuple[str, ...] = ()
+    ceiling_reason: str | None = None
+    """Why any accuracy on this study is only an upper bound, if it is."""
 
     @classmethod
     def of(cls, dataset: Dataset, window_s: float | None = None) -> Self:
