@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
 
@@ -25,6 +25,7 @@ MAX_NAMES = 64
 """The most tick labels on one axis."""
 MAX_WRITTEN_CELLS = 200
 MAX_LEGEND_ENTRIES = 60
+MAX_BANDS = 8
 MAX_POINTS = 300
 """The most points of one gas in one panel."""
 
@@ -132,47 +133,54 @@ def concentration_curves(responses: Responses, curves: Sequence[Curve]) -> Figur
 
 
 @styled()
-def response_curves(dataset: Dataset, sensors: Sequence[str] | None = None) -> Figure:
+def response_curves(dataset: Dataset, *, legend: bool = True) -> Figure:
     """Plot each label's median response and interquartile range, in a panel for each sensor of a screened data set."""
-    dataset = dataset if sensors is None else dataset.with_sensors(sensors)
     responses = measure_responses(dataset)
-    figure = new_figure(*grid_size(min(len(responses.sensors), MAX_PANELS), len(responses.gases)))
-    draw_responses(figure, dataset, responses)
+    figure = new_figure(*grid_size(min(len(responses.sensors), MAX_PANELS), len(responses.gases) * legend))
+    draw_responses(figure, dataset, responses, legend=legend)
     return figure
 
 
-def draw_responses(figure: Figure | SubFigure, dataset: Dataset, responses: Responses) -> None:
+def draw_responses(figure: Figure | SubFigure, dataset: Dataset, responses: Responses, *, legend: bool = True) -> None:
+    """Draw the panels. In SVG, each group of class `by-class` has an element for each label, in order."""
     shown = strongest_sensors(responses)
     labels = np.unique(responses.labels) if not responses.gases else np.arange(len(responses.gases))
     palette = colours(len(labels))
     members = [np.flatnonzero(responses.labels == label) for label in labels]
     panels = _panels(figure, responses.sensors, shown, "Responses")
+    by_class: dict[str, Any] = {"gid": "by-class", "urls": [shorten(name, 200) for name in responses.gases] or None}
     if dataset.tabular:
         quartiles = np.array([_quartiles(responses.change[:, shown][rows]) for rows in members])
         for k, (axes, _) in enumerate(panels):
-            axes.vlines(range(len(labels)), quartiles[:, 0, k], quartiles[:, 2, k], palette, linewidths=3, alpha=0.5)
-            axes.scatter(range(len(labels)), quartiles[:, 1, k], 14, palette)
+            low, median, high = quartiles[..., k].T
+            axes.vlines(range(len(labels)), low, high, palette, linewidths=3, alpha=0.5, **by_class)
+            axes.scatter(range(len(labels)), median, 14, palette, **by_class)
             axes.set(xticks=[], xlim=(-0.6, len(labels) - 0.4))
     else:
         time_s, courses = response_time_courses(dataset.with_sensors(responses.sensors[j] for j in shown), members)
         quartiles = np.array([_quartiles(course) for course in courses])
         for k, (axes, _) in enumerate(panels):
             lines = [np.column_stack([time_s, median]) for median in quartiles[:, 1, :, k]]
-            axes.add_collection(LineCollection(lines, colors=palette, linewidths=1.3 if len(labels) <= 8 else 0.8))
-            for (low, _, high), colour in zip(quartiles[..., k], palette, strict=True) if len(labels) <= 8 else ():
-                axes.fill_between(time_s, low, high, color=colour, alpha=0.15, linewidth=0)
+            axes.add_collection(LineCollection(lines, colors=palette, linewidths=1.3, **by_class))
+            if len(labels) <= MAX_BANDS:
+                bands = [np.column_stack([[*time_s, *time_s[::-1]], [*q[0], *q[2, ::-1]]]) for q in quartiles[..., k]]
+                bands = [band[np.isfinite(band[:, 1])] for band in bands]
+                axes.add_collection(PolyCollection(bands, facecolors=palette, alpha=0.15, **by_class))
             axes.autoscale_view()
         figure.supxlabel("seconds from the onset", fontsize=9)
     figure.supylabel(responses.scale, fontsize=9)
-    _legend(figure, responses.gases)
+    if legend:
+        _legend(figure, responses.gases)
 
 
 def _quartiles(values: Floats) -> Floats:
-    """Return the three quartiles along the first axis, ignoring NaN; `np.nanquantile` would loop in Python."""
-    last = np.maximum((values == values).sum(axis=0) - 1, 0)
-    return np.take_along_axis(
-        np.sort(values, axis=0), np.multiply.outer([0.25, 0.5, 0.75], last).round().astype(int), 0
-    )
+    """Return the three quartiles along the first axis, ignoring NaN; `np.nanquantile` would loop in Python.
+
+    They are NaN where most values are: as a class's recordings end, the median of the few left jumps about.
+    """
+    counts = (values == values).sum(axis=0)
+    ranks = np.multiply.outer([0.25, 0.5, 0.75], np.maximum(counts - 1, 0)).round().astype(int)
+    return np.where(2 * counts > len(values), np.take_along_axis(np.sort(values, axis=0), ranks, 0), np.nan)
 
 
 def strongest_sensors(responses: Responses, limit: int = MAX_PANELS) -> list[int]:

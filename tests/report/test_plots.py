@@ -48,8 +48,24 @@ def test_any_name_is_drawn_as_text_without_a_warning(pixels):
 
 
 def test_response_curves_end_at_the_true_response():
-    (axes,) = plots.response_curves(series(), ["s2"]).axes
+    (axes,) = plots.response_curves(series().with_sensors(["s2"])).axes
     assert [line[-1, 1] for line in axes.collections[0].get_segments()] == pytest.approx(-TRUTH[:, 2], abs=0.01)
+
+
+def test_a_response_curve_ends_where_most_of_its_recordings_have():
+    dataset = series(repeats=5).with_sensors(["s2"])
+    first = [e for e in dataset.exposures if e.label == "g0"]
+    rows = len(first[0].recording.time_s) * 3 // 4
+
+    def cut(exposure):
+        kept = exposure.recording
+        return replace(exposure, recording=replace(kept, time_s=kept.time_s[:rows], readings=kept.readings[:rows]))
+
+    exposures = (*map(cut, first[:3]), *first[3:], *(e for e in dataset.exposures if e.label != "g0"))
+    (axes,) = plots.response_curves(replace(dataset, exposures=exposures)).axes
+    short, whole = (line[-1, 0] for line in axes.collections[0].get_segments()[:2])
+    assert short == pytest.approx(first[0].recording.time_s[rows - 1] - first[0].start_s, abs=0.5)
+    assert whole > short + 5
 
 
 def test_a_huge_array_gives_a_picture_of_bounded_size_that_names_the_chosen(pixels):

@@ -154,6 +154,29 @@ def test_one_sensor_of_a_table_with_many_classes(opened):
     assert "projection" not in figures(page)
     assert "Single exposures were held out" in page.inner_text("#answer")
     assert page.locator("#mistakes tbody tr").count() == 10
+    assert page.locator("#confusion .scroll-hint").bounding_box()["width"] > 200
+    head = page.locator(".confusion thead span").first
+    assert head.evaluate("head => getComputedStyle(head).rotate") == "none"  # it would turn Chinese upside down
+    page.set_viewport_size({"width": 1200, "height": 800})
+    assert page.locator("#confusion .scroll-hint").bounding_box()["width"] == 0
+    page.locator("#responses label", has_text="class 7").click()
+    assert standing_out(page, "#responses") == {"class 7"}
+
+
+def standing_out(page, figure):
+    script = (
+        "titles => titles.filter(t => [t.parentNode, t.parentNode.parentNode].every(opaque)).map(t => t.textContent)"
+    )
+    opaque = "(each => getComputedStyle(each).opacity === '1')"
+    return set(page.locator(f"{figure} svg title").evaluate_all(script.replace("opaque", opaque)))
+
+
+def test_the_reader_can_pick_out_a_class(priced, opened):
+    page = opened(*priced)
+    for figure in ("#responses", "#projection"):
+        assert standing_out(page, figure) == set(priced[0].held_out.classes)
+        page.locator(f"{figure} label", has_text="ethanol").click()
+        assert standing_out(page, figure) == {"ethanol"}
 
 
 def test_nothing_is_written_if_the_report_fails(priced, tmp_path):

@@ -48,14 +48,18 @@ class Chart:
         width_in, height_in = self.size_in
         figure = new_figure(width_in, height_in, layout=None)  # fixed margins draw in half the time
         axes = figure.add_axes((0.68 / width_in, 0.48 / height_in, 1 - 0.8 / width_in, 1 - 0.55 / height_in))
-        for series in (series for series in self.series if series.points):
+        for k, series in enumerate(self.series, 1):
+            if not series.points:
+                continue
             x, y, tooltips = zip(*series.points, strict=True)
             if series.line:
                 axes.plot(x, y, color=series.colour, linestyle=series.line)
             if series.marker:
                 style: dict[str, Any] = {"facecolors": series.colour, "edgecolors": series.colour}
                 style |= _MARKER_STYLES[series.marker]
-                axes.scatter(x, y, urls=[shorten(text, 200) for text in tooltips], zorder=3, **style)
+                axes.scatter(
+                    x, y, gid=f"series series-{k}", urls=[shorten(text, 200) for text in tooltips], zorder=3, **style
+                )
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=self.integer_x))
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         if self.percent_y:

@@ -12,7 +12,7 @@ from calibration.response.responses import measure_responses
 from calibration.response.sensitivity import Sensitivity, sensitivity_matrix
 from enose.io.matrix import Matrix
 from enose.report import plots
-from enose.report.figures import inline_svg
+from enose.report.figures import colours, inline_svg
 from enose.report.selection.projection import Projection, project
 from enose.selection.result import Selection
 
@@ -31,6 +31,7 @@ class DataPlots:
     tabular: bool = False
     weak: dict[str, str] = field(default_factory=dict)
     projection: Projection | None = None
+    class_colours: dict[str, str] = field(default_factory=dict)
 
     @property
     def heat_map_is_cut(self) -> bool:
@@ -49,13 +50,14 @@ def plot_data(selection: Selection, data: Dataset | Matrix) -> DataPlots:
     array = dataset.with_sensors(chosen)
     images = {
         "heat_map": _heat_map(matrix, selection),
-        "responses": _image(plots.response_curves(array)),
+        "responses": _image(plots.response_curves(array, legend=False)),
     }
     if len(clusters.sensors) > 2:
         images["dendrogram"] = _image(plots.dendrogram(clusters, chosen))
     notes = (*dataset.notes, *responses.notes)
     projection = project(array, responses, selection.window_s, selection.seed)
-    return DataPlots(images, notes, len(matrix.sensors), dataset.tabular, matrix.weak, projection)
+    class_colours = dict(zip(responses.gases, colours(len(responses.gases)), strict=True))
+    return DataPlots(images, notes, len(matrix.sensors), dataset.tabular, matrix.weak, projection, class_colours)
 
 
 def _heat_map(matrix: Sensitivity, selection: Selection) -> str:
