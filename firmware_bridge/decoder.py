@@ -36,7 +36,7 @@ class Decoder:
         self, layout: Layout | None = None, *, rate_hz: float | None = None, declared: Declarations = ()
     ) -> None:
         self.layout: Layout | None = None
-        self.channels: tuple[str, ...] = ()
+        self._channels: tuple[str, ...] = ()
         self.units: dict[str, str] = {}
         self.skipped: Counter[str] = Counter()
         self.pass_on: Callable[[Line, list[Event]], None] | None = None
@@ -95,6 +95,8 @@ class Decoder:
             self.skipped.update(_count_unread(self._learner.release(len(self._learner.held))))
         else:
             self._framer.drop_partial()
+            if self._framer.scanner:
+                self._framer.add_scans(self._framer.scanner.finish(), events)
         return events
 
     def take(self, line: Line, events: list[Event]) -> None:
@@ -104,7 +106,7 @@ class Decoder:
             if not line.topic and _heads_a_recording(line.text, self._given):
                 # A recording is replayed with its device's profile, whose layout is that of the wire.
                 self._given = Layout()
-                self.layout, self.channels, self._framer = None, (), None
+                self.layout, self._channels, self._framer = None, (), None
                 self._learner = LayoutLearner(self._given, self._declared)
         if self._framer:
             if not self._framer.take(line, events) and self.pass_on:
@@ -117,6 +119,11 @@ class Decoder:
             self._settle(self._learner.hold(line), events)
         if self._framer is None and self._learner.full:
             self.skipped.update(_count_unread(self._learner.release(len(self._learner.held) // 2 + 1)))
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        """The names of a frame's values. They are known by the time of the first frame."""
+        return self._channels or tuple(self.described)
 
     @property
     def frames(self) -> int:
@@ -142,7 +149,7 @@ class Decoder:
 
     @property
     def described(self) -> dict[str, dict[str, Any]]:
-        """Each channel's role, unit, part and circuit, as the reference firmware's header gives them."""
+        """Each channel's role, unit, part and circuit, as a header or a scan gives them."""
         return self._framer.described if self._framer else {}
 
     @property
@@ -159,6 +166,8 @@ class Decoder:
         """Why there are no frames, and the cure."""
         if self._learner.refusal:
             return f"the device cannot be read: {self._learner.refusal}."
+        if self._framer and self._framer.scanner and self._framer.scanner.learning:
+            return "the first scan of the heater steps is not whole yet. Listen for longer."
         counts = self.skipped + _count_unread(self._learner.held)
         if self._splitter.waiting_bytes:
             counts[self._half_line_fault] += 1
@@ -195,11 +204,11 @@ class Decoder:
                 self.take(line, events)
 
     def _adopt(self, layout: Layout, candidate: Candidate | None) -> None:
-        layout, self.channels = apply_declared(layout, self._declared)
+        layout, self._channels = apply_declared(layout, self._declared)
         if layout.clock and not layout.clock_unit:
             layout = self._with_clock_unit(layout, candidate)
         self.layout = layout
-        named = zip(layout.channels, self.channels, strict=True)
+        named = zip(layout.channels, self._channels, strict=False)
         self.units = {name: unit for column, name in named if (unit := layout.units.get(layout.pivot_value or column))}
         topic, device_id = (candidate.topic, candidate.device_id or None) if candidate else (None, None)
         self._framer = Framer(layout, self._rate_hz, self.skipped, topic, device_id if layout.device_key else None)
@@ -227,7 +236,8 @@ class Decoder:
 def _heads_a_recording(text: str, given: Layout) -> bool:
     """Whether a first line is the header of one of our recordings, rather than of the device that `given` describes."""
     header = text.split(",")
-    named = {*given.columns, *given.ignore, *given.select, given.clock, given.sequence, given.pivot_index} - {""}
+    named = {*given.columns, *given.ignore, *given.select, given.clock, given.sequence, given.pivot_index}
+    named = (named | {given.scan_step, given.scan_sensor}) - {""}
     plain = given.family in ("", "delimited") and given.separator in ("", ",") and not (given.pattern or given.tag)
     return header[0] == "time_s" and not (plain and named <= set(header) and len(given.columns) in (0, len(header)))
 

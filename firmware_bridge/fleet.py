@@ -64,6 +64,11 @@ class Fleet:
         return {decoder.device: decoder for decoder in self._all() if decoder.frames}
 
     @property
+    def layout(self) -> Layout | None:
+        """That of the first device."""
+        return self._first.layout
+
+    @property
     def holding(self) -> bool:
         return any(decoder.holding for decoder in self._all())
 

@@ -28,6 +28,8 @@ HELP = {
     "pivot_index": "with a row per heater step or sensor: the column that numbers the rows",
     "pivot_value": "the column to collect from each of those rows",
     "pivot_steps": "the values of pivot_index that make one frame, in order",
+    "scan_step": "with a row for each heater step: the column that says which step it is",
+    "scan_sensor": "where sensors take turns: the column that numbers them",
     "topic": "the MQTT topics to read; + and # are wildcards",
     "device_key": "the field that tells devices apart",
     "select": "read only the messages whose fields have these values",
@@ -54,6 +56,8 @@ class Layout(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, forb
     pivot_index: str = ""
     pivot_value: str = ""
     pivot_steps: tuple[int | str, ...] = ()
+    scan_step: str = ""
+    scan_sensor: str = ""
     topic: str = ""
     device_key: str = ""
     select: dict[str, str | int] = msgspec.field(default_factory=dict)
@@ -66,6 +70,8 @@ class Layout(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, forb
                 raise LayoutError(f"the layout's {setting} hold {twice[0]!r} twice")
         if bool(self.pivot_index) != bool(self.pivot_value):
             raise LayoutError("the layout needs both pivot_index and pivot_value, or neither")
+        if self.pivot_index and self.scans:
+            raise LayoutError("the layout can have the pivot settings or the scan settings, but not both")
         if self.family == "regex" and not self.pattern:
             raise LayoutError("a regex layout needs a pattern")
         if self.pattern and self.family not in ("", "regex"):
@@ -78,7 +84,7 @@ class Layout(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, forb
         if self.columns:
             known = set(self.columns)
             named = (self.clock, self.sequence, self.device_key, self.pivot_index, self.pivot_value)
-            for name in (*named, *self.ignore, *self.select):
+            for name in (*named, self.scan_step, self.scan_sensor, *self.ignore, *self.select):
                 if name and name not in known:
                     raise LayoutError(f"the layout names {name!r}, but the columns are {', '.join(self.columns)}")
 
@@ -94,9 +100,15 @@ class Layout(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, forb
         )
 
     @property
+    def scans(self) -> bool:
+        """Whether rows are gathered into scans, whose channels are known only once the first has been seen."""
+        return bool(self.scan_step or self.scan_sensor)
+
+    @property
     def measured(self) -> tuple[str, ...]:
         """The columns that hold readings."""
         others = {self.clock, self.sequence, self.device_key, self.pivot_index, *self.ignore, *self.select}
+        others |= {self.scan_step, self.scan_sensor}
         return tuple(name for name in self.columns if name not in others)
 
     @property

@@ -6,12 +6,15 @@ from typing import Literal
 
 import msgspec
 
+from calibration.data.heater import HeaterProfile
 from calibration.errors import InputError
 
 Role = Literal["gas", "temperature", "humidity", "pressure", "time", "sequence", "ignore"]
 
 OHMS_PER_UNIT = {"ohm": 1.0, "kohm": 1e3, "megohm": 1e6}
 VOLTS_PER_UNIT = {"volts": 1.0, "millivolts": 1e-3}
+BME68X_LIMIT_OHM = 102.4e6
+"""What a BME680, BME688 or BME690 reports for any resistance above its range."""
 
 
 class Circuit(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -49,12 +52,17 @@ class Channel(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, for
     sensor: str | None = None
     """The physical sensor, where one owns several columns (heater steps, ready-made features)."""
     circuit: Circuit | None = None
+    step: int | None = None
+    """In a heater scan, the step of `heater` at whose end this column is read, from 0."""
+    heater: HeaterProfile | None = None
 
     def __post_init__(self) -> None:
         if not self.name.strip():
             raise InputError("a channel needs a name")
         if self.circuit and self.unit == "counts" and not (self.circuit.adc_bits and self.circuit.adc_reference_v):
             raise InputError(f"channel {self.name!r} is in counts, so its circuit needs adc_bits and adc_reference_v")
+        if self.heater and self.step not in range(len(self.heater.durations_s)):
+            raise InputError(f"channel {self.name!r} has a heater profile, so it needs the step that it reads, from 0")
 
     @property
     def owner(self) -> str:
@@ -86,6 +94,8 @@ class Channel(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, for
     def rails(self) -> tuple[float, float]:
         """The lower and upper limit of a valid reading, both excluded."""
         circuit, volts = self.circuit, self.volts_per_unit
+        if self.heater and self.unit in OHMS_PER_UNIT and (self.part or "").startswith("BME6"):
+            return 0.0, BME68X_LIMIT_OHM / OHMS_PER_UNIT[self.unit]
         if circuit is None or volts is None:
             return (0.0 if self.gives_resistance or self.unit == "ratio" else -math.inf), math.inf
         top = circuit.supply_v / volts

@@ -7,6 +7,7 @@ import numpy as np
 
 from calibration.arrays import Floats
 from calibration.data.channels import OHMS_PER_UNIT, Channel, match_names
+from calibration.data.heater import same_heating
 from calibration.errors import InputError
 
 OVERFLOW = (2.0**32 - 2.0**16, 2.0**32)
@@ -95,6 +96,13 @@ class Levels:
 
 def _reconcile(trained: Input, here: Channel) -> Channel:
     """Return the description, new or from training, by which this channel's readings are converted."""
+    if not same_heating(trained.channel.heater, here.heater):
+        raise InputError(
+            f"the model was trained with the heater profile {trained.channel.heater}, but {here.owner} has "
+            f"{here.heater}. A resistance depends on the whole profile: set the same one, or train on this one."
+        )
+    if here.heater != trained.channel.heater:  # the sensor's limit is a rail if it was one in training
+        here = msgspec.structs.replace(here, heater=trained.channel.heater, part=trained.channel.part)
     if trained.knee is None and here.gives_resistance:
         return here
     if here.unit and trained.channel.unit and here.unit != trained.channel.unit:

@@ -110,6 +110,12 @@ class Feed:
         """With `one_device`, the devices that are passed over."""
         return sorted(self.decoder.others) if isinstance(self.decoder, Decoder) else []
 
+    @property
+    def awaits_scan(self) -> bool:
+        """Whether heater steps are coming, but have not made a frame yet."""
+        layout = self.decoder.layout
+        return not self._frames and bool(layout and layout.scans) and self.decoder.holding
+
     def check_alone(self) -> None:
         """Refuse a source that carries several devices: a label can hold for only one."""
         if self.others:
@@ -146,6 +152,8 @@ class Feed:
 
     def explain_wait(self) -> str:
         """What to tell someone who is still waiting for the first frame."""
+        if self.awaits_scan:
+            return f"{self.name} sends heater steps: the first frame comes after a whole scan."
         if self.decoder.holding:
             return f"{self.name} is slow: it takes about four frames to learn its layout."
         return f"so far, {self.explain()}"
@@ -164,7 +172,7 @@ class Feed:
                     marked = False
                     continue
                 for event in alike:
-                    if isinstance(event, wire.Gap):
+                    if isinstance(event, wire.Gap) and not self._is_sleep(event):
                         marked = True
                         yield self._counted(Gap(device, event.reason, event.lost))
                     elif isinstance(event, wire.Note) and self._notes:
@@ -181,6 +189,10 @@ class Feed:
             if isinstance(part, Samples):
                 self._frames, self._heard_s = self._frames + len(part.time_s), time.monotonic()
             yield part
+
+    def _is_sleep(self, gap: wire.Gap) -> bool:
+        """Whether a jump of the clock is only the pause of a heater's duty cycle."""
+        return gap.reason == "clock" and gap.device in self._tracks and self._tracks[gap.device].scans
 
     def _counted(self, gap: Gap) -> Gap:
         self._gaps, self._lost = self._gaps + 1, self._lost + (gap.lost or 0)

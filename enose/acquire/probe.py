@@ -22,6 +22,8 @@ from firmware_bridge.transports.serial_port import SerialSource
 ENOUGH_FRAMES, ENOUGH_S = 5, 2.0
 SILENCE_S, PAUSE_S = 15.0, 65.0
 """How long to wait for anything at all, and then for more: some boards send one frame a minute."""
+SLEEP_S = 300.0
+"""How long to wait for the rest of a heater scan, since a duty cycle can sleep for minutes."""
 ENOUGH_PAUSES = 8
 """A device that has sent this many times, and given no frame, will give none."""
 BAUD_SEARCH_S = 30.0
@@ -114,6 +116,8 @@ def _heard_enough(feed: Feed, listened_s: float) -> bool:
     health = feed.health
     if health.frames:
         return listened_s >= ENOUGH_S and (health.frames >= ENOUGH_FRAMES or listened_s >= EXPLAIN_AFTER_S)
+    if feed.awaits_scan:
+        return feed.receiver.silent_s >= SLEEP_S
     searching = isinstance(feed.source, SerialSource) and feed.source.searching
     patience_s = max(BAUD_SEARCH_S if searching else EXPLAIN_AFTER_S, ENOUGH_PAUSES * feed.receiver.longest_pause_s)
     return listened_s >= patience_s or feed.receiver.silent_s >= (PAUSE_S if feed.receiver.has_heard else SILENCE_S)

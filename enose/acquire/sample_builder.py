@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from calibration.arrays import Floats
 from calibration.data.channels import Channel
+from calibration.data.heater import same_heating
 from enose.acquire.events import Gap, Samples
 from enose.errors import InputError
 from enose.io.profile import Profile
@@ -45,6 +46,8 @@ def channels_of(decoder: Decoder, profile: Profile) -> tuple[Channel, ...]:
         own = listed.get(name) or listed.get(name.casefold()) or sent
         if not own.circuit and own.unit in (None, sent.unit):
             own = replace(own, unit=sent.unit, circuit=sent.circuit)
+        if sent.heater and not (own.heater and same_heating(own.heater, sent.heater)):  # what is measured is true
+            own = replace(own, sensor=sent.sensor, step=sent.step, heater=sent.heater)
         channels.append(own if own.part or not sent.part else replace(own, part=sent.part))
     return tuple(channels)
 
@@ -65,8 +68,10 @@ class SampleBuilder:
     """Builds `Samples` from one device's frames."""
 
     def __init__(self, decoder: Decoder, profile: Profile, live: bool) -> None:
-        self._decoder, self._live = decoder, live
-        self.channels = channels_of(decoder, profile)
+        self._decoder, self._profile, self._live = decoder, profile, live
+        self.channels, self._described = channels_of(decoder, profile), decoder.described
+        self.scans = any(channel.heater for channel in self.channels)
+        """Whether frames are heater scans, between which the sensors may sleep."""
         self._pack = Struct(f"{len(self.channels)}d").pack
         self._lowest = np.full(len(self.channels), np.nan)
         self._last_s = 0.0
@@ -76,6 +81,8 @@ class SampleBuilder:
     def silence_before(self, frame: Frame) -> Gap | None:
         """The gap that only the time of arrival shows."""
         if not self._live or self._decoder.time_base == "clock" or frame.arrival_s is None or self._arrival_s is None:
+            return None
+        if self.scans:
             return None
         pause_s, usual_s = frame.arrival_s - self._arrival_s, self._usual_pause_s
         if usual_s is None:
@@ -88,6 +95,10 @@ class SampleBuilder:
         return None
 
     def samples(self, frames: Sequence[Frame]) -> Samples:
+        if self.scans and self._decoder.described is not self._described:  # measured again, after a reset
+            self._described, now = self._decoder.described, channels_of(self._decoder, self._profile)
+            if not all(same_heating(old.heater, new.heater) for old, new in zip(self.channels, now, strict=True)):
+                self.channels = now
         time_s = np.array([frame.time_s for frame in frames], dtype=float)
         packed = bytearray().join([self._pack(*frame.values) for frame in frames])
         readings = np.frombuffer(packed).reshape(len(frames), -1)

@@ -25,6 +25,8 @@ Declarations = Sequence[tuple[str, str] | tuple[str, str, str | None]]
 
 def apply_declared(layout: Layout, declared: Sequence[Declared]) -> tuple[Layout, tuple[str, ...]]:
     """The layout with the declared roles, and the names of its channels."""
+    if layout.scans:  # the profile's channels are those of the scans, not the columns of the rows
+        return layout, ()
     if layout.pivot_index:
         readings = [entry for entry in declared if entry.role not in _NO_READING]
         matched = _match(Layout(columns=layout.channels), readings)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from firmware_bridge import reference
 from firmware_bridge.decoding.columns import assign_roles, columns_of, find_device_key
+from firmware_bridge.decoding.scan_layout import scan_keys, with_scan
 from firmware_bridge.errors import LayoutError
 from firmware_bridge.formats.cells import Row, identifier, is_number
 from firmware_bridge.formats.checksum import find_checksum, strip_checksum
@@ -20,6 +21,7 @@ from firmware_bridge.schema import names
 from firmware_bridge.schema.placeholders import is_placeholder
 from firmware_bridge.schema.roles import needs_more_rows
 from firmware_bridge.schema.sample import ColumnSample
+from firmware_bridge.schema.scans import bosch_header, needs_a_whole_scan
 
 _CHATTER = re.compile(
     r"(?:rst|load|configsip|clk_drv):|mode:[DQ]|(?:ets|entry|ho|load|tail|chksum|csum) \w*\d"  # an ESP's boot ROM
@@ -93,7 +95,7 @@ def _settle_roles(
     if given.checksum and layout.tag == reference.TAG and not given.columns:
         candidate.layout, candidate.doubtful = reference.name_columns(layout, header), header is None
     else:
-        candidate.doubtful = needs_more_rows(candidate.columns)
+        candidate.doubtful = needs_more_rows(candidate.columns) or needs_a_whole_scan(candidate.columns)
         candidate.layout = assign_roles(layout, candidate.columns, rename=not given.columns)
     candidate.columns = dict(zip(candidate.layout.columns, candidate.columns.values(), strict=True))
 
@@ -129,7 +131,13 @@ def _one_device(candidate: Candidate, given: Layout) -> Candidate:
     """Where a field tells devices apart, learn again from the rows of one."""
     layout = candidate.layout
     candidate.columns = columns_of(layout, candidate.rows, [line.arrival_s for line in candidate.lines])
-    key = given.device_key if given.device_key in layout.columns else find_device_key(candidate.columns)
+    unnamed = layout.family == "delimited" and not given.columns and all(map(is_placeholder, layout.columns))
+    if unnamed and (header := bosch_header(list(candidate.columns.values()))):
+        layout = candidate.layout = replace(layout, columns=header)
+        candidate.columns = dict(zip(header, candidate.columns.values(), strict=True))
+    others = candidate.columns.copy()
+    others.pop(scan_keys(candidate.columns, given)[1], None)
+    key = given.device_key if given.device_key in layout.columns else find_device_key(others)
     wanted = {name: identifier(value) for name, value in given.select.items() if name in layout.columns}
     if key == given.pivot_index or not (key or wanted):
         return candidate
@@ -189,7 +197,10 @@ def apply_given(candidate: Candidate, given: Layout) -> Layout:
         device_key=given.device_key or layout.device_key,
         select=layout.select | given.select,
     )
+    layout = layout if pivot else with_scan(layout, candidate.columns, given)
     layout.__post_init__()
+    if layout.scans:
+        return layout
     if not pivot:
         candidate.warnings += _cycle_warning(layout, candidate.columns) + _ramp_warning(layout, candidate.columns)
         return layout
@@ -226,6 +237,6 @@ def _cycle_warning(layout: Layout, columns: dict[str, ColumnSample]) -> list[str
         if rows := columns[name].cycle_rows:
             return [
                 f"{name} comes round every {rows} rows, so the rows may be heater steps, sensors or devices in turn. "
-                "If so, set pivot_index and pivot_value, device_key, or pattern in the profile's [layout]."
+                "If so, set scan_step, scan_sensor, device_key or pattern in the profile's [layout]."
             ]
     return []

@@ -11,7 +11,10 @@ import msgspec
 
 from firmware_bridge import reference
 from firmware_bridge.decoding.device_matcher import device_name
+from firmware_bridge.decoding.scan_layout import scanner_for
+from firmware_bridge.decoding.scanner import Scan
 from firmware_bridge.decoding.timeline import Timeline
+from firmware_bridge.errors import LayoutError
 from firmware_bridge.formats.cells import Row, date_seconds, identifier, is_number
 from firmware_bridge.formats.checksum import strip_checksum, strip_checksums
 from firmware_bridge.formats.family import PartialRow, spliced_start_pattern
@@ -49,6 +52,7 @@ class Framer:
         self._other_reader = type(self.family)(layout, lambda reason: None)
         self._topic, self._device_id = topic, device_id
         indices = self.family.indices
+        self.scanner = scanner_for(layout)
         self._values = _tuple_getter(
             [indices[name] for name in ([layout.pivot_value] if layout.pivot_value else layout.measured)]
         )
@@ -59,11 +63,12 @@ class Framer:
         self._cycle = PartialRow(len(self._steps), self._skip)
         self._recent: dict[bytes, None] = {}
         self._plain = not (layout.device_key or layout.select or layout.pivot_index or layout.clock_unit == "date")
+        self._plain &= not layout.scans
         self._name_device()
 
     @property
     def holding(self) -> bool:
-        return self.family.holding or bool(self._cycle.cells)
+        return self.family.holding or bool(self._cycle.cells or (self.scanner and self.scanner.holding))
 
     def take_many(self, block: bytes, arrival_s: float | None, events: list[Event]) -> bool:
         """The short cut for a run of faultless lines. Does nothing, and says so, unless it can do them all."""
@@ -89,6 +94,8 @@ class Framer:
         if line.fault == INTERRUPTED:
             self.drop_partial()
             self.timeline.broken = line.text
+            if self.scanner:
+                self.scanner.restart()
             return True
         if not self._is_our_topic(line):
             return False
@@ -101,7 +108,7 @@ class Framer:
         if rows is None:
             self._take_text(line, body, events)
             return True
-        if not rows and not self.holding:
+        if not rows and not (self.family.holding or self._cycle.cells):
             self._note_misfit(line.text)
         return sum(self._take_row(row, line, events) for row in rows) == len(rows)
 
@@ -143,7 +150,7 @@ class Framer:
             return
         else:
             self.skipped["text"] += 1
-            if self.timeline.frames:
+            if self.timeline.frames and not (self.scanner and self.family.spans_lines):  # BSEC's estimates
                 events.append(Note(self.timeline.time_s, line.text, self.timeline.device))
         self._note_misfit(line.text)
 
@@ -169,10 +176,24 @@ class Framer:
         if line.topic and self._is_redelivered(row):
             self.skipped["duplicate"] += 1
             return True
+        if self.scanner:
+            self.add_scans(self.scanner.add(row, tick, line.arrival_s), events)
+            return True
         for whole in self._pivot(row, values[0]) if self._steps else [values]:
             time_s = self.timeline.stamp(tick, count, line.arrival_s, events)
             events.append(Frame(time_s, whole, self.timeline.device, line.arrival_s))
         return True
+
+    def add_scans(self, scans: list[Scan], events: list[Event]) -> None:
+        for scan in scans:
+            if self.described and list(scan.channels) != list(self.described):
+                raise LayoutError(
+                    f"the scans now have {len(scan.channels)} channels, where they had {len(self.described)}: the "
+                    "heater profile or the sensors have changed. Record into another folder, and train again."
+                )
+            self.described = scan.channels
+            time_s = self.timeline.stamp(scan.tick, 0.0, scan.arrival_s, events)
+            events.append(Frame(time_s, scan.values, self.timeline.device, scan.arrival_s))
 
     def _pivot(self, row: Row, value: float) -> list[Any]:
         step = identifier(row[self.family.indices[self.layout.pivot_index]])

@@ -22,7 +22,7 @@ class PlainJson:
     """Reads documents that have exactly the layout's keys, with a decoder compiled for that shape."""
 
     def __init__(self, layout: Layout) -> None:
-        texts = {layout.device_key, layout.pivot_index, *layout.select}
+        texts = {layout.device_key, layout.pivot_index, layout.scan_step, *layout.select}
         self._types: dict[str, Any] = dict.fromkeys(layout.ignore, float | str | bool | None)
         self._types |= dict.fromkeys(texts, float | str) | ({layout.clock: str} if layout.clock_unit == "date" else {})
         self._attributes: dict[str, str] = {}

@@ -90,7 +90,7 @@ def test_any_split_of_the_bytes(name, sizes):
     ("name", "count", "width", "warned"),
     [
         ("tagged_colon_state.txt", 21, 9, False),
-        ("csv_long_heater_steps.txt", 25, 4, True),
+        ("csv_long_heater_steps.txt", 2, 13, False),
         ("esp_idf_log.txt", 15, 2, True),
         ("mqtt_json_flat.txt", 20, 4, False),
     ],
