@@ -99,7 +99,7 @@ def test_the_answer_and_its_warnings_are_on_the_first_screen(priced, opened):
 def test_every_figure_is_there_and_the_tables_hold_the_selection(priced, opened):
     selection, data = priced
     page = opened(selection, data)
-    assert figures(page) == [
+    assert [name for name in figures(page) if not name.startswith("robustness")] == [
         *("size", "price", "power", "entropy", "controls", "votes", "confusion"),
         *("heat-map", "dendrogram", "responses", "projection"),
     ]
@@ -116,6 +116,37 @@ def test_every_figure_is_there_and_the_tables_hold_the_selection(priced, opened)
     assert tuple(confusion) == selection.held_out.confusion
     assert ["Baseline alone", "", f"{selection.controls.baseline_only:.1%}"] in cells(page, "#controls tr")
     assert all("optimistic" in page.inner_text(part) for part in ("#size", "#price", "#power", "#candidates thead"))
+
+
+def test_a_ceiling_is_worded_as_one_with_its_reason(priced, opened):
+    selection = priced[0]
+    page = opened(msgspec.structs.replace(selection, held_out=selection.held_out.as_ceiling("Record on more days.")))
+    assert page.inner_text("#estimate").startswith(f"at most {selection.held_out.accuracy:.1%}")
+    assert "Record on more days." in page.inner_text("#answer") and "honest" not in page.inner_text("body")
+
+
+def test_rejection_failure_and_substitutes_are_shown(opened):
+    figures_by_price = {1: (0.1, 0.3), 2: (0.9, 0.2), 3: (0.8, 0.7)}
+    front = tuple(
+        Member(
+            sensors=tuple(f"s{k}" for k in range(price)),
+            sensor_entropy=0,
+            gas_entropy=0,
+            accuracy=0.9,
+            price=price,
+            unknown_rejected=rejected,
+            accuracy_if_failed=failed,
+        )
+        for price, (rejected, failed) in figures_by_price.items()
+    )
+    selection = msgspec.structs.replace(of_front(front), parts=(Chosen(sensor="s0", price=1, substitutes=("s8",)),))
+    lines = [[point[:2] for point in series.points] for series in tradeoffs.robustness_by_price(selection).series]
+    assert lines == [[(1, 0.1), (2, 0.9)], [(1, 0.3), (3, 0.7)], [(3, 0.8), (3, 0.7)]]
+    assert [point.y for point in tradeoffs.robustness_by_size(selection).series[0].points] == [0.1, 0.9, 0.8]
+    page = opened(selection)
+    assert {"robustness-size", "robustness-price"} <= set(figures(page))
+    assert cells(page, "#parts tbody tr")[0][-1] == "s8"
+    assert cells(page, "#candidates .picked")[0][2:4] == ["80%", "70%"]
 
 
 def test_users_text_stays_text(opened):

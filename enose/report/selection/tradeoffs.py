@@ -1,18 +1,24 @@
 """What else could have been built: accuracy against size and cost, the entropy fronts, and the best candidates."""
 
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import TypeVar
 
 from calibration.wording import counted, listed
 from enose.report.figures import BLUE, GREEN, GREY, ORANGE, colours
 from enose.report.selection.chart import Chart, Point, Series
-from enose.selection.result import Member, Selection
+from enose.selection.result import Member, Selection, SizeEstimate
 
 MAX_SHORTLIST = 12
 MAX_POINTS = 300
 """The most points of one series."""
 
-Cost = Callable[[Member], float | None]
+Measure = Callable[[Member], float | None]
+_ACCURACY, _PRICE = attrgetter("accuracy"), attrgetter("price")
+_ROBUSTNESS = (
+    ("unknown smells rejected", GREEN, attrgetter("unknown_rejected")),
+    ("accuracy after the worst sensor failure", BLUE, attrgetter("accuracy_if_failed")),
+)
 Item = TypeVar("Item")
 
 
@@ -32,7 +38,13 @@ def size_chart(selection: Selection) -> Chart | None:
             series.append(Series(f"all {len(selection.chosen_share):,} sensors", level, GREEN, None, "solid"))
         series += [
             Series("", [Point(size, end) for end in estimate.interval], ORANGE, None, "solid"),
-            Series("honest estimate for each size", nested, BLUE, "dot", "solid"),
+            Series(
+                "upper bound for each size" if estimate.ceiling else "honest estimate for each size",
+                nested,
+                BLUE,
+                "dot",
+                "solid",
+            ),
             Series(
                 "recommended, with 95% interval",
                 [Point(size, estimate.accuracy, estimate.describe())],
@@ -43,22 +55,50 @@ def size_chart(selection: Selection) -> Chart | None:
     return Chart("sensors", "accuracy", series, integer_x=True, percent_y=True)
 
 
-def cost_chart(selection: Selection, cost: Cost, title: str) -> Chart | None:
+def cost_chart(selection: Selection, cost: Measure, title: str) -> Chart | None:
     """Chart the ranking figure against price or power, and the Pareto front of the two."""
-
-    def points(members: Sequence[Member]) -> list[Point]:
-        return [
-            Point(x, m.accuracy, _tooltip(m)) for m in members if (x := cost(m)) is not None and m.accuracy is not None
-        ]
-
-    if len(everything := points(selection.front)) < 2:
+    if len(everything := _points(selection.front, cost)) < 2:
         return None
     series = [
         Series("other candidates", _subsample(everything, MAX_POINTS), GREY, "small-dot"),
-        Series("Pareto front", points(_pareto_front(selection, cost)), BLUE, "dot", "solid"),
-        Series("recommended", points(_recommended(selection)), ORANGE, "large-ring"),
+        Series("Pareto front", _points(_pareto_front(selection, cost), cost), BLUE, "dot", "solid"),
+        Series("recommended", _points(_recommended(selection), cost), ORANGE, "large-ring"),
     ]
     return Chart(title, "ranking figure (optimistic)", series, percent_y=True)
+
+
+def robustness_by_size(selection: Selection) -> Chart | None:
+    """Chart what each size gives up in use: by its nested estimate, or else by its best candidate."""
+    sized: list[tuple[int, SizeEstimate | Member]] = [(each.size, each) for each in selection.by_size]
+    sized = sized or [(len(member.sensors), member) for member in _best_of_each_size(selection)]
+    series, chosen = [], []
+    for name, colour, measure in _ROBUSTNESS:
+        points = [
+            Point(size, y, f"{counted(size, 'sensor')}: {y:.1%}")
+            for size, each in sized
+            if (y := measure(each)) is not None
+        ]
+        series.append(Series(name, points, colour, "dot", "solid"))
+        chosen += [point for point in points if point.x == len(selection.sensors)]
+    return _robustness_chart("sensors", series, Series("recommended size", chosen, ORANGE, "large-ring"))
+
+
+def robustness_by_price(selection: Selection) -> Chart | None:
+    """Chart the best of each measure that a price buys."""
+    series, chosen = [], []
+    for name, colour, measure in _ROBUSTNESS:
+        series.append(
+            Series(name, _points(_pareto_front(selection, _PRICE, measure), _PRICE, measure), colour, "dot", "solid")
+        )
+        chosen += _points(_recommended(selection), _PRICE, measure)
+    return _robustness_chart("price of the sensors", series, Series("recommended", chosen, ORANGE, "large-ring"))
+
+
+def _robustness_chart(x_label: str, series: list[Series], chosen: Series) -> Chart | None:
+    if not any(each.points for each in series):
+        return None
+    whole = all(point.x == round(point.x) for each in series for point in each.points)
+    return Chart(x_label, "share of exposures", [*series, chosen], integer_x=whole, percent_y=True)
 
 
 def entropy_chart(selection: Selection) -> Chart | None:
@@ -93,7 +133,7 @@ def shortlist(selection: Selection) -> list[Member]:
     wanted = [
         *_recommended(selection),
         *_best_of_each_size(selection),
-        *reversed(_pareto_front(selection, lambda m: m.price)),
+        *reversed(_pareto_front(selection, _PRICE)),
         *selection.front,
     ]
     return sorted(list(dict.fromkeys(wanted))[:MAX_SHORTLIST], key=lambda m: (len(m.sensors), -(m.accuracy or 0)))
@@ -108,14 +148,18 @@ def _best_of_each_size(selection: Selection) -> list[Member]:
     return [best[size] for size in sorted(best)]
 
 
-def _pareto_front(selection: Selection, cost: Cost) -> list[Member]:
-    """Return, cheapest first, each member that is more accurate than all that cost no more."""
-    known = [member for member in selection.front if cost(member) is not None]
+def _pareto_front(selection: Selection, cost: Measure, merit: Measure = _ACCURACY) -> list[Member]:
+    """Return, cheapest first, each member that has more merit than all that cost no more."""
+    known = [member for member in selection.front if cost(member) is not None and merit(member) is not None]
     kept: list[Member] = []
-    for member in sorted(known, key=lambda m: (cost(m), -(m.accuracy or 0))):
-        if not kept or (member.accuracy or 0) > (kept[-1].accuracy or 0):
+    for member in sorted(known, key=lambda m: (cost(m), -(merit(m) or 0))):
+        if not kept or (merit(member) or 0) > (merit(kept[-1]) or 0):
             kept.append(member)
     return kept
+
+
+def _points(members: Sequence[Member], cost: Measure, merit: Measure = _ACCURACY) -> list[Point]:
+    return [Point(x, y, _tooltip(m)) for m in members if (x := cost(m)) is not None and (y := merit(m)) is not None]
 
 
 def _subsample(items: Sequence[Item], most: int) -> list[Item]:
