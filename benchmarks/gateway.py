@@ -14,7 +14,7 @@ from benchmarks.harness import Row, duration, median_seconds, peak_mib
 from calibration.features.onset_fit import find_exposures, fit_onset_thresholds
 from enose.gateway.running import run_gateway
 from enose.model.learning.training import train
-from enose.model.live.classifier import LiveClassifier
+from enose.model.live.engine import LiveClassifier
 from enose.simulate.nose import VirtualNose
 from tests.rigs.broker import Mosquitto
 from tests.support import ENOSE

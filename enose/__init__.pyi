@@ -42,7 +42,7 @@ from .model.inference.prediction import predict as predict
 from .model.learning.recalibration import Recalibration as Recalibration
 from .model.learning.recalibration import recalibrate as recalibrate
 from .model.learning.training import train as train
-from .model.live.classifier import LiveClassifier as LiveClassifier
+from .model.live.engine import LiveClassifier as LiveClassifier
 from .model.live.status import Status as Status
 from .model.model import Model as Model
 from .model.validation.estimate import HeldOut as HeldOut

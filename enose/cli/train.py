@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from enose.cli import options
+from enose.cli.live_score import show_live_score
 
 if TYPE_CHECKING:
     from enose.cli.terminal import Terminal
@@ -71,9 +72,8 @@ def command(
     terminal.warn(model.warnings)
     terminal.say(f"Wrote {out}.")
     terminal.result({"model": str(out)} | summary(model))
-    terminal.suggest(
-        *(("predict", out, "NEW_DATA") if model.recipe.tabular else ("run", out, *source_arguments(data[-1])))
-    )
+    runs = model.held_out_live.usable if model.held_out_live else not model.recipe.tabular
+    terminal.suggest(*(("run", out, *source_arguments(data[-1])) if runs else ("predict", out, "NEW_DATA")))
 
 
 def describe(terminal: "Terminal", model: "Model") -> None:
@@ -84,19 +84,18 @@ def describe(terminal: "Terminal", model: "Model") -> None:
     terminal.say(f"Classes: {listed(model.classes, 12)}")
     if not recipe.tabular:
         terminal.say(
-            f"Decides {recipe.window_s:.4g} s after the onset, from the features {', '.join(recipe.features)}."
+            f"`enose predict` decides {recipe.window_s:.4g} s after the onset, from {', '.join(recipe.features)}."
         )
     if climate := recipe.compensation:
         terminal.say(f"Compensates for {climate.humidity} and {climate.temperature}, so it needs both channels.")
     terminal.say(f"SVM: {counted(svm.support_count, 'support vector')}, C {svm.c:.3g}, gamma {svm.gamma:.3g}")
     if model.held_out:
         terminal.say(f"Accuracy: {model.held_out.describe()}", "bold")
-    if live := model.held_out_live:
-        terminal.say(f"With onsets detected as in `enose run`: {live.accuracy:.1%} held out by {live.split}")
     if model.controls:
         terminal.say(f"Controls, on the same splits: {model.controls.describe()}")
     if (share := model.recognition.false_rejections) is not None:
         terminal.say(f"Not recognised: {share:.1%} of held-out exposures of known smells")
+    show_live_score(terminal, model)
     rows = [
         (name, f"{c.low_ppm:.4g} to {c.high_ppm:.4g}", "unknown" if c.error is None else f"{c.error:.0%}, by {c.split}")
         for name, c in zip(model.classes, model.ppm, strict=True)

@@ -9,9 +9,13 @@ from calibration.data.exposures import Rejection
 from calibration.features.extraction import Recipe
 from calibration.features.onset import Thresholds
 from calibration.response.drift import Reference
+from enose.errors import InputError
 from enose.io.stored import Document
 from enose.model.decision.classifier import Classifier, require
-from enose.model.live.classifier import LiveClassifier, live_thresholds
+from enose.model.live.engine import LiveClassifier
+from enose.model.live.score import HeldOutLive
+from enose.model.live.settings import LiveSettings
+from enose.model.live.window_only import window_settings
 from enose.model.provenance import Provenance
 from enose.model.validation.estimate import Controls, HeldOut
 
@@ -31,8 +35,9 @@ class Model(Classifier, Document, frozen=True, kw_only=True, dict=True):
     onset: Thresholds | None
     """None for a model of feature tables, which cannot run live."""
     held_out: HeldOut | None = None
-    held_out_live: HeldOut | None = None
-    """The same test, with each onset detected as the gateway would."""
+    live: LiveSettings | None = None
+    """How it runs on a stream. A model of format 1 has none stored, and decides on its window."""
+    held_out_live: HeldOutLive | None = None
     controls: Controls | None = None
     warnings: tuple[str, ...] = ()
     rejected: tuple[Rejection, ...] = ()
@@ -48,6 +53,7 @@ class Model(Classifier, Document, frozen=True, kw_only=True, dict=True):
                 "the SVM must take the recipe's features": self.width == inputs * len(self.recipe.features),
                 "a model of time series, and no other, has onset thresholds": (onset is None) == self.recipe.tabular,
                 "the detector must have one threshold a channel": onset is None or len(onset.onset) == inputs,
+                "the live settings must fit the recipe": self.live is None or self.live.fits(inputs, self.classes),
                 "the reference must have one baseline a channel": len(reference.baseline) in (0, inputs),
                 "the reference must have the model's classes": len(reference.response) == len(self.classes),
             }
@@ -92,7 +98,19 @@ class Model(Classifier, Document, frozen=True, kw_only=True, dict=True):
 
     def check_live(self) -> None:
         """Raise `InputError` if the model cannot run on a stream."""
-        live_thresholds(self)
+        _ = self.live_parts
+
+    @cached_property
+    def live_parts(self) -> tuple[Thresholds, LiveSettings, Classifier]:
+        """What the live engine runs: the limits of each channel, its settings, and the one classifier that decides."""
+        if self.onset is None:
+            raise InputError(
+                "this model was trained on a table of ready-made features, so it cannot compute them from a live "
+                "stream. Use `enose predict` on such tables, or train on time series such as those of `enose record`."
+            )
+        interval_s = self.trained_on.interval_s
+        live = self.live or window_settings(self.recipe, self.onset, self.reference, self.classes, interval_s)
+        return self.onset, live, live.classifier or self
 
     def start(self, channels: Sequence[Channel]) -> LiveClassifier:
         """A live engine for a stream with these channels."""

@@ -8,7 +8,7 @@ import numpy as np
 from calibration.data.channels import Channel
 from calibration.data.exposures import Dataset, Exposure, Recording
 from enose.model.learning.training import train
-from enose.model.live.classifier import LiveClassifier
+from enose.model.live.engine import LiveClassifier
 
 PATTERNS = {
     "air": [0.0, 0.0, 0.0, 0.0],

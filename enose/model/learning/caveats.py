@@ -1,23 +1,26 @@
 """Warnings about what a trained model cannot do."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from calibration.wording import listed
 from enose.model.decision.classifier import Classifier
 from enose.model.decision.ppm import MIN_EXPOSURES
+from enose.model.live.score import HeldOutLive
 from enose.model.validation.study import Study
 
 
-def detector_warnings(study: Study, missed: Sequence[bool]) -> list[str]:
-    """Name the classes whose onsets are often missed. No accuracy shows this, since a miss gets no label at all."""
-    sizes, misses = np.bincount(study.labels), np.bincount(study.labels, missed).astype(int)
-    often = np.flatnonzero(misses > np.maximum(sizes / 10, 1))
-    named = [f"{study.classes[k]} ({misses[k]} of {sizes[k]})" for k in often]
+def live_warnings(score: HeldOutLive | None) -> list[str]:
+    """Name the classes that `enose run` would often leave with no label."""
+    if score is None:
+        return []
+    counts = (
+        (name, none, none + sum(row))
+        for name, none, row in zip(score.classes, score.no_label, score.confusion, strict=True)
+    )
+    named = [f"{name} ({none} of {total})" for name, none, total in counts if none > max(total / 4, 1)]
     warning = (
-        f"`enose run` would not notice the start of {listed(named)}. That is as it should be for clean air; "
-        "a smell needs a response well above the noise, and steady air before it."
+        f"`enose run` would often give no label to {listed(named)}. A smell needs a response well above the noise, "
+        "and recordings from several days."
     )
     return [warning] if named else []
 

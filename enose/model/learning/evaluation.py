@@ -15,7 +15,6 @@ from enose.model.validation.nested import OuterFolds, Tick
 
 class Evaluation(NamedTuple):
     held_out: HeldOut
-    held_out_live: HeldOut | None
     controls: Controls
     warnings: tuple[str, ...] = ()
 
@@ -23,23 +22,22 @@ class Evaluation(NamedTuple):
 def evaluate(outer: OuterFolds, planner: Planner, views: Views, choice: SensorChoice | None, same: bool) -> Evaluation:
     """Estimate the accuracy of training. `same` says that the `choice` was made on this data with these settings."""
     if choice and choice.held_out and same:
-        return Evaluation(choice.held_out, None, choice.controls or run_controls(outer))
+        return Evaluation(choice.held_out, choice.controls or run_controls(outer))
     labels = outer.study.labels
 
-    def predict(train: Ints, test: Ints, tick: Tick) -> tuple[Ints, Ints]:
-        """The labels from marked onsets, and from detected ones."""
+    def predict(train: Ints, test: Ints, tick: Tick) -> Ints:
         if len(np.unique(labels[train])) < 2:
-            return (np.full(len(test), labels[train[0]]),) * 2
+            return np.full(len(test), labels[train[0]])
         plan = planner.choose(train)
         scores = views.training_set(plan).test(train, test, plan.settings)
-        return scores[0].winners, scores[-1].winners
+        return scores[0].winners
 
-    marked, detected = map(outer.estimate, zip(*outer.run(predict), strict=True))
+    marked = outer.estimate(outer.run(predict))
     controls = run_controls(outer)
     if choice and choice.held_out and choice.held_out.accuracy < marked.accuracy:
         warning = (
             "The accuracy is the selection's, though its data or settings were not these. A test on these "
             "exposures comes out higher, but the sensors may have been chosen on them."
         )
-        return Evaluation(choice.held_out, None, controls, (warning,))
-    return Evaluation(marked, None if outer.study.dataset.tabular else detected, controls)
+        return Evaluation(choice.held_out, controls, (warning,))
+    return Evaluation(marked, controls)

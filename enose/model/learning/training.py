@@ -11,9 +11,10 @@ from enose.io.data import Data, as_dataset
 from enose.model.decision.novelty import FALSE_REJECTIONS
 from enose.model.decision.ppm import Doses
 from enose.model.inference.health import reference_of
-from enose.model.learning.caveats import detector_warnings, ppm_warnings
+from enose.model.learning.caveats import live_warnings, ppm_warnings
 from enose.model.learning.evaluation import evaluate
 from enose.model.learning.fitting import fit_classifier
+from enose.model.learning.live_fit import fit_live
 from enose.model.learning.planning import Planner
 from enose.model.learning.sensor_choice import SensorChoice, study_of_choice, study_of_sensors
 from enose.model.learning.views import Views
@@ -78,10 +79,12 @@ def train(
         false_rejections=false_rejections,
         doses=Doses(study.ppm, study.groups, study.split),
     )
+    progress("Fitting the live model", 0, 1)
+    live = fit_live(outer, planner, views, plan, false_rejections)
     warnings = (
         *study.warnings,
         *evaluation.warnings,
-        *detector_warnings(study, views.missed(plan.recipe)),
+        *live_warnings(live.held_out),
         *control_warnings(study, evaluation.controls, evaluation.held_out.accuracy),
         *ppm_warnings(study, classifier),
     )
@@ -90,8 +93,9 @@ def train(
         recipe=plan.recipe,
         onset=views.thresholds(plan.recipe),
         held_out=evaluation.held_out,
-        held_out_live=evaluation.held_out_live,
-        controls=evaluation.controls,
+        live=live.settings,
+        held_out_live=live.held_out and live.held_out.within(evaluation.held_out, chosen=choice is not None),
+        controls=msgspec.structs.replace(evaluation.controls, time_only=live.time_only),
         warnings=warnings,
         rejected=study.dataset.rejected,
         reference=reference_of(study.dataset, plan.recipe, study.labels),

@@ -39,13 +39,6 @@ class Views:
         """Return the onset detector's thresholds; None for a table of features."""
         return None if recipe.tabular else self._detect(recipe)[0]
 
-    def missed(self, recipe: Recipe) -> list[bool]:
-        """Return, for each exposure, whether the detector fails to fire on it."""
-        marked = self.study.dataset.exposures
-        if recipe.tabular:
-            return [False] * len(marked)
-        return [a is b for a, b in zip(marked, self._detect(recipe)[1].exposures, strict=True)]
-
     def _detect(self, recipe: Recipe) -> tuple[Thresholds, Dataset]:
         """The thresholds, and the exposures with their detected onsets. Neither depends on the window."""
         if recipe.compensation not in self._detections:

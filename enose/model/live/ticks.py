@@ -47,7 +47,7 @@ class TickEngine(abc.ABC):
         held, faulty = self._watch.add(time_s, readings)
         levels = self._to_levels(held)
         self._readings = held[-1].copy()
-        complete = np.isfinite(levels).all(axis=1).tolist()
+        complete = np.asarray(np.isfinite(levels).all(axis=1)).tolist()
         changes, samples = [], self._samples
         for row, (now_s, fault) in enumerate(zip(time_s.tolist(), faulty.tolist(), strict=True)):
             if now_s < self._time_s:

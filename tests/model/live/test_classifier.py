@@ -12,7 +12,7 @@ from calibration.features.extraction import feature_table
 from calibration.features.onset_fit import with_detected_onsets
 from enose.errors import InputError
 from enose.model.learning.training import train
-from enose.model.live.classifier import LiveClassifier
+from enose.model.live.engine import LiveClassifier
 from enose.model.model import Model
 from enose.simulate.nose import Puff
 from tests.model.streams import KNOWN, NOSE, PUFFS, model, stream

@@ -1,0 +1,145 @@
+"""Measures the responses in training recordings, and finds the baseline tracker's settings from them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from calibration.arrays import Bools, Floats, Ints
+from calibration.data.exposures import Exposure
+from calibration.features.extraction import exposure_baseline
+from calibration.features.onset import Thresholds
+from calibration.features.running import in_ticks, smell_features
+from calibration.features.tracking import AirSettings, Smoother
+
+WEAK_QUANTILE = 0.2
+"""A *weak* response is this quantile of the weakest smell's."""
+THRESHOLD = 0.2
+"""Of a weak response. Blanks can raise it to `REACH`."""
+REACH = 0.5
+"""Of a weak response: more than this is never put down to weather."""
+WEATHER_PER_HOUR = 0.1
+"""Daily swings of humidity and temperature move ln R of a MOX sensor by less than this."""
+LEAST_SPREAD = 0.03
+PORTABLE_GAP = 0.8
+"""Between patterns. Gains that differ by 20%, as between boards, move one half of this way once in 40 times."""
+
+
+def sizes_of(levels: Floats) -> Floats:
+    """Return the root mean square along the last axis."""
+    return np.sqrt((levels * levels).mean(axis=-1))
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """One exposure as the live engine sees it: a row for each tick from the onset to the end."""
+
+    time_s: Floats
+    """Since the onset."""
+    response: Floats
+    """At the middle of each step of the `Smoother`, where the slope belongs."""
+    slope: Floats
+    baseline: Floats
+
+    @classmethod
+    def of(cls, exposure: Exposure, levels: Floats, tick_s: float, baseline_s: float) -> "Trace":
+        """Return the trace of an exposure with these finite levels."""
+        baseline, time_s = exposure_baseline(exposure, levels, baseline_s), exposure.recording.time_s
+        rows = slice(max(exposure.exposed.start - 1, 0), exposure.exposed.stop)
+        time_s, ticks = in_ticks(time_s[rows] - exposure.start_s, levels[rows] - baseline, tick_s)
+        smooth, smoothed = Smoother(tick_s, time_s[0] - tick_s, np.zeros(len(baseline))), []
+        for tick in zip(time_s.tolist(), ticks, strict=True):
+            smooth.add(*tick)
+            smoothed.append((smooth.level - smooth.step / 2, smooth.slope))
+        response, slope = np.array(smoothed).transpose(1, 0, 2)
+        return cls(time_s, response, slope, baseline)
+
+    @cached_property
+    def peak(self) -> Floats:
+        """The response at its largest."""
+        return self.response[sizes_of(self.response).argmax()]
+
+
+def fit_air(traces: Sequence[Trace], labels: Ints, blank: Bools, onset: Thresholds, tick_s: float) -> AirSettings:
+    """Return the tracker's settings for these exposures, of which those marked `blank` are clean air."""
+    peaks, baselines = np.array([t.peak for t in traces]), np.array([t.baseline for t in traces])
+    # A class that moves nothing, such as sugar, must not make the nose listen to its own noise.
+    clear = (np.abs(peaks) / onset.onset).max(axis=1) > 2
+    smells = [own for own in (labels == k for k in np.unique(labels[~blank])) if clear[own].mean() > 0.5]
+    smells = smells or [np.ones(len(labels), bool)]
+    smelt, sizes = np.any(smells, axis=0), sizes_of(peaks)
+    sniffs = [trace for trace, keep in zip(traces, smelt, strict=True) if keep]
+    usual_rise_s = max(float(np.median([rise_s(trace.time_s, trace.response) for trace in sniffs])), tick_s)
+    weak = min(float(np.quantile(sizes[own], WEAK_QUANTILE)) for own in smells)
+    blanks = 1.5 * np.quantile(np.abs(peaks[blank]), 0.9, axis=0) if blank.any() else 0.0
+    return air_settings(
+        onset,
+        clean=np.median(baselines, axis=0),
+        spread=float(sizes_of(baselines.std(axis=0))),
+        responses=np.array([peaks[own].mean(axis=0) for own in smells]),
+        typical=float(np.median(sizes[smelt])),
+        weak=weak,
+        threshold=np.clip(blanks, THRESHOLD * weak, REACH * weak),
+        lag_s=_lags_s(sniffs).clip(0, 4 * usual_rise_s),
+        rise_s=usual_rise_s,
+        smooth_s=tick_s,
+    )
+
+
+def air_settings(
+    onset: Thresholds,
+    *,
+    clean: Floats,
+    spread: float,
+    responses: Floats,
+    typical: float,
+    weak: float,
+    threshold: Floats | float,
+    lag_s: Floats,
+    rise_s: float,
+    smooth_s: float,
+) -> AirSettings:
+    """Return the tracker's settings, given the mean response to each smell. `threshold` is raised above the noise."""
+    typical, spread = max(typical, min(onset.onset)), max(spread, LEAST_SPREAD)
+    threshold = np.maximum(onset.onset, threshold)
+    return AirSettings(
+        noise=onset.onset,
+        threshold=tuple(threshold.tolist()),
+        lag_s=tuple(lag_s.tolist()),
+        clean=tuple(clean.tolist()),
+        patterns=tuple(map(tuple, (responses / (sizes_of(responses)[:, None] + 1e-12)).tolist())),
+        typical=typical,
+        spread=spread,
+        pace=max(WEATHER_PER_HOUR, min(1.5 * spread, typical / 4)) / 3600,
+        reach=max(REACH * weak, 2 * float(np.median(threshold))),
+        rise_s=rise_s,
+        smooth_s=smooth_s,
+        settle_s=onset.track_s,
+    )
+
+
+def rise_s(time_s: Floats, response: Floats) -> float:
+    """Return when a response (samples, inputs) first reaches 63% of its largest size."""
+    sizes = sizes_of(response)
+    return float(time_s[np.argmax(sizes >= (1 - 1 / math.e) * sizes.max())])
+
+
+def _lags_s(traces: Sequence[Trace]) -> Floats:
+    """Return each input's time constant. Past its steepest point, a first-order rise holds response + lag * slope."""
+    covariance, variance = np.zeros((2, len(traces[0].baseline)))
+    for trace in traces:
+        past = slice(min(sizes_of(trace.slope).argmax() + 1, len(trace.time_s) - 1), None)
+        response, slope = (part[past] - part[past].mean(axis=0) for part in (trace.response, trace.slope))
+        covariance, variance = covariance + (response * slope).sum(axis=0), variance + (slope * slope).sum(axis=0)
+    return -covariance / (variance + 1e-30)
+
+
+def portable(responses: dict[str, Floats]) -> tuple[str, ...]:
+    """Return the smells whose pattern is far from that of every other."""
+    if len(responses) < 2:
+        return tuple(responses)
+    patterns = smell_features(np.array(list(responses.values())))[:, :-1]
+    gaps = np.linalg.norm(patterns[:, None] - patterns, axis=2) + np.diag([np.inf] * len(patterns))
+    return tuple(name for name, gap in zip(responses, gaps.min(axis=1), strict=True) if gap >= PORTABLE_GAP)

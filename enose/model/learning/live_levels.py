@@ -1,0 +1,127 @@
+"""Fits the live part of a level model: one of data with no clean air, such as food that spoils."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from calibration.arrays import Floats, Ints
+from calibration.data.exposures import Dataset
+from calibration.data.labels import is_clean_air
+from calibration.features.extraction import MAX_STEPS, Recipe
+from calibration.features.onset_fit import filled
+from calibration.features.running import in_ticks, running_levels
+from enose.model.decision.settings import Settings
+from enose.model.decision.training_set import TrainingSet
+from enose.model.learning.fitting import fit_classifier
+from enose.model.learning.replay import unbroken_runs
+from enose.model.live.settings import SHORTEST_TICK_S, LiveSettings
+from enose.model.validation.examples import Examples
+from enose.model.validation.inner_folds import InnerFolds
+from enose.model.validation.splits import Split, folds
+from enose.model.validation.study import Study
+from enose.model.validation.tuning import Tuned, fit_and_predict, tune
+
+MEMORIES = (0.0, 1 / 32, 1 / 8)
+"""The candidates for `memory_s`, as shares of a usual run. A longer memory would tell the time since the start."""
+MAX_TICKS = 1500
+CHANGE_S = 5.0
+
+
+class LevelTicks(NamedTuple):
+    """A row for each tick that lies in an exposure."""
+
+    features: list[Floats]
+    """For each memory, (ticks, inputs, 1 or 2)."""
+    exposures: Ints
+    elapsed_s: Floats
+    """Since the start of the run."""
+
+
+def level_ticks(dataset: Dataset, recipe: Recipe, tick_s: float, memories_s: list[float]) -> LevelTicks:
+    """Return the features that the engine would compute if each unbroken run were replayed."""
+    to_levels, parts = recipe.levels(dataset.channels), []
+    for run in unbroken_runs(dataset, np.arange(len(dataset.exposures))):
+        exposures = [dataset.exposures[row] for row in run]
+        clock_s = np.concatenate([e.recording.time_s for e in exposures])
+        levels = filled(to_levels(np.concatenate([e.recording.readings for e in exposures])))
+        time_s, levels = in_ticks(clock_s, levels, tick_s)
+        owner = np.searchsorted([e.recording.time_s[0] for e in exposures], time_s, "right") - 1
+        first_s, last_s = np.array([e.recording.time_s[e.exposed][[0, -1]] for e in exposures]).T
+        inside = (time_s >= first_s[owner]) & (time_s <= last_s[owner])
+        features = [running_levels(time_s, levels, memory_s)[inside] for memory_s in memories_s]
+        parts.append((np.array(run)[owner[inside]], time_s[inside] - time_s[0], *features))
+    rows, elapsed_s, *tables = map(np.concatenate, zip(*parts, strict=True))
+    return LevelTicks(tables, rows, elapsed_s)
+
+
+@dataclass(frozen=True, eq=False)
+class LevelFitter:
+    """Holds the ticks of a study, which no label goes into, and fits live settings to any of its rows."""
+
+    study: Study
+    recipe: Recipe
+    seed: int
+    max_vectors: int | None
+    false_rejections: float
+
+    @cached_property
+    def _tick_s(self) -> float:
+        clocks = [e.recording.time_s for e in self.study.dataset.exposures]
+        length_s, interval_s = np.median([(np.ptp(t), np.ptp(t) / max(len(t) - 1, 1)) for t in clocks], axis=0)
+        return float(max(length_s / MAX_STEPS, interval_s, SHORTEST_TICK_S))
+
+    @cached_property
+    def _memories_s(self) -> list[float]:
+        exposures, runs = (
+            self.study.dataset.exposures,
+            unbroken_runs(self.study.dataset, np.arange(len(self.study.labels))),
+        )
+        run_s = np.median([exposures[r[-1]].recording.time_s[-1] - exposures[r[0]].recording.time_s[0] for r in runs])
+        return [share * float(run_s) for share in MEMORIES if not 0 < share * run_s < 2 * self._tick_s]
+
+    @cached_property
+    def _ticks(self) -> LevelTicks:
+        return level_ticks(self.study.dataset, self.recipe, self._tick_s, self._memories_s)
+
+    def _examples(self, tables: list[Floats], owners: Ints) -> Examples:
+        labels, groups = (column[self._ticks.exposures] for column in (self.study.labels, self.study.groups))
+        return Examples(tuple(tables), (False,) * len(tables), owners, labels, groups)
+
+    def _sample(self, rows: Ints) -> Ints:
+        """Return at most `MAX_TICKS` ticks of these exposures, evenly spread, and one or more of each exposure."""
+        ticks = np.flatnonzero(np.isin(self._ticks.exposures, rows))
+        spread = ticks[np.linspace(0, len(ticks) - 1, min(MAX_TICKS, len(ticks))).astype(int)]
+        unseen = ticks[~np.isin(self._ticks.exposures[ticks], self._ticks.exposures[spread])][::-1]
+        return np.union1d(spread, unseen[np.unique(self._ticks.exposures[unseen], return_index=True)[1]])
+
+    def fit(self, rows: Ints, final: bool) -> LiveSettings | None:
+        """Return the settings that decide on the levels of each tick; None if these rows have only one class."""
+        study, examples, ticks = self.study, self._examples(self._ticks.features, self.study.owners), self._sample(rows)
+        present, labels = np.unique(examples.labels[ticks], return_inverse=True)
+        if len(present) < 2:
+            return None
+        memory, settings = tune(InnerFolds(examples, self.seed, ticks))
+        classifier = fit_classifier(
+            TrainingSet(examples.features(memory, ticks)[None], labels, examples.feature_owners(memory)),
+            tuple(study.classes[k] for k in present),
+            replace(settings, max_vectors=self.max_vectors),
+            folds(labels, examples.groups[ticks], self.seed, 5 if final else 3),
+            false_rejections=self.false_rejections,
+        )
+        return LiveSettings(
+            tick_s=self._tick_s,
+            classifier=classifier,
+            memory_s=self._memories_s[memory],
+            change_s=CHANGE_S,
+            blanks=tuple(filter(is_clean_air, study.classes)),
+        )
+
+    def time_only(self, splits: list[Split]) -> float:
+        """Return the share of held-out ticks that the time since the start of the run labels rightly, as a control."""
+        examples, right = self._examples([self._ticks.elapsed_s[:, None, None]], np.zeros(1, np.int64)), []
+        for train, test in splits:
+            known, new = self._sample(train)[::3], np.flatnonzero(np.isin(self._ticks.exposures, test))[::3]
+            right.append(fit_and_predict(examples, Tuned(0, Settings(10.0, 10.0)), known, new) == examples.labels[new])
+        return float(np.concatenate(right).mean())

@@ -1,0 +1,162 @@
+"""Fits the live part of a model of exposures that begin in clean air."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import msgspec
+import numpy as np
+
+from calibration.arrays import Bools, Floats, Ints
+from calibration.data.labels import is_clean_air
+from calibration.features.extraction import Recipe
+from calibration.features.onset import Thresholds
+from calibration.features.onset_fit import filled
+from calibration.features.running import smell_features
+from calibration.features.tracking import AirSettings
+from calibration.features.tracking_fit import Trace, fit_air, portable, rise_s, sizes_of
+from enose.model.decision.classifier import Classifier
+from enose.model.decision.ppm import Doses
+from enose.model.decision.settings import Settings
+from enose.model.decision.training_set import TrainingSet
+from enose.model.learning.fitting import fit_classifier
+from enose.model.live.engine import HOLDING
+from enose.model.live.evidence import MOST_PER_TICK
+from enose.model.live.settings import OTHER, SHORTEST_TICK_S, LiveSettings
+from enose.model.validation.splits import folds, thin
+from enose.model.validation.study import MIN_EXPOSURES, Study
+
+TICKS_PER_RISE = 24
+VIEWS = 10
+"""The ticks that are learnt from each exposure. More of them are early, where the verdict is made."""
+MAX_EXPOSURES = 600
+SVM = Settings(30.0, 0.5)
+NEEDED_TICKS = 2.9
+"""Of full confidence, for a verdict."""
+STRANGENESS = 0.6
+"""The standard deviation of the log gain of each sensor that turns an exposure into a made-up stranger."""
+
+
+@dataclass(frozen=True, eq=False)
+class SmellFitter:
+    """Holds the traces of a study, which no label goes into, and fits live settings to any of its rows."""
+
+    study: Study
+    recipe: Recipe
+    onset: Thresholds
+    seed: int
+    max_vectors: int | None
+    false_rejections: float
+
+    @cached_property
+    def _levels(self) -> list[Floats]:
+        to_levels = self.recipe.levels(self.study.dataset.channels)
+        return [filled(to_levels(e.recording.readings)) for e in self.study.dataset.exposures]
+
+    @cached_property
+    def interval_s(self) -> float:
+        """The usual time between samples."""
+        clocks = (exposure.recording.time_s for exposure in self.study.dataset.exposures)
+        return float(np.median([np.ptp(time_s) / max(len(time_s) - 1, 1) for time_s in clocks])) or 1.0
+
+    @cached_property
+    def tick_s(self) -> float:
+        """A small share of the time that a response takes to rise, and at least one sample."""
+        rises_s = []
+        for exposure, levels in zip(self.study.dataset.exposures, self._levels, strict=True):
+            time_s, rows = exposure.recording.time_s, exposure.exposed
+            rises_s.append(rise_s(time_s[rows] - exposure.start_s, levels[rows] - levels[max(rows.start - 1, 0)]))
+        return max(float(np.median(rises_s)) / TICKS_PER_RISE, self.interval_s, SHORTEST_TICK_S)
+
+    @cached_property
+    def _aired(self) -> bool:
+        return bool(np.mean([exposure.clean_air.stop > 0 for exposure in self.study.dataset.exposures]) > 0.5)
+
+    def starts_in_clean_air(self) -> bool:
+        """Whether the recordings have clean air, if only in their first sample: all start alike, and then rise."""
+        if self._aired:
+            return True
+        firsts, middles = np.array([levels[[0, len(levels) // 2]] for levels in self._levels]).transpose(1, 0, 2)
+        responses = (middles - firsts)[~self._blank]
+        return bool(len(responses) and sizes_of(np.median(responses, axis=0)) > 3 * sizes_of(firsts.std(axis=0)))
+
+    @cached_property
+    def traces(self) -> list[Trace]:
+        pairs = zip(self.study.dataset.exposures, self._levels, strict=True)
+        return [Trace.of(exposure, levels, self.tick_s, self.recipe.baseline_s) for exposure, levels in pairs]
+
+    @cached_property
+    def _blank(self) -> Bools:
+        return np.array([is_clean_air(name) for name in self.study.classes])[self.study.labels]
+
+    def tracking(self, rows: Ints) -> LiveSettings:
+        """Return the settings that do not depend on what is classified."""
+        traces, blank = [self.traces[row] for row in rows], self._blank[rows]
+        air = fit_air(traces, self.study.labels[rows], blank, self.onset, self.tick_s)
+        peaks, labels = np.array([trace.peak for trace in traces]), self.study.labels[rows]
+        smells = {self.study.classes[k]: peaks[labels == k].mean(axis=0) for k in np.unique(labels[~blank])}
+        offsets = np.array([trace.baseline for trace in traces]) - air.clean
+        own = sizes_of(offsets - offsets.mean(axis=1, keepdims=True))
+        several = self.study.split != "exposure" and len(np.unique(self.study.groups[rows])) > 2
+        return LiveSettings(
+            tick_s=self.tick_s,
+            air=msgspec.structs.replace(air, starts_clean=not self._aired),
+            blanks=tuple(filter(is_clean_air, self.study.classes)),
+            blank_size=1.5 * float(sizes_of(peaks[blank]).max(initial=0.0)),
+            least_share=(0.0,) * len(air.clean),
+            scatter=max(float(sizes_of(own)), own.max() / 2.5, 0.03 if several else 0.05),
+            portable=portable(smells),
+        )
+
+    def fit(self, rows: Ints, final: bool) -> LiveSettings | None:
+        """Return the settings that decide on ticks; None if too few exposures rise out of clean air."""
+        study, live = self.study, self.tracking(rows)
+        assert live.air is not None
+        rows = rows[thin(study.labels[rows], study.groups[rows], MAX_EXPOSURES, self.seed)]
+        drives = {row: drive for row in rows.tolist() if len(drive := evidence_ticks(self.traces[row], live.air))}
+        counts = np.bincount(study.labels[list(drives)], minlength=len(study.classes))
+        rows = np.array([row for row in drives if counts[study.labels[row]] >= MIN_EXPOSURES - 1], np.int64)
+        if self._blank[rows].all():
+            return None
+        views = np.stack([tick_views(drives[row]) for row in rows], axis=1)
+        smelt = ~self._blank[rows]
+        patterns, labels = smell_features(views[:, smelt])[..., :-1], study.labels[rows][smelt]
+        shares = [np.quantile(np.abs(patterns[:, labels == k]), 0.05, axis=(0, 1)) for k in np.unique(labels)]
+        return msgspec.structs.replace(
+            live,
+            classifier=self._classifier(rows, views, final),
+            needed=NEEDED_TICKS * MOST_PER_TICK,
+            change_s=max(2 * live.air.rise_s, 10 * self.tick_s),
+            exposure_s=float(np.median([self.traces[row].time_s[-1] for row in rows])),
+            wander=float(np.quantile(sizes_of(patterns[2:] - patterns[2]).max(axis=0), 0.95)),
+            least_share=tuple(np.min(shares, axis=0).tolist()),
+        )
+
+    def _classifier(self, rows: Ints, views: Floats, final: bool) -> Classifier:
+        study, rng = self.study, np.random.default_rng(self.seed)
+        names, groups, ppm = np.array(study.classes)[study.labels[rows]], study.groups[rows], study.ppm[rows]
+        if len(set(names)) == 1:
+            views = np.concatenate([views, views * np.exp(STRANGENESS * rng.normal(size=views.shape[1:]))], axis=1)
+            names, groups, ppm = np.append(names, [OTHER] * len(rows)), np.tile(groups, 2), np.append(ppm, ppm * np.nan)
+        classes, labels = np.unique(names, return_inverse=True)
+        features = smell_features(views)
+        return fit_classifier(
+            TrainingSet(features, labels, np.zeros(features.shape[-1], np.int64)),
+            tuple(classes.tolist()),
+            replace(SVM, max_vectors=self.max_vectors),
+            folds(labels, groups, self.seed, 5 if final else 3),
+            false_rejections=self.false_rejections,
+            doses=Doses(ppm, groups, study.split) if final else None,
+        )
+
+
+def evidence_ticks(trace: Trace, air: AirSettings) -> Floats:
+    """Return where the response is heading (ticks, inputs), at each tick that the engine would take as evidence."""
+    response = trace.response
+    drive = response + np.array(air.lag_s) * trace.slope
+    present = (np.abs(response + trace.slope * air.smooth_s / 2) > air.threshold).any(axis=1)
+    return drive[present & ((drive * response).sum(axis=1) >= HOLDING * (response * response).sum(axis=1))]
+
+
+def tick_views(drives: Floats) -> Floats:
+    """Return `VIEWS` of these ticks, from the first to the last."""
+    return drives[np.rint(np.linspace(0, 1, VIEWS) ** 2 * (len(drives) - 1)).astype(int)]

@@ -1,0 +1,156 @@
+"""Replays held-out recordings through the live engine, and scores what it says."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from calibration.arrays import Floats, Ints
+from calibration.data.exposures import Dataset, Exposure
+from calibration.data.labels import is_clean_air
+from calibration.features.extraction import Recipe
+from calibration.features.onset import Thresholds
+from enose.model.decision.classifier import Classifier
+from enose.model.live.engine import LiveClassifier
+from enose.model.live.score import HeldOutLive
+from enose.model.live.settings import LiveSettings
+from enose.model.live.status import Status
+from enose.model.validation.estimate import grouped_interval
+from enose.model.validation.study import Study
+
+MISSED, UNRECOGNISED = -1, -2
+CONTINUES = 5
+"""An exposure continues the one before if it starts within this many samples of its end."""
+
+
+class FoldModel(NamedTuple):
+    """As much of a model as the engine needs."""
+
+    recipe: Recipe
+    live_parts: tuple[Thresholds, LiveSettings, Classifier]
+
+
+class Outcome(NamedTuple):
+    """What the engine made of one exposure."""
+
+    verdict: int
+    """A class, `MISSED` or `UNRECOGNISED`."""
+    verdict_s: float
+    right_s: float
+    length_s: float
+    false_alarms: int
+    clean_air_s: float
+
+
+def unbroken_runs(dataset: Dataset, rows: Ints) -> list[list[int]]:
+    """Group these exposures into runs. A run with no clean air goes on while its group and its clock do."""
+    runs: list[list[int]] = []
+    exposures = dataset.exposures
+    for row in sorted(rows.tolist()):
+        if not (runs and runs[-1][-1] == row - 1 and _continues(exposures[row - 1], exposures[row])):
+            runs.append([])
+        runs[-1].append(row)
+    return runs
+
+
+def _continues(before: Exposure, after: Exposure) -> bool:
+    time_s = before.recording.time_s
+    gap_s, interval_s = after.recording.time_s[0] - time_s[-1], np.ptp(time_s) / max(len(time_s) - 1, 1)
+    return after.group == before.group and not after.clean_air.stop and bool(0 < gap_s <= CONTINUES * interval_s)
+
+
+def replay(model: FoldModel | None, study: Study, rows: Ints) -> dict[int, Outcome]:
+    """Return the outcome of each of these exposures. Each run starts a new engine, which is told of no onset."""
+    if model is None:
+        return dict.fromkeys(rows.tolist(), Outcome(MISSED, np.nan, 0.0, 1.0, 0, 0.0))
+    outcomes: dict[int, Outcome] = {}
+    for run in unbroken_runs(study.dataset, rows):
+        engine, changes = LiveClassifier(_warmed(model, study.dataset.exposures[run[0]]), study.dataset.channels), []
+        for row in run:
+            recording = study.dataset.exposures[row].recording
+            changes += engine.add(recording.time_s, recording.readings)
+        changes += engine.finish()
+        outcomes |= {row: _outcome(study, row, changes, model.live_parts[1]) for row in run}
+    return outcomes
+
+
+def _warmed(model: FoldModel, exposure: Exposure) -> FoldModel:
+    """A recording with too little clean air to warm up in takes its first sample as the baseline, as training did."""
+    onset, live, classifier = model.live_parts
+    if live.air is None or exposure.start_s - exposure.recording.time_s[0] >= 1.5 * live.air.settle_s:
+        return model
+    live = msgspec.structs.replace(live, air=msgspec.structs.replace(live.air, starts_clean=True))
+    return model._replace(live_parts=(onset, live, classifier))
+
+
+def _outcome(study: Study, row: int, changes: Sequence[Status], live: LiveSettings) -> Outcome:
+    exposure, label = study.dataset.exposures[row], int(study.labels[row])
+    time_s, blank = exposure.recording.time_s, is_clean_air(exposure.label)
+    starts_s = np.array([status.time for status in changes])
+    ends_s = np.append(starts_s[1:], np.inf)
+
+    def spans_s(first_s: float, last_s: float) -> Floats:
+        return (np.minimum(ends_s, last_s) - np.maximum(starts_s, first_s)).clip(0)
+
+    codes = np.array([_code(status, study.classes) for status in changes])
+    clean = np.array([status.state == "clean-air" for status in changes])
+    awake = np.array([status.state != "warming-up" for status in changes])
+    # A verdict may come a little after a short sniff has ended.
+    last_s = time_s[-1 if live.air else exposure.exposed.stop - 1]
+    standing_s = spans_s(exposure.start_s, np.nextafter(last_s, np.inf))
+    given = np.flatnonzero((standing_s > 0) & ((codes != MISSED) | (clean & (live.air is None))))
+    codes = np.where(clean & blank, label, codes)
+    if not len(given):
+        verdict = label if blank and clean.any() else MISSED
+    elif live.evidence == "windows":
+        verdict = codes[given[-1]]
+    else:
+        verdict = max(set(codes[given].tolist()), key=lambda code: standing_s[codes == code].sum())
+    air_ends_s = last_s if blank else exposure.start_s
+    in_air_s = spans_s(time_s[0], air_ends_s) * awake
+    alarmed = np.array([status.state in ("detected", "unrecognised") for status in changes])
+    alarms = alarmed & ~np.append(False, alarmed[:-1]) & (in_air_s > 0)
+    return Outcome(
+        verdict=int(verdict),
+        verdict_s=max(starts_s[given[0]] - exposure.start_s, 0.0) if len(given) and not blank else np.nan,
+        right_s=float(standing_s[codes == label].sum()),
+        length_s=float(standing_s.sum()),
+        false_alarms=int(alarms.sum()),
+        clean_air_s=float(in_air_s.sum()),
+    )
+
+
+def _code(status: Status, classes: tuple[str, ...]) -> int:
+    if status.label is not None:
+        return classes.index(status.label)
+    return UNRECOGNISED if status.state in ("unrecognised", "fault") else MISSED
+
+
+def summarise_replay(study: Study, outcomes: dict[int, Outcome], by_time: bool) -> HeldOutLive:
+    """Pool the outcomes. With `by_time`, accuracy counts seconds, and otherwise exposures."""
+    rows = list(outcomes)
+    verdicts, verdict_s, right_s, length_s, alarms, air_s = map(np.array, zip(*outcomes.values(), strict=True))
+    labels, groups = study.labels[rows], np.unique(study.groups[rows], return_inverse=True)[1]
+    confusion = np.zeros((len(study.classes),) * 2, np.int64)
+    np.add.at(confusion, (labels[verdicts >= 0], verdicts[verdicts >= 0]), 1)
+    weights = length_s / length_s.mean() if by_time else np.ones(len(rows))
+    right = right_s / length_s.mean() if by_time else verdicts == labels
+    by_class = np.bincount(labels, weights)
+    return HeldOutLive(
+        accuracy=float(right.sum() / weights.sum()),
+        balanced_accuracy=float(np.mean(np.bincount(labels, right)[by_class > 0] / by_class[by_class > 0])),
+        interval=grouped_interval(np.bincount(groups, right), np.bincount(groups, weights)),
+        split=study.split,
+        groups=int(groups.max()) + 1,
+        exposures=len(rows),
+        classes=study.classes,
+        confusion=tuple(map(tuple, confusion.tolist())),
+        missed=int((verdicts == MISSED).sum()),
+        unrecognised=int((verdicts == UNRECOGNISED).sum()),
+        no_label=tuple(np.bincount(labels[verdicts < 0], minlength=len(study.classes)).tolist()),
+        wrong=int(confusion.sum() - confusion.trace()),
+        false_alarms_per_hour=float(3600 * alarms.sum() / air_s.sum()) if air_s.sum() > 0 else None,
+        clean_air_s=float(air_s.sum()),
+        verdict_s=None if np.isnan(verdict_s).all() else float(np.nanmedian(verdict_s)),
+    )

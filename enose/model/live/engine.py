@@ -1,0 +1,283 @@
+"""The live classifier: raw readings in, changes of status out, in constant memory."""
+
+import math
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from calibration.arrays import Floats
+from calibration.data.channels import Channel
+from calibration.features.extraction import Recipe
+from calibration.features.onset import Thresholds
+from calibration.features.running import RunningLevels, smell_features
+from calibration.features.tracking import Air, AirTracker, Smoother, size_of
+from enose.model.contract import Engine
+from enose.model.decision.classifier import Classifier, Decision
+from enose.model.live.board_check import RECALIBRATE, BoardCheck
+from enose.model.live.evidence import Evidence, unrecognised
+from enose.model.live.settings import OTHER, LiveSettings
+from enose.model.live.status import State, Status
+from enose.model.live.ticks import TickEngine
+from enose.model.live.windows import WindowJudge
+
+HOLE = 5
+"""A wait for the next tick is a hole if it is this many times the wait before, and longer than `settle_s`."""
+JUMP = 0.25
+"""After a hole the heaters are taken to have cooled, if the levels have moved by this share of a typical response."""
+GLITCH_TICKS = 5
+"""A response that fades within `rise_s` and this many ticks was a bad reading, unless it was recognised."""
+HOLDING = 0.9
+"""A tick is evidence if the response is heading for at least this share of itself. A fading smell changes pattern."""
+OVERLAP, SPOILT = 0.05, 0.3
+"""Shares of the response. A residue over the first is allowed for; one over the second spoils ppm and windows."""
+CHECK_S = 60.0
+"""How often the baseline is compared with that of training."""
+LASTING_S = 3600.0
+REFRESH, REFRESH_S = 1.25, 10.0
+"""A standing verdict is reported again if intensity or ppm have changed by this factor, but no sooner than this."""
+
+_SAY_SO = "If the air is clean, say so with the clean-air command."
+STARTED_IN_SMELL = f"The air has looked like a smell since the start. {_SAY_SO}"
+LASTING_SMELL = f"An unknown smell has stayed for over an hour. {_SAY_SO}"
+NEVER_RECOGNISED = f"Nothing has been recognised since the start. If the board or its scale has changed, {RECALIBRATE}."
+
+
+class Runnable(Protocol):
+    """What the engine needs of a `Model`."""
+
+    @property
+    def recipe(self) -> Recipe: ...
+
+    @property
+    def live_parts(self) -> tuple[Thresholds, LiveSettings, Classifier]: ...
+
+
+class LiveClassifier(TickEngine):
+    """Classifies the stream of one nose. How the stream is cut into batches makes no difference.
+
+    Parameters
+    ----------
+    model : a `Model` that was trained on time series.
+    channels : the columns of the readings that `add` will be given. They are matched to the model's by name.
+    """
+
+    def __init__(self, model: Runnable, channels: Sequence[Channel]) -> None:
+        thresholds, live, self._classifier = model.live_parts
+        super().__init__(model.recipe, thresholds, live.tick_s, channels)
+        self._recipe, self._live, inputs = model.recipe, live, len(model.recipe.inputs)
+        self._evidence = Evidence(live.needed, live.change_s)
+        self._check = BoardCheck(live, self._watch.names[:inputs])
+        self._tracker = AirTracker(live.air) if live.air else None
+        self._smooth: Smoother | None = None
+        self._running = RunningLevels(live.memory_s)
+        self._window: WindowJudge | None = None
+        self._lag_s = np.array(live.air.lag_s if live.air else ())
+        self._latest: Decision | None = None  # on the latest tick of this smell
+        self._pattern = np.zeros(inputs)  # at the verdict
+        self._tick_s = self._verdict_s = self._checked_s = -math.inf  # when each last happened
+        self._intensity = self._window_residue = 0.0
+        self._ever_recognised = False
+
+    def restart(self) -> None:
+        """Wait for the heaters to settle, as after a reset of the board. The baseline is kept."""
+        self._window = None
+        if self._tracker and self._check.board in ("swapped", "rescaled"):  # that may just have been mended
+            self._tracker, self._check.board = AirTracker(self._tracker.settings), "unknown"
+        elif self._tracker:
+            self._tracker.reheat()
+
+    def mark_clean_air(self) -> list[Status]:
+        """Take the present air as the baseline. Nothing happens in a model of data with no clean air."""
+        tracker, smooth = self._tracker, self._smooth
+        if tracker is None:
+            return []
+        tracker.vouched, tracker.doubted = True, False
+        if smooth is None or tracker.phase is Air.WARMING_UP or self._faulty:
+            return []
+        tracker.adopt(smooth.time_s, smooth.level)
+        self._check.check_baseline(tracker)
+        self._evidence.settle(None)
+        self._window = None
+        return self._report(self._status(self._time_s))
+
+    def take_over(self, previous: Engine) -> None:
+        """Keep the baseline of the engine that this one replaces, if both have the same inputs."""
+        if not isinstance(previous, LiveClassifier) or previous._recipe.inputs != self._recipe.inputs:
+            return
+        if previous._live.memory_s == self._live.memory_s:
+            self._running = previous._running
+        if self._tracker and previous._tracker and previous._smooth:
+            # Another compensation gives other levels for the same air, so the baseline moves with them.
+            shift = self._to_levels(previous._readings) - previous._to_levels(previous._readings)
+            if np.isfinite(shift).all():
+                self._tracker.take_over(previous._tracker, shift)
+                self._smooth = Smoother(
+                    self._tracker.settings.smooth_s, previous._tick_s, previous._smooth.level + shift
+                )
+                self._time_s, self._due_s, self._tick_s = previous._time_s, previous._due_s, previous._tick_s
+                if self._tracker.phase is not Air.WARMING_UP:
+                    self._check.check_baseline(self._tracker)
+
+    def finish(self) -> list[Status]:
+        """Decide on a window that is nearly full, because the stream has ended."""
+        if self._window is None or (decision := self._window.finish()) is None:
+            return []
+        self._window = None
+        self._settle_window(decision, self._tick_s)
+        return self._report(self._status(self._time_s))
+
+    def _tick(self, time_s: float, levels: Floats) -> Status | None:
+        step_s, self._tick_s = min(time_s - self._tick_s, 2 * self._live.tick_s), time_s
+        if self._tracker:
+            self._track(self._tracker, time_s, levels, step_s)
+        elif self._live.evidence == "ticks":
+            self._evidence.add(self._classifier.decide(self._running.add(time_s, levels)), step_s, 1.0)
+        elif self._window is None:
+            self._open_window(time_s, levels)
+        if self._window and (decision := self._window.add(time_s, levels)):
+            self._settle_window(decision, time_s)
+            if self._window.full:
+                self._window = None
+                if self._tracker is None or self._live.evidence == "windows":
+                    self._open_window(time_s, self._tracker.baseline if self._tracker else levels).add(time_s, levels)
+        return self._status(time_s)
+
+    def _track(self, tracker: AirTracker, now_s: float, levels: Floats, step_s: float) -> None:
+        air, smooth, evidence, kind = tracker.settings, self._smooth, self._evidence, self._live.evidence
+        if smooth is None:
+            smooth = self._smooth = Smoother(air.smooth_s, now_s, levels)
+        else:
+            hole = now_s - smooth.time_s > max(air.settle_s, HOLE * smooth.step_s)
+            smooth.add(now_s, levels)
+            if hole and size_of(smooth.step) > JUMP * air.typical:
+                self._window = None
+                tracker.reheat()
+        before, began_s = tracker.phase, tracker.since_s
+        phase = tracker.add(smooth, self._label is not None)
+        if phase is Air.SMELL:
+            # A window cannot be taken again in the middle of a smell, so its verdict outlives a reset.
+            carries_on = (kind != "ticks" and before is Air.REHEATING) or (kind == "windows" and self._window)
+            if before is not Air.SMELL and not carries_on:
+                evidence.settle(None)
+                self._latest, self._check.unresponsive = None, False
+            if kind == "ticks":
+                self._weigh_tick(tracker, smooth, step_s)
+            else:
+                self._watch_window(tracker, now_s)
+        elif phase is Air.FADING and before is Air.SMELL and self._latest and evidence.verdict is None:
+            if now_s - began_s >= air.rise_s + GLITCH_TICKS * self._live.tick_s:
+                evidence.settle(unrecognised(self._latest))
+                self._verdict_s = now_s
+        elif phase is Air.CLEAN or (phase is Air.FADING and kind != "windows"):
+            # A verdict stands long enough to be read, even if the smell has gone.
+            if evidence.verdict and now_s - self._verdict_s >= air.settle_s:
+                evidence.settle(None)
+            if phase is Air.CLEAN and (kind != "windows" or now_s - tracker.since_s >= air.settle_s):
+                self._window = None
+        if phase is Air.CLEAN and (before is not Air.CLEAN or now_s - self._checked_s >= CHECK_S):
+            self._checked_s = now_s
+            self._check.check_baseline(tracker)
+
+    def _weigh_tick(self, tracker: AirTracker, smooth: Smoother, step_s: float) -> None:
+        """Classify where the response is heading, and add that to the evidence."""
+        live, evidence, response = self._live, self._evidence, tracker.response
+        drive = response - smooth.step / 2 + self._lag_s * smooth.slope
+        if drive.dot(response) < HOLDING * response.dot(response):
+            return
+        decision, ticks = self._classifier.decide(smell_features(drive)), step_s / live.tick_s
+        if (residue := size_of(tracker.residue)) > OVERLAP * tracker.size:
+            # On some sensors an earlier smell adds to a new one, and on others the new one displaces it.
+            alone = drive - tracker.residue * (1 - self._lag_s * tracker.decay)
+            other = self._classifier.decide(smell_features(alone))
+            ticks *= 0.0 if decision.recognised and other.recognised and decision.label != other.label else 0.5
+            if other.novelty < decision.novelty:
+                decision, drive = other, alone
+            if residue > SPOILT * tracker.size:
+                decision = decision._replace(ppm=None)
+        size, before = size_of(drive), evidence.verdict
+        self._latest, self._intensity = decision, size / tracker.settings.typical
+        unmoved = size_of(drive - size * self._pattern) < live.wander * size
+        decision = unrecognised(decision) if decision.label == OTHER else self._check.trusted(decision)
+        if evidence.add(decision, step_s, ticks, live.exposure_s * unmoved):
+            self._pattern, self._verdict_s = drive / size, smooth.time_s
+            self._check.check_response(tracker, drive, before is None)
+
+    def _watch_window(self, tracker: AirTracker, now_s: float) -> None:
+        """Open a window on a new smell, and withdraw a single window's label if the smell changes."""
+        verdict, once = self._evidence.verdict, self._live.evidence == "window"
+        self._intensity = tracker.size / tracker.settings.typical
+        if self._window is None and (verdict is None or not once):
+            self._open_window(now_s, tracker.baseline)
+            self._window_residue = size_of(tracker.residue)
+        elif verdict and once and size_of(tracker.response / tracker.size - self._pattern) > self._live.wander:
+            self._evidence.settle(unrecognised(verdict))
+
+    def _open_window(self, now_s: float, baseline: Floats) -> WindowJudge:
+        early = self._live.evidence == "windows" and self._evidence.verdict is None
+        self._window = WindowJudge(self._recipe, self._classifier, now_s, baseline, early)
+        return self._window
+
+    def _settle_window(self, decision: Decision, now_s: float) -> None:
+        if (tracker := self._tracker) and self._live.evidence == "window":
+            decision = unrecognised(decision) if self._window_residue > SPOILT * tracker.size else decision
+            self._pattern = tracker.response / (tracker.size or 1.0)
+            self._check.check_response(tracker, tracker.response, True)
+        self._evidence.settle(self._check.trusted(decision))
+        self._verdict_s = now_s
+
+    @property
+    def _label(self) -> str | None:
+        verdict = self._evidence.verdict
+        return verdict.label if verdict and verdict.recognised and verdict.label not in self._live.blanks else None
+
+    def _state(self) -> State:
+        tracker, verdict, check = self._tracker, self._evidence.verdict, self._check
+        phase = tracker.phase if tracker else Air.SMELL
+        if phase is Air.WARMING_UP or phase is Air.REHEATING:
+            return "warming-up"
+        if check.board == "rescaled":
+            return "fault"
+        if verdict is None and (phase is Air.SMELL or self._window):
+            return "sampling"
+        if verdict is None and phase is Air.FADING:
+            return "recovering"
+        if verdict and check.unresponsive:
+            return "fault" if check.faults else "unrecognised"
+        if self._label is not None:
+            return "detected"
+        blank = verdict is None or (verdict.recognised and (tracker is None or tracker.size <= self._live.blank_size))
+        return "clean-air" if blank and not (tracker and tracker.doubted) else "unrecognised"
+
+    def _attention(self, state: State, now_s: float) -> tuple[str, ...]:
+        tracker, sentences = self._tracker, self._check.attention
+        if state != "unrecognised":
+            self._ever_recognised |= state in ("detected", "clean-air")
+            return sentences
+        if tracker is None:
+            return sentences if self._ever_recognised else (NEVER_RECOGNISED,)
+        if tracker.doubted:
+            return (*sentences, STARTED_IN_SMELL)
+        return (*sentences, LASTING_SMELL) if now_s - tracker.since_s >= LASTING_S else sentences
+
+    def _status(self, now_s: float) -> Status | None:
+        """Return the status, if it differs enough from the one that was last reported."""
+        state, old = self._state(), self.status
+        verdict = self._evidence.verdict if state in ("detected", "unrecognised") else None
+        named = verdict if state == "detected" else None
+        label, ppm, attention = named and named.label, named and named.ppm, self._attention(state, now_s)
+        intensity = self._intensity if verdict and self._tracker else None
+        faults = self._check.faults if state == "fault" else {}
+        same = old and (state, label, attention, faults) == (old.state, old.label, old.attention, old.faults)
+        if old and same and not (now_s - old.time >= REFRESH_S and _has_moved(old, intensity, ppm)):
+            return None
+        nearest = verdict.label if verdict and not named and verdict.label != OTHER else None
+        confidence = named and named.confidence
+        return Status(now_s, state, label, confidence, ppm, nearest, faults, intensity=intensity, attention=attention)
+
+
+def _has_moved(old: Status, intensity: float | None, ppm: float | None) -> bool:
+    return any(
+        now is not then if now is None or then is None else max(now, then) > REFRESH * min(now, then)
+        for now, then in ((intensity, old.intensity), (ppm, old.ppm))
+    )

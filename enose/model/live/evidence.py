@@ -1,0 +1,62 @@
+"""Turns one decision a tick into a verdict that comes early and then stands."""
+
+import math
+
+from enose.model.decision.classifier import Decision
+
+MOST_PER_TICK = 3.0
+"""The log odds that one tick can add: a confidence of 95%. Neighbouring ticks are too alike to count for more."""
+FAMILIAR = 2.0
+"""A standing label is borne out by ticks of its class up to this novelty. A lasting smell goes past any sniff."""
+
+
+def unrecognised(decision: Decision) -> Decision:
+    """Return the decision with its label as no more than the nearest class."""
+    return decision._replace(recognised=False, ppm=None, novelty=math.inf)
+
+
+class Evidence:
+    """A sequential test: the log odds of successive ticks of one class add up until they reach `needed`.
+
+    Another class, or none, must also last for `change_s` to overturn a label.
+    """
+
+    def __init__(self, needed: float, change_s: float) -> None:
+        self._needed, self._change_s = needed, change_s
+        self.verdict: Decision | None = None
+        """None until there is one. It names the nearest class if it is not `recognised`."""
+        self._rival: str | None = None
+        self._log_odds = self._doubt_s = 0.0
+
+    def add(self, decision: Decision, step_s: float, ticks: float, patience_s: float = 0.0) -> bool:
+        """Take in a decision that counts as this many ticks, and return whether the verdict has changed.
+
+        `patience_s` lengthens `change_s` for a standing label.
+        """
+        verdict = self.verdict
+        named = verdict is not None and verdict.recognised
+        if verdict and named and decision.label == verdict.label and decision.novelty <= FAMILIAR:
+            self.verdict = decision if decision.recognised else verdict._replace(ppm=None)
+            self._log_odds = self._doubt_s = 0.0
+            return False
+        self._doubt_s += step_s
+        if not decision.recognised:
+            self._log_odds /= 2
+        else:
+            odds = decision.confidence / max(1 - decision.confidence, 1e-6)
+            earlier = self._log_odds if decision.label == self._rival else 0.0
+            self._rival, self._log_odds = decision.label, earlier + ticks * min(max(math.log(odds), 0), MOST_PER_TICK)
+        wait_s = max(self._change_s, patience_s) if named else self._change_s
+        # An unknown smell that stays has many chances to pass for a known one, so it needs more evidence.
+        needed = self._needed * (1 if verdict is None else 2)
+        if decision.recognised and self._log_odds >= needed and (not named or self._doubt_s >= wait_s):
+            self.settle(decision)
+            return True
+        if self._doubt_s >= wait_s * (2 if decision.recognised else 1) and (named or verdict is None):
+            self.verdict = unrecognised(decision)
+            return True
+        return False
+
+    def settle(self, verdict: Decision | None) -> None:
+        """Replace the verdict, and start the evidence afresh."""
+        self.verdict, self._log_odds, self._doubt_s = verdict, 0.0, 0.0

@@ -1,0 +1,63 @@
+"""How a model runs on a stream. It is stored in the model file under `live`."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+from calibration.features.extraction import Recipe
+from calibration.features.recipes import ACTIVITY
+from calibration.features.tracking import AirSettings
+from enose.model.bounds import Positive
+from enose.model.decision.classifier import Classifier
+
+_NonNegative = Annotated[float, msgspec.Meta(ge=0, le=1e12)]
+
+SHORTEST_TICK_S = 0.4
+WINDOW_WANDER = 0.35
+"""The `wander` where one window decides. Its label is withdrawn when the pattern has moved further."""
+OTHER = ""
+"""The class of made-up strangers, which gives a model of one smell something to tell it from."""
+
+
+class LiveSettings(msgspec.Struct, frozen=True, kw_only=True):
+    """There are four kinds of live model: with or without `air`, and deciding on ticks or on windows."""
+
+    tick_s: Positive
+    air: AirSettings | None = None
+    """The baseline tracker's settings; None for data with no clean air."""
+    evidence: Literal["ticks", "window", "windows"] = "ticks"
+    """What is classified: each tick; the recipe's window, once a smell; or one such window after another."""
+    classifier: Classifier | None = None
+    """Of ticks. None where the model's own classifier decides."""
+    memory_s: _NonNegative = 0.0
+    """Of `RunningLevels`, for ticks with no clean air."""
+    needed: _NonNegative = 0.0
+    change_s: _NonNegative = 0.0
+    """These two are the settings of `Evidence`."""
+    exposure_s: _NonNegative = 0.0
+    wander: _NonNegative = 0.0
+    """How far the pattern moves within one exposure. While it has moved less, a label stands for `exposure_s`."""
+    blanks: tuple[str, ...] = ()
+    """The classes that mean clean air."""
+    blank_size: _NonNegative = 0.0
+    """The largest response that can be a blank."""
+    least_share: tuple[_NonNegative, ...] = ()
+    """For each input, its least share of a response to any smell. A sensor that gives far less has failed."""
+    scatter: Positive = 1.0
+    """The standard deviation of a baseline in training, apart from what all sensors share."""
+    portable: tuple[str, ...] = ()
+    """The classes that are so unlike the others that they can be named on another board too."""
+
+    def fits(self, inputs: int, classes: tuple[str, ...]) -> bool:
+        """Whether these settings can belong to a model with this many inputs and these classes."""
+        if self.air and not len(self.air.clean) == len(self.least_share) == inputs:
+            return False
+        if self.classifier is None or self.evidence != "ticks":
+            return self.classifier is None and self.evidence != "ticks"
+        width = inputs + 1 if self.air else inputs * (2 if self.memory_s else 1)
+        return self.classifier.width == width and {*self.classifier.classes} <= {*classes, OTHER}
+
+
+def repeats_windows(recipe: Recipe) -> bool:
+    """Whether the features are means over time, which any stretch of a smell gives, whole or in part."""
+    return not set(ACTIVITY).isdisjoint(recipe.features)

@@ -1,0 +1,54 @@
+"""Live settings for a model that has none stored, as those of format 1 do not. It decides on its window."""
+
+import numpy as np
+
+from calibration.data.labels import is_clean_air
+from calibration.features.extraction import Recipe
+from calibration.features.onset import SMOOTHING, Thresholds
+from calibration.features.recipes import LEVEL
+from calibration.features.tracking_fit import air_settings, portable, sizes_of
+from calibration.response.drift import Reference
+from enose.model.live.settings import WINDOW_WANDER, LiveSettings, repeats_windows
+
+WEAK = 0.7
+"""Of the mean response to the weakest smell."""
+LEAST_SHARE = 0.5
+"""Of the least mean share. The reference does not keep single exposures."""
+LEAST_SCATTER = 0.03
+
+
+def window_settings(
+    recipe: Recipe, onset: Thresholds, reference: Reference, classes: tuple[str, ...], interval_s: float
+) -> LiveSettings:
+    """Return live settings from the baselines and mean responses that the model keeps for `inspect`."""
+    tick_s, blanks = interval_s or recipe.step_s, tuple(filter(is_clean_air, classes))
+    if recipe.features == LEVEL:
+        return LiveSettings(tick_s=tick_s, evidence="window", blanks=blanks)
+    responses = np.array(reference.response)[:, [reference.sensors.index(i.channel.owner) for i in recipe.inputs]]
+    blank = np.array([name in blanks for name in classes])
+    clear = ~blank & (np.abs(responses) > onset.onset).any(axis=1)
+    smells = responses[clear] if clear.any() else responses
+    spread, sizes = float(sizes_of(np.array(reference.baseline_spread))), sizes_of(smells)
+    air = air_settings(
+        onset,
+        clean=np.array(reference.baseline),
+        spread=spread,
+        responses=smells,
+        typical=float(np.median(sizes)),
+        weak=WEAK * float(sizes.min()),
+        threshold=0.0,  # the window was learnt from onsets found at the noise's own thresholds
+        lag_s=np.zeros(len(recipe.inputs)),
+        rise_s=onset.track_s / 2,
+        smooth_s=SMOOTHING * onset.track_s,
+    )
+    return LiveSettings(
+        tick_s=tick_s,
+        air=air,
+        evidence="windows" if repeats_windows(recipe) else "window",
+        wander=WINDOW_WANDER,
+        blanks=blanks,
+        blank_size=max(3 * float(sizes_of(responses[blank]).max(initial=0.0)), air.reach),
+        least_share=tuple((LEAST_SHARE * np.abs(smells / (sizes[:, None] + 1e-12)).min(axis=0)).tolist()),
+        scatter=max(spread, LEAST_SCATTER),
+        portable=portable({name: row for name, row in zip(classes, responses, strict=True) if name not in blanks}),
+    )

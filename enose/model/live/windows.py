@@ -1,0 +1,37 @@
+"""Whole-window evidence: the model's own classifier, on the recipe's window."""
+
+import math
+
+import numpy as np
+
+from calibration.arrays import Floats
+from calibration.features.extraction import Recipe, Window
+from enose.model.decision.classifier import Classifier, Decision
+
+LOOK_STEPS = 9
+"""A window that may give early verdicts gives one each time that this many more of its steps are full."""
+ENOUGH = 0.75
+"""The share of its window that an exposure needs for a decision, when the stream ends first."""
+
+
+class WindowJudge:
+    """One window, which is filled tick by tick."""
+
+    def __init__(self, recipe: Recipe, classifier: Classifier, now_s: float, baseline: Floats, early: bool) -> None:
+        self._window, self._classifier = Window(recipe, now_s, baseline), classifier
+        self._every_s = LOOK_STEPS * recipe.step_s if early else math.inf
+        self._look_s, self._enough_s = now_s + self._every_s, now_s + ENOUGH * recipe.window_s
+        self._time_s, self.full = now_s, False
+
+    def add(self, time_s: float, levels: Floats) -> Decision | None:
+        """Take in one tick. Return a decision if the window is `full`, or an early verdict is due."""
+        self._window.add(np.array([time_s]), levels[None])
+        self._time_s, self.full = time_s, time_s >= self._window.end_s
+        if not self.full and time_s < self._look_s:
+            return None
+        self._look_s = time_s + self._every_s
+        return self._classifier.decide(self._window.features())
+
+    def finish(self) -> Decision | None:
+        """Return the decision on a window that is nearly full."""
+        return self._classifier.decide(self._window.features()) if self._time_s >= self._enough_s else None
