@@ -1,4 +1,4 @@
-"""Follows one device for `enose watch`: its latest readings, their sparklines, and whether warm-up is over."""
+"""Follows one device: the health of each channel, its sparkline, and whether warm-up is over."""
 
 from collections import deque
 
@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from calibration.arrays import Floats
-from calibration.data.levels import ResistanceConverter
+from enose.acquire.channel_faults import FaultFinder, FaultKind
 from enose.acquire.events import Samples
 from enose.acquire.steadiness import Steadiness, split_by_step
 
@@ -16,10 +16,25 @@ QUIET_SHARE = 0.02
 """A sparkline spans at least this share of its reading, so that noise looks flat."""
 
 
+class ChannelHealth(msgspec.Struct, frozen=True):
+    """A channel's latest state. A reading, resistance or slope that is not known is NaN."""
+
+    name: str
+    role: str
+    unit: str | None
+    reading: float
+    ohms: float
+    slope_per_min: float
+    fault: FaultKind | None
+    problem: str
+    """The fault and its cure as a sentence, or empty."""
+
+
 class Snapshot(msgspec.Struct, frozen=True):
     device: str
     time_s: float
     steady: bool
+    """Warm-up is over, and no gas channel is railed or impossible."""
     state: str
     readings: dict[str, float]
     ohms: dict[str, float]
@@ -27,17 +42,21 @@ class Snapshot(msgspec.Struct, frozen=True):
     """The slope of each gas channel's level: about the fraction by which it changes in a minute."""
     invalid: list[str]
     """Channels whose reading is missing or at a rail."""
+    channels: list[ChannelHealth]
 
 
 class Monitor:
+    """Give `add` every `Samples` of one device, the `first` too. A change of its channels needs a new monitor."""
+
     def __init__(self, first: Samples) -> None:
         self.channels, self._latest = first.channels, first
-        self._meter, self._steadiness = ResistanceConverter(first.channels), Steadiness(first.channels)
+        self._faults, self._steadiness = FaultFinder(first.channels), Steadiness(first.channels)
         self._trace: deque[Floats] = deque(maxlen=TRACE_POINTS)
         self._traced_s = -np.inf
 
     def add(self, samples: Samples) -> None:
         self._latest = samples
+        self._faults.add(samples)
         for step in split_by_step(samples):
             self._steadiness.add(step)
             if step.time_s[-1] >= self._traced_s + TRACE_STEP_S:
@@ -45,17 +64,28 @@ class Monitor:
                 self._trace.append(step.readings[-1].copy())
 
     def snapshot(self) -> Snapshot:
-        names, readings, steadiness = [c.name for c in self.channels], self._latest.readings[-1], self._steadiness
-        ohms = zip(names, self._meter.ohms(readings).tolist(), strict=True)
+        steadiness, faults = self._steadiness, self._faults.faults()
+        slopes = dict(zip(steadiness.names, steadiness.settling.slope_per_min.tolist(), strict=True))
+        rows = zip(self.channels, self._latest.readings[-1].tolist(), self._faults.ohms().tolist(), strict=True)
+        channels = [
+            ChannelHealth(
+                c.name, c.role, c.unit, reading, ohms, slopes.get(c.name, np.nan), *faults.get(c.name, (None, ""))
+            )
+            for c, reading, ohms in rows
+        ]
+        faulty = [channel for channel in channels if channel.fault and channel.role == "gas"]
+        named = ", ".join(f"{channel.name} is {channel.fault}" for channel in faulty)
+        others = f"; otherwise {steadiness}" if len(faulty) < len(slopes) else ""
         return Snapshot(
             device=self._latest.device,
             time_s=float(self._latest.time_s[-1]),
-            steady=steadiness.steady,
-            state=str(steadiness),
-            readings=dict(zip(names, readings.tolist(), strict=True)),
-            ohms={name: value for name, value in ohms if value == value},
-            slope_per_min=dict(zip(steadiness.names, steadiness.settling.slope_per_min.tolist(), strict=True)),
-            invalid=[names[index] for index in np.flatnonzero(np.isnan(self._meter.valid(readings)))],
+            steady=steadiness.steady and not any(channel.fault in ("railed", "impossible") for channel in faulty),
+            state=named + others if faulty else str(steadiness),
+            readings={channel.name: channel.reading for channel in channels},
+            ohms={channel.name: channel.ohms for channel in channels if not np.isnan(channel.ohms)},
+            slope_per_min=slopes,
+            invalid=[channel.name for channel in channels if channel.fault not in (None, "stuck")],
+            channels=channels,
         )
 
     def sparklines(self) -> list[str]:

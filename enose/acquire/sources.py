@@ -1,8 +1,12 @@
 """What a SOURCE string and a --device option stand for."""
 
+import os
+from collections.abc import Iterable
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
 
 from enose.errors import InputError
 from enose.io.profile import PROFILE_NAME, Profile, load_profile
@@ -10,7 +14,9 @@ from enose.io.walk import find_above
 from firmware_bridge.layout import Layout
 from firmware_bridge.transports import schemes
 from firmware_bridge.transports.contract import Source
-from firmware_bridge.transports.schemes import is_file, is_mqtt, make_source
+from firmware_bridge.transports.iterable import IterableSource
+from firmware_bridge.transports.schemes import is_file, is_mqtt, make_source, scheme_of
+from firmware_bridge.transports.settings import Link
 
 if TYPE_CHECKING:
     from enose.acquire.storage.journal import Journal
@@ -20,15 +26,21 @@ SCHEMES = schemes.SCHEMES | {
     "sim": lambda address, link: resolve_name("enose.simulate.board:VirtualBoard.parse")(address)
 }
 
+SourceLike = str | Path | Source | Iterable[Any]
+"""An address, a file, or the caller's own source: a `Source`, or an iterable of frames, lines or bytes."""
 Device = Profile | str | Path | None
 """A profile, or the path of a device.toml."""
 
 
-def profile_for(source: str | Path, device: Device) -> Profile:
+def profile_for(source: SourceLike, device: Device) -> Profile:
     """The profile given; else, for a file in a folder of recordings, that folder's."""
     if device is not None:
         return device if isinstance(device, Profile) else load_profile(device)
-    if is_file(str(source)) and (beside := find_above(Path(source).parent, [PROFILE_NAME])):
+    if (
+        isinstance(source, str | Path)
+        and is_file(str(source))
+        and (beside := find_above(Path(source).parent, [PROFILE_NAME]))
+    ):
         profile = load_profile(beside)
         # One with a layout describes a wire, and may lie beside the captures of any other device.
         if profile.layout == Layout():
@@ -36,11 +48,16 @@ def profile_for(source: str | Path, device: Device) -> Profile:
     return Profile()
 
 
-def source_for(source: str | Path, profile: Profile, journal: "Journal | None" = None) -> Source:
+def source_for(source: SourceLike, profile: Profile, journal: "Journal | None" = None) -> Source:
     """The source that a SOURCE stands for, not yet opened. With a `journal`, a broker keeps our session."""
-    if "://" not in str(source) and Path(source).is_dir():
+    if not isinstance(source, str | Path):
+        return source if isinstance(source, Source) else IterableSource(source)
+    if os.path.isdir(source):  # noqa: PTH112 - `Path.is_dir` raises, and quotes, a name that is too long
         raise InputError(f"{source} is a folder. Give one recording in it, a serial port, mqtt://host/topic or sim:.")
-    made = make_source(str(source), profile.link, SCHEMES)
+    link = profile.link
+    if scheme_of(str(source)) == "iio" and profile.rate_hz and link.poll_interval_s == Link().poll_interval_s:
+        link = replace(link, poll_interval_s=1 / profile.rate_hz)
+    made = make_source(str(source), link, SCHEMES)
     if journal and is_mqtt(str(source)):
         made.session = journal.session  # type: ignore[attr-defined]
     return made

@@ -75,7 +75,7 @@ def command(
         shown_s = -math.inf
         for event in feed:
             if isinstance(event, Samples):
-                if event.device not in monitors:
+                if event.device not in monitors or monitors[event.device].channels is not event.channels:
                     monitors[event.device] = Monitor(event)
                 monitors[event.device].add(event)
                 if board:
@@ -89,6 +89,7 @@ def command(
     if not monitors and not stop.is_set():
         raise InputError(feed.explain())
     terminal.say(f"{feed.name}: {feed.health}.")
+    terminal.warn([c.problem for monitor in monitors.values() for c in monitor.snapshot().channels if c.fault])
     options = {"device": device, "out": "recordings", "label": ["coffee", "tea"]}
     terminal.suggest("record", feed.name, *option_arguments(options))
 
@@ -107,14 +108,12 @@ def _screen(name: str, health: "Health", monitors: "list[Monitor]") -> "Renderab
     ]
     for monitor in monitors:
         now = monitor.snapshot()
-        state = "warm-up is over: the baseline is steady" if now.steady else now.state
+        state = "warm-up is over: the baseline is steady" if now.state == "steady" else now.state
         parts.append(Text(printable(f"{now.device} {state}".strip()), "bold green" if now.steady else "bold yellow"))
         table = Table("channel", "reading", "resistance", "a minute", "", box=None, pad_edge=False)
-        for (channel, value), sparkline in zip(now.readings.items(), monitor.sparklines(), strict=True):
-            slope = f"{now.slope_per_min[channel]:+.1%}" if channel in now.slope_per_min else ""
-            railed = channel in now.invalid and not math.isnan(value)
-            ohms = "at a rail" if railed else ohms_text(now.ohms.get(channel, math.nan))
-            cells = Text(printable(channel)), reading_text(value), ohms, slope, sparkline
-            table.add_row(*cells, style="red" if channel in now.invalid else None)
-        parts.append(table)
+        for channel, sparkline in zip(now.channels, monitor.sparklines(), strict=True):
+            slope = "" if math.isnan(channel.slope_per_min) else f"{channel.slope_per_min:+.1%}"
+            cells = reading_text(channel.reading), ohms_text(channel.ohms), slope, sparkline
+            table.add_row(Text(printable(channel.name)), *cells, style="red" if channel.fault else None)
+        parts += [table, *(Text(printable(channel.problem), "red") for channel in now.channels if channel.fault)]
     return Group(*parts)

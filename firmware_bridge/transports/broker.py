@@ -1,6 +1,7 @@
 """An MQTT broker's address, and a client set up to reach it."""
 
 import os
+import re
 import socket
 import ssl
 import time
@@ -25,6 +26,10 @@ IN_FLIGHT = 30_000
 """MQTT 5 lets us take this many unacknowledged messages, so that a burst does not overflow the broker's own queue."""
 SESSION_S = 90 * 86_400
 _DEFAULTS = Link()
+_PORTS = (1883, 8883)
+_LOGIN = re.compile(r":[^/]*@|(?i:\b(?:pass(?:word|wd)?|pwd|token)=)")
+_STRICT_FAILURES = (79, 85, 86, 89, 92)
+"""OpenSSL's codes for certificates that lack an extension. Python rejects those from 3.13 on."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,8 @@ class Broker:
         """`mqtt://host[:port]/topic`, or `mqtts://` for TLS. A login in the environment is used if the URL has none."""
         # The URL is never quoted back: it may hold a password.
         malformed = BridgeError(
-            "an MQTT address looks like mqtt://host:1883/topic, or mqtts://host:8883/topic for TLS."
+            "an MQTT address looks like mqtt://host:1883/topic, or mqtts://host:8883/topic for TLS. "
+            f"A login is best given in {USER_VARIABLE} and {PASSWORD_VARIABLE}."
         )
         scheme, _, rest = url.partition("://")
         authority, _, topic = rest.partition("/")
@@ -52,10 +58,14 @@ class Broker:
             raise malformed from None
         if scheme.lower() not in ("mqtt", "mqtts") or not host or parts.query or parts.fragment:
             raise malformed
+        # A topic may hold an @, as The Things Network's do. These are the ends of a login that is out of place.
+        cut_login = ("@" in authority or port not in (None, *_PORTS)) and "." not in host and host != "localhost"
+        if _LOGIN.search(topic) or (cut_login and "@" in topic):
+            raise malformed
         tls = scheme.lower() == "mqtts"
         user = unquote(parts.username or "") or os.environ.get(USER_VARIABLE)
         password = unquote(parts.password or "") or os.environ.get(PASSWORD_VARIABLE)
-        return cls(host, port or (8883 if tls else 1883), topic.replace("%23", "#"), tls, user, password)
+        return cls(host, port or _PORTS[tls], topic.replace("%23", "#"), tls, user, password)
 
     def __str__(self) -> str:
         host = f"[{self.host}]" if ":" in self.host else self.host
@@ -106,6 +116,14 @@ class Broker:
             while not verdicts and time.monotonic() < deadline_s and not client.loop(0.1):
                 pass
         except ssl.SSLCertVerificationError as error:
+            if error.verify_code in _STRICT_FAILURES:
+                raise BridgeError(
+                    f"{self}: Python 3.13 and later reject these certificates ({error.verify_message}). Issue the "
+                    "authority's certificate again with its own key and subject: `openssl req -new -x509 -days 3650 "
+                    "-key ca.key -subj /CN=ITS_NAME -addext keyUsage=critical,keyCertSign -out ca.crt`. "
+                    "If the message stays, sign the broker's certificate again too, with `-extfile` giving "
+                    "`authorityKeyIdentifier=keyid`."
+                ) from None
             raise BridgeError(
                 f"{self}: the broker's certificate is not trusted ({error.verify_message}). Use the host name that it "
                 "was made for, and name its authority in ca_file under [link] in the profile, or in SSL_CERT_FILE."

@@ -38,9 +38,12 @@ Readings = Mapping[str, float | str | None]
 _encode = msgspec.json.Encoder(enc_hook=float).encode
 
 
-def as_packet(item: Packet | Readings) -> Packet:
+def encode_frame(readings: Readings) -> bytes:
     """Write a ready frame as a line of JSON, so that it is timed, captured and replayed as any other."""
-    return item if isinstance(item, Chunk | Message) else Chunk(_encode(dict(item)) + b"\n")
+    try:
+        return _encode(dict(readings)) + b"\n"
+    except (TypeError, ValueError) as error:
+        raise BridgeError(f"a frame holds a number or a text under each name: {error}.") from None
 
 
 class Source(ABC):
@@ -54,6 +57,8 @@ class Source(ABC):
     """What to try when nothing at all arrives."""
     latency_s = 0.05
     """How long one `read` may go on gathering a stream. A caller that can wait longer spends less."""
+    may_hang = False
+    """Whether a long silence is a reason to close it and open it again."""
     own_commands: Commands | None = None
     """Those of a device that needs no profile to be driven."""
 

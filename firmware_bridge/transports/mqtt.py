@@ -148,10 +148,13 @@ class MqttSource(Source):
         self._will = self._command_topic(), last_will
 
     def write(self, command: str) -> None:
-        sent = self._connected().publish(self._command_topic(), command, qos=1)
-        if sent.rc:
+        client, topic, answers = self._connected(), self._command_topic(), list[ReasonCode]()
+        client.on_publish = lambda client, userdata, mid, reason, properties: answers.append(reason)
+        if client.publish(topic, command, qos=1).rc:
             raise LinkDown(f"{self.name} did not take a command")
-        self._loop_until(sent.is_published)
+        self._loop_until(lambda: bool(answers))
+        if answers[0].is_failure:
+            raise BridgeError(f"the broker refused a command on {topic!r}: {answers[0]}. Allow it in its access list.")
 
     def close(self) -> None:
         # The next connection gets a new client, which cannot resend a command that has gone stale.

@@ -8,7 +8,7 @@ from firmware_bridge.decoder import Decoder
 from firmware_bridge.errors import BridgeError
 from firmware_bridge.fleet import Fleet
 from firmware_bridge.frames import Event
-from firmware_bridge.transports.contract import Chunk, LinkDown, Message, Packet, Readings, Source, as_packet
+from firmware_bridge.transports.contract import Chunk, LinkDown, Message, Packet, Readings, Source, encode_frame
 from firmware_bridge.transports.settings import Link
 
 TICK_S = 0.2
@@ -43,7 +43,7 @@ class Receiver:
         self._origin_s = time.monotonic()
         self._heard_s = self._longest_pause_s = 0.0
         self._start_due_s = self._poll_due_s = 0.0
-        self.has_heard = self._streaming = self._framed = False
+        self.has_heard = self._framed = False
 
     def _now_s(self) -> float:
         return time.monotonic() - self._origin_s
@@ -69,7 +69,7 @@ class Receiver:
 
     def _connect(self) -> None:
         self.source.open()
-        self.problem, self._streaming, self._framed = None, False, False
+        self.problem, self._framed = None, False
         self._heard_s = self._start_due_s = self._poll_due_s = self._now_s()
 
     def resume(self, backlog: Sequence[tuple[float, Packet]]) -> list[Event]:
@@ -84,10 +84,11 @@ class Receiver:
     def receive(self) -> list[Event]:
         """What arrives within a tick. Raises EOFError at the end of a source that has one."""
         try:
-            packets = list(map(as_packet, self._read())) if self.problem is None else self._reconnect()
+            items = self._read() if self.problem is None else self._reconnect()
         except LinkDown as error:
             self._drop(error)
-            packets = []
+            items = []
+        packets = [item if isinstance(item, Chunk | Message) else Chunk(encode_frame(item)) for item in items]
         now_s = self._now_s()
         arrival_s = now_s if self.source.live else None
         if not packets:
@@ -96,7 +97,7 @@ class Receiver:
         for tap in self._taps:
             tap(packets)
         self._longest_pause_s = max(self._longest_pause_s, now_s - self._heard_s)
-        self._heard_s, self._streaming = now_s, isinstance(packets[0], Chunk)
+        self._heard_s = now_s
         events: list[Event] = []
         for packet in packets:
             self.retained += isinstance(packet, Message) and packet.retained
@@ -119,7 +120,7 @@ class Receiver:
             self._poll_due_s += (missed + 1) * link.poll_interval_s
         packets = self.source.read(max(0.0, min(TICK_S, self._poll_due_s - now_s)) if link.poll else TICK_S)
         silent_s = now_s - self._heard_s
-        if not packets and self._streaming and self._framed:  # noqa: SIM102
+        if not packets and self.source.may_hang and self._framed:  # noqa: SIM102
             # A TCP peer that lost power, or a USB adapter that hung, raises no error.
             if silent_s > max(STALL_S, STALL_PAUSES * self._longest_pause_s):
                 self._longest_pause_s = silent_s / 5

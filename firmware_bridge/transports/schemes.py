@@ -1,15 +1,22 @@
 """The table of URL schemes, which turns an address into a source. Each transport is imported on first use."""
 
+import os
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from firmware_bridge.errors import BridgeError
 from firmware_bridge.transports.contract import Source
+from firmware_bridge.transports.iterable import standard_input
 from firmware_bridge.transports.replay import ReplaySource
 from firmware_bridge.transports.settings import Link
 
 SourceFactory = Callable[[str, Link], Source]
+
+_KINDS = (
+    "Give a serial port, a file, mqtt://host/topic (mqtts:// for TLS), socket://host:port for lines over TCP, "
+    "iio:, sim: or -."
+)
 
 
 def _serial(address: str, link: Link) -> Source:
@@ -25,9 +32,16 @@ def _mqtt(address: str, link: Link) -> Source:
     return MqttSource(Broker.parse(address), link)
 
 
+def _iio(address: str, link: Link) -> Source:
+    from firmware_bridge.transports.iio import IioSource
+
+    return IioSource(address, link)
+
+
 SCHEMES: dict[str, SourceFactory] = {
     "mqtt": _mqtt,
     "mqtts": _mqtt,
+    "iio": _iio,
     # pyserial's URL handlers
     **dict.fromkeys(("socket", "rfc2217", "loop", "spy", "hwgrep", "alt", "cp2110"), _serial),
 }
@@ -44,18 +58,31 @@ def is_mqtt(address: str) -> bool:
 
 
 def is_file(address: str) -> bool:
-    return "://" not in address and (Path(address).is_file() or Path(address).is_fifo())
+    return address != "-" and os.path.exists(address) and (Path(address).is_file() or Path(address).is_fifo())  # noqa: PTH110
 
 
 def make_source(address: str, link: Link, schemes: Mapping[str, SourceFactory] = SCHEMES) -> Source:
-    """The source, not yet opened, for a file, a URL or the name of a serial port."""
+    """The source, not yet opened, for a file, a URL, `-` or the name of a serial port.
+
+    An address that may be a mistyped URL is never quoted back, since it may hold a password.
+    """
+    scheme = scheme_of(address)
+    if address == "-":
+        return standard_input()
     if is_file(address):
         return ReplaySource(Path(address))
-    if factory := schemes.get(scheme_of(address)):
-        return factory(address, link)
-    if "://" in address:
+    if os.path.exists(address) and not scheme:  # noqa: PTH110 - `Path.exists` raises, and quotes, a name that is too long
+        return _serial(address, link)
+    if "@" in address and scheme not in ("mqtt", "mqtts", "iio"):
         raise BridgeError(
-            f"{scheme_of(address)}:// is no kind of source. Give a serial port, a file, mqtt://host/topic "
-            "(mqtts:// for TLS), or socket://host:port for lines over TCP."
+            "the source seems to hold a login, which only an MQTT address can: mqtt://user:password@host/topic. "
+            "Better, leave it out, and set ENOSE_MQTT_USER and ENOSE_MQTT_PASSWORD."
         )
+    if scheme in schemes:
+        return schemes[scheme](address, link)
+    if address.lower().startswith(f"{scheme}://"):
+        websocket = " MQTT is read from a broker's plain port, not its WebSocket one." * (scheme in ("ws", "wss"))
+        raise BridgeError(f"{scheme}:// is no kind of source.{websocket} {_KINDS}")
+    if ":" in address[2:] and not address.startswith("/dev/"):
+        raise BridgeError(f"the source is no file, and its address is of no known kind. {_KINDS}")
     return _serial(address, link)

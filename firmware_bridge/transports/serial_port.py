@@ -16,6 +16,7 @@ from firmware_bridge.ports import Port, find_again, list_ports, port_named
 from firmware_bridge.transports.baud import BaudSearch
 from firmware_bridge.transports.contract import Chunk, LinkDown, Packet, Source
 from firmware_bridge.transports.settings import Link
+from firmware_bridge.transports.sharing import ReaderWatch, set_exclusive
 
 if sys.platform == "win32":
     _FAILURES: tuple[type[Exception], ...] = (OSError,)
@@ -31,6 +32,7 @@ WRITE_TIMEOUT_S = 2.0
 
 
 class SerialSource(Source):
+    may_hang = True
     if_silent = (
         "If the board is warming up, listen longer (--duration). If it waits for a command, give it with "
         "`enose probe --start` or `--poll`. Some boards need dtr or rts set under [link] in the profile."
@@ -44,6 +46,7 @@ class SerialSource(Source):
         self.identity: Port | None = None
         self._neighbours: list[Port] = []
         self._port: serial.Serial | None = None
+        self._watch: ReaderWatch | None = None
         self._joined = True
         self._last_read_s = self._next_read_s = 0.0
 
@@ -58,6 +61,10 @@ class SerialSource(Source):
         return bool(self._search and self._search.tries > 1 and not self._search.found)
 
     def open(self) -> None:
+        if self._watch and self._watch.robbed:
+            self._watch.update()
+            if self._watch.holders > 0:
+                raise LinkDown(f"another program is reading {self.name}. Close it (`fuser -v {self.name}` names it)")
         device = self._locate()
         try:
             port = serial.serial_for_url(device, self.baud or 9600, timeout=0, exclusive=True, do_not_open=True)
@@ -73,7 +80,11 @@ class SerialSource(Source):
             port.open()
         except (*_FAILURES, ValueError) as error:
             raise _explain(device, error) from None
-        self._port, self._joined = port, True
+        self._port, self._joined, self._watch = port, True, None
+        if "://" not in device:
+            set_exclusive(port, True)
+            with suppress(OSError):
+                self._watch = ReaderWatch(device) if sys.platform == "linux" else None
 
     def _locate(self) -> str:
         if "://" in self.name:
@@ -94,6 +105,8 @@ class SerialSource(Source):
 
     def read(self, timeout_s: float) -> list[Packet]:
         port = self._connected()
+        if self._watch and self._watch.robbed:
+            raise LinkDown(f"{self.name} was disconnected, or another program is reading it")
         reads: list[tuple[float, bytes]] = []
         try:
             self._gather(port, reads, timeout_s)
@@ -122,7 +135,7 @@ class SerialSource(Source):
         while room > 0:
             if self._next_read_s > now_s:
                 time.sleep(min(self._next_read_s - now_s, timeout_s))
-            if not (data := _read_waiting(port, timeout_s)):
+            if not (data := _read_waiting(port, self._watch, timeout_s)):
                 return
             now_s = time.monotonic()
             interval_s, self._last_read_s = now_s - self._last_read_s, now_s
@@ -142,6 +155,7 @@ class SerialSource(Source):
     def close(self) -> None:
         port, self._port = self._port, None
         if port:
+            set_exclusive(port, False)
             with suppress(*_FAILURES):
                 port.close()
 
@@ -151,10 +165,16 @@ class SerialSource(Source):
         return self._port
 
 
-def _read_waiting(port: serial.Serial, timeout_s: float) -> bytes:
+def _read_waiting(port: serial.Serial, watch: ReaderWatch | None, timeout_s: float) -> bytes:
     """All that has arrived, or the first that does within the timeout."""
     try:
-        return port.read(READ_BYTES) if select.select([port.fileno()], [], [], timeout_s)[0] else b""
+        ready = select.select([port.fileno(), watch] if watch else [port.fileno()], [], [], timeout_s)[0]
+        if watch and watch in ready:
+            watch.update()
+            return b""
+        if ready and watch and watch.bytes_vanish(port):
+            raise OSError("another program took the bytes")
+        return port.read(READ_BYTES) if ready else b""
     except io.UnsupportedOperation:  # Windows ports, and some URLs, of which rfc2217 gives a byte a call
         if not port.in_waiting:
             time.sleep(min(timeout_s, PAUSE_S))

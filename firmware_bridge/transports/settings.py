@@ -1,5 +1,8 @@
 """What a device profile says about reaching the device."""
 
+from pathlib import Path
+from typing import Self
+
 import msgspec
 
 BOOTLOADER_BAUD = 1200
@@ -37,6 +40,12 @@ class Link(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, forbid
             raise ValueError("key_file needs the cert_file that it belongs to")
         if self.command_topic and set(self.command_topic) & set("+#"):
             raise ValueError("command_topic cannot hold the wildcards + and #")
+
+    def relative_to(self, folder: Path) -> Self:
+        """These settings with the certificate files that lie in, or are named relative to, the profile's `folder`."""
+        paths = {key: folder / name for key in ("ca_file", "cert_file", "key_file") if (name := getattr(self, key))}
+        found = {key: str(path.absolute()) for key, path in paths.items() if path.exists()}
+        return msgspec.structs.replace(self, **found)
 
 
 class Commands(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):

@@ -1,6 +1,9 @@
 import socket
+import ssl
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +14,7 @@ from firmware_bridge.transports.mqtt import MqttSource, Session
 from firmware_bridge.transports.settings import Link
 from tests.rigs.broker import Mosquitto, free_port
 from tests.rigs.waiting import wait_until
+from tests.support import program
 
 
 def opened(url, session=None, **link):
@@ -124,3 +128,29 @@ def test_what_was_not_acknowledged_comes_again_unless_it_was_seen(tmp_path, reme
             while b"end" not in heard:
                 heard += payloads(source)
     assert heard == [b"same"] * (1 if remembers else 2) + [b"end"]
+
+
+def test_the_cure_for_a_certificate_that_newer_pythons_reject_works(tmp_path, monkeypatch):
+    def strict_context(default=ssl.create_default_context, **options):
+        context = default(**options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    def openssl(words):
+        subprocess.run([program("openssl"), *words.split()], cwd=folder, check=True, capture_output=True)
+
+    monkeypatch.setattr(ssl, "create_default_context", strict_context)
+    broker, key = Mosquitto(tmp_path, tls=True), "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+    folder = Path(broker.ca_file).parent
+    (folder / "names").write_text("subjectAltName=IP:127.0.0.1\nauthorityKeyIdentifier=keyid")
+    openssl(f"req -new -x509 {key} -keyout ca.key -out ca.crt -subj /CN=Bench")  # as in `man mosquitto-tls`
+    openssl(f"req -new {key} -keyout key.pem -out request -subj /CN=broker")
+    openssl("x509 -req -in request -CA ca.crt -CAkey ca.key -CAcreateserial -extfile names -out cert.pem")
+    broker.ca_file = str(folder / "ca.crt")
+    with broker:
+        with pytest.raises(BridgeError, match=r"Python 3\.13") as caught:
+            opened(broker.url("a"), ca_file=broker.ca_file)
+        openssl(str(caught.value).split("`")[1].removeprefix("openssl").replace("ITS_NAME", "Bench"))
+        with opened(broker.url("a"), ca_file=broker.ca_file) as source:
+            broker.publish("a", "1")
+            assert payloads(source) == [b"1"]
