@@ -77,10 +77,8 @@ class FaultFinder:
         if self._impossible[index]:
             bits = channel.circuit.adc_bits if channel.circuit and channel.unit == "counts" else None
             cause, keys = (f"a {bits}-bit ADC", "adc_bits") if bits else ("its circuit", "unit or supply_v")
-            return Fault(
-                "impossible",
-                f"{name} reads up to {self._highest[index]:g}, which {cause} cannot give. Correct {keys} in the profile.",
-            )
+            problem = f"{name} reads up to {self._highest[index]:g}, which {cause} cannot give."
+            return Fault("impossible", f"{problem} Correct {keys} in the profile.")
         if np.isnan(value):
             return Fault("missing", f"{name} is missing. Check its wiring.")
         if invalid or (frames >= RAILED_FRAMES and _is_usual_rail(channel, value)):
