@@ -8,12 +8,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import groupby
 from operator import attrgetter
-from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from enose.acquire.events import Event, Gap, Health, Idle, Note, Samples
 from enose.acquire.sample_builder import SampleBuilder, declarations
-from enose.acquire.sources import Device, profile_for, source_for
+from enose.acquire.sources import Device, SourceLike, profile_for, source_for
 from enose.errors import InputError
 from enose.io.profile import Profile
 from firmware_bridge import frames as wire
@@ -51,9 +50,9 @@ class Feed:
     ) -> None:
         if duration_s is not None and not 0 < duration_s < math.inf:
             raise InputError(f"--duration must be a number of seconds above 0, not {duration_s:g}.")
-        self.source, self.profile, self.name, self.live = source, profile, source.name, source.live
+        self.source, self.profile, self.name = source, profile, source.name
         self.stop = stop or threading.Event()
-        self._paced, self._notes = real_time and not source.live, notes
+        self._real_time, self._notes = real_time, notes
         self._duration_s, self._latency_s, self._journal = duration_s or math.inf, latency_s, journal
         declared = declarations(profile)
         self.decoder = (Decoder if one_device else Fleet)(profile.layout, rate_hz=profile.rate_hz, declared=declared)
@@ -100,6 +99,10 @@ class Feed:
 
     def _left_s(self) -> float:
         return 0.0 if self.stop.is_set() else max(0.0, self._started_s + self._duration_s - time.monotonic())
+
+    @property
+    def live(self) -> bool:
+        return self.source.live
 
     @property
     def decoders(self) -> dict[str, Decoder]:
@@ -185,7 +188,7 @@ class Feed:
         if (silence := track.silence_before(frames[0])) and not after_gap:
             yield self._counted(silence)
         samples = track.samples(frames)
-        for part in self._in_real_time(samples) if self._paced else (samples,):
+        for part in self._in_real_time(samples) if self._real_time and not self.live else (samples,):
             if isinstance(part, Samples):
                 self._frames, self._heard_s = self._frames + len(part.time_s), time.monotonic()
             yield part
@@ -230,7 +233,7 @@ class Feed:
 
 @contextmanager
 def open_feed(
-    source: str | Path,
+    source: SourceLike,
     profile: Device = None,
     *,
     real_time: bool = False,
@@ -238,7 +241,19 @@ def open_feed(
     duration_s: float | None = None,
     stop: threading.Event | None = None,
 ) -> Iterator[Feed]:
-    """Open a serial port or URL, `mqtt://host/topic`, `sim:` or a file. Once open, a lost link is retried for ever."""
+    """Open a source as a context manager, whose value iterates over `Samples`, `Gap`s and other events.
+
+    Once it is open, a lost link is retried for ever. After a firmware update, `Samples.channels` may change.
+
+    Args:
+        source: A serial port or URL, `mqtt://host/topic`, `iio:`, `sim:`, `-` or a file. Or your own source: any
+            iterable of frames (dicts such as `{"time_s": 0.5, "MQ3": 311}`, or sequences of numbers), lines or bytes.
+        profile: A `Profile`, or the path of a device.toml.
+        real_time: Whether to replay a file at its own pace.
+        notes: Whether to give the device's text and news of the link too.
+        duration_s: How long to read. By default, until the source ends.
+        stop: An event that ends the feed when it is set.
+    """
     profile = profile_for(source, profile)
     feed = Feed(
         source_for(source, profile), profile, real_time=real_time, notes=notes, duration_s=duration_s, stop=stop

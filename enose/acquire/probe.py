@@ -3,19 +3,19 @@
 import threading
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
-from calibration.data.levels import ResistanceConverter
 from calibration.wording import counted
+from enose.acquire.channel_faults import FaultFinder
 from enose.acquire.events import Gap, Samples
 from enose.acquire.feed import EXPLAIN_AFTER_S, Feed
-from enose.acquire.sources import Device, profile_for, source_for
+from enose.acquire.sources import Device, SourceLike, profile_for, source_for
 from enose.errors import InputError
 from enose.io.profile import Profile
 from enose.progress import Progress, silent
+from firmware_bridge.transports.iterable import IterableSource
 from firmware_bridge.transports.replay import ReplaySource
 from firmware_bridge.transports.serial_port import SerialSource
 
@@ -52,7 +52,7 @@ class Probe(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def probe_source(
-    source: str | Path,
+    source: SourceLike,
     device: Device = None,
     *,
     duration_s: float | None = None,
@@ -66,26 +66,32 @@ def probe_source(
     """
     profile = profile_for(source, device)
     feed = Feed(source_for(source, profile), profile, one_device=True, duration_s=duration_s, stop=stop)
-    first = last = None
+    first = last = checks = None
     explained = False
     span_s, intervals, after_gap = 0.0, 0, False
     with feed.opened():
-        began_s = time.monotonic()
+        began_s, is_stored = (
+            time.monotonic(),
+            isinstance(feed.source, ReplaySource | IterableSource) and not feed.source.live,
+        )
         for event in feed:
             if isinstance(event, Samples):
                 since_s = event.time_s[0] if last is None or after_gap else last.time_s[-1]
                 span_s += event.time_s[-1] - since_s
                 intervals += len(event.time_s) - (last is None or after_gap)
-                first, last, after_gap = first or event, event, False
+                if first is None or checks is None or event.channels is not first.channels:
+                    first, checks = event, FaultFinder(event.channels)
+                checks.add(event)
+                last, after_gap = event, False
             after_gap |= isinstance(event, Gap)
             listened_s = time.monotonic() - began_s
             progress(f"Listening: {counted(feed.health.frames, 'frame')}", int(listened_s), int(duration_s or 0))
-            if duration_s is None and not isinstance(feed.source, ReplaySource) and _heard_enough(feed, listened_s):
+            if duration_s is None and not is_stored and _heard_enough(feed, listened_s):
                 feed.stop.set()
             elif listened_s > EXPLAIN_AFTER_S and not (last or explained or feed.stop.is_set()):
                 explained = True
                 say(f"{feed.explain_wait()} Still listening; Ctrl-C stops.")
-    if first is None or last is None:
+    if first is None or last is None or checks is None:
         raise InputError(feed.explain())
     decoder = feed.decoders[first.device]
     rate_hz = float(f"{intervals / span_s:.4g}") if span_s > 0 and decoder.time_base != "assumed" else None
@@ -98,7 +104,7 @@ def probe_source(
         frames=feed.health.frames,
         first=first.readings[0].tolist(),
         last=last.readings[-1].tolist(),
-        ohms=ResistanceConverter(last.channels).ohms(last.readings[-1]).tolist(),
+        ohms=checks.ohms().tolist(),
         rate_hz=rate_hz,
         time_base=decoder.time_base,
         baud=link.baud,
@@ -106,7 +112,7 @@ def probe_source(
         skipped=dict(feed.skipped),
         device=first.device,
         other_devices=feed.others,
-        warnings=decoder.warnings,
+        warnings=decoder.warnings + [fault.problem for fault in checks.faults().values()],
         # A measured rate is not saved: counting frames by it would drift, and would hide every pause.
         profile=replace(profile, link=link, layout=decoder.layout or profile.layout, channels=first.channels),
     )

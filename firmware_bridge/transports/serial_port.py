@@ -168,8 +168,8 @@ class SerialSource(Source):
 def _read_waiting(port: serial.Serial, watch: ReaderWatch | None, timeout_s: float) -> bytes:
     """All that has arrived, or the first that does within the timeout."""
     try:
-        ready = select.select([port.fileno(), watch] if watch else [port.fileno()], [], [], timeout_s)[0]
-        if watch and watch in ready:
+        ready = select.select([port.fileno(), watch.fileno()] if watch else [port.fileno()], [], [], timeout_s)[0]
+        if watch and watch.fileno() in ready:
             watch.update()
             return b""
         if ready and watch and watch.bytes_vanish(port):

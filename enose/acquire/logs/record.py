@@ -12,7 +12,7 @@ from enose.acquire.feed import Feed
 from enose.acquire.logs.draft import Draft
 from enose.acquire.logs.writer import ROTATE_S, LogWriter
 from enose.acquire.operator import Operator, RunStatus
-from enose.acquire.sources import Device, profile_for, source_for
+from enose.acquire.sources import Device, SourceLike, profile_for, source_for
 from enose.acquire.storage.raw_capture import RawCapture
 from enose.errors import InputError
 from firmware_bridge.transports.schemes import is_mqtt
@@ -28,7 +28,7 @@ class Log(msgspec.Struct, frozen=True):
 
 
 def record_log(
-    source: str | Path,
+    source: SourceLike,
     out: str | Path,
     device: Device = None,
     *,
