@@ -1,6 +1,7 @@
 """Finds the subcommand, and turns errors into one message and an exit code."""
 
 import importlib
+import io
 import sys
 from typing import Annotated, Any
 
@@ -57,6 +58,9 @@ def _root(
 def main() -> None:
     from firmware_bridge.errors import BridgeError
 
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Windows gives a pipe or a file a code page that lacks most labels
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
         app(prog_name="enose")
     except (InputError, BridgeError, OSError) as error:

@@ -1,7 +1,6 @@
 """The output of commands. With --json, standard output holds the JSON alone."""
 
 import os
-import shlex
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ import msgspec
 from rich.console import Console
 
 from enose.progress import Progress
+from enose.shell import command_line
 
 _CONTROL_CHARACTERS = dict.fromkeys([*range(10), *range(11, 32), *range(127, 160)], "\N{REPLACEMENT CHARACTER}")
 
@@ -64,7 +64,7 @@ class Terminal:
 
     def suggest(self, *words: object) -> None:
         """Print the next command, ready to paste: `suggest("train", folder)`."""
-        self.say(f"Next: enose {shlex.join(map(str, words))}", "bold")
+        self.say(f"Next: enose {command_line(words)}", "bold")
 
     @contextmanager
     def progress(self) -> Iterator[Progress]:
