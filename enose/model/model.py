@@ -13,6 +13,7 @@ from enose.errors import InputError
 from enose.io.stored import Document
 from enose.model.decision.classifier import Classifier, require
 from enose.model.live.engine import LiveClassifier
+from enose.model.live.scans import ScanClassifier
 from enose.model.live.score import HeldOutLive
 from enose.model.live.settings import LiveSettings
 from enose.model.live.window_only import window_settings
@@ -67,6 +68,11 @@ class Model(Classifier, Document, frozen=True, kw_only=True, dict=True):
         return tuple(dict.fromkeys(source.channel.owner for source in self.recipe.inputs))
 
     @property
+    def scans(self) -> bool:
+        """Whether it decides on each heater scan by itself."""
+        return self.recipe.tabular and all(source.channel.heater for source in self.recipe.inputs)
+
+    @property
     def reading(self) -> Reading:
         """The options with which new data is read as the training data was."""
         trained = self.trained_on
@@ -98,7 +104,8 @@ class Model(Classifier, Document, frozen=True, kw_only=True, dict=True):
 
     def check_live(self) -> None:
         """Raise `InputError` if the model cannot run on a stream."""
-        _ = self.live_parts
+        if not self.scans:
+            _ = self.live_parts
 
     @cached_property
     def live_parts(self) -> tuple[Thresholds, LiveSettings, Classifier]:
@@ -112,6 +119,8 @@ class Model(Classifier, Document, frozen=True, kw_only=True, dict=True):
         live = self.live or window_settings(self.recipe, self.onset, self.reference, self.classes, interval_s)
         return self.onset, live, live.classifier or self
 
-    def start(self, channels: Sequence[Channel]) -> LiveClassifier:
+    def start(self, channels: Sequence[Channel]) -> LiveClassifier | ScanClassifier:
         """A live engine for a stream with these channels."""
+        if self.scans:
+            return ScanClassifier(self.recipe, self, channels)
         return LiveClassifier(self, self.trained_on.named(tuple(channels)))

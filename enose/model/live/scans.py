@@ -1,0 +1,80 @@
+"""The live engine for heater scans: one decision a scan, the same as `predict` gives for it."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from calibration.arrays import Floats
+from calibration.data.channels import Channel
+from calibration.data.labels import is_clean_air
+from calibration.data.levels import Levels
+from calibration.features.extraction import Recipe
+from enose.errors import InputError
+from enose.model.contract import Engine
+from enose.model.decision.classifier import Classifier, Decision
+from enose.model.live.status import Problem, Status
+
+
+class ScanClassifier:
+    """Classifies each scan on its own, so it has no baseline to learn, and a sleep between scans does not matter.
+
+    A scan with an invalid reading is passed over, and the second in a row is a fault.
+    """
+
+    def __init__(self, recipe: Recipe, classifier: Classifier, channels: Sequence[Channel]) -> None:
+        self._classifier, self._width = classifier, len(channels)
+        self._names = [source.channel.name for source in recipe.inputs]
+        self._to_levels = Levels(recipe.inputs, channels)
+        self.status: Status | None = None
+        self._time_s, self._after_invalid = -math.inf, False
+
+    def add(self, time_s: Floats | float, readings: Floats) -> list[Status]:
+        """Take in one scan, or times (n,) and readings (n, channels). Return the changes of status, in order."""
+        time_s, readings = np.atleast_1d(time_s), np.atleast_2d(readings)
+        if readings.shape != (len(time_s), self._width):
+            raise InputError(f"expected {len(time_s)} rows of {self._width} readings, not {readings.shape}")
+        changes = []
+        for now_s, raw, levels in zip(time_s.tolist(), readings, self._to_levels(readings), strict=True):
+            invalid, self._time_s = np.flatnonzero(~np.isfinite(levels)), now_s
+            if not len(invalid):
+                changes += self._report(_status(now_s, self._classifier.decide(levels)))
+            elif self._after_invalid:
+                missing = np.isnan(raw[self._to_levels.columns])
+                faults: dict[str, Problem] = {self._names[k]: "missing" if missing[k] else "railed" for k in invalid}
+                changes += self._report(Status(now_s, "fault", faults=faults))
+            self._after_invalid = bool(len(invalid))
+        return changes
+
+    def silence(self) -> list[Status]:
+        return self._report(Status(max(self._time_s, 0.0), "fault", faults=dict.fromkeys(self._names, "silent")))
+
+    def finish(self) -> list[Status]:
+        return []
+
+    def restart(self) -> None:
+        self._after_invalid = False
+
+    def mark_clean_air(self) -> list[Status]:
+        return []
+
+    def take_over(self, previous: Engine) -> None:
+        """Do nothing, since no scan depends on an earlier one."""
+
+    def _report(self, status: Status) -> list[Status]:
+        if self.status and _gist(status) == _gist(self.status):
+            return []
+        self.status = status
+        return [status]
+
+
+def _status(time_s: float, decision: Decision) -> Status:
+    if not decision.recognised:
+        return Status(time_s, "unrecognised", nearest=decision.label)
+    if is_clean_air(decision.label):
+        return Status(time_s, "clean-air")
+    return Status(time_s, "detected", decision.label, decision.confidence, decision.ppm)
+
+
+def _gist(status: Status) -> tuple[object, ...]:
+    return status.state, status.label, status.nearest, status.faults
