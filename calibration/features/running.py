@@ -9,6 +9,7 @@ from calibration.arrays import Floats
 TICK_SHARE = 0.77
 """A tick ends with the first sample that comes this share of `tick_s` after the last tick. So at one sample a tick,
 a jittery clock merges none."""
+SHORT_MEMORY = 0.25
 
 
 def in_ticks(time_s: Floats, levels: Floats, tick_s: float) -> tuple[Floats, Floats]:
@@ -30,25 +31,26 @@ def smell_features(drive: Floats) -> Floats:
 
 
 class RunningLevels:
-    """Features for data with no clean air: each level and, if `memory_s` is not 0, the level less its running mean.
+    """Features for data with no clean air: each level and, if `memory_s` is not 0, the level less two running means.
 
-    In the running mean a tick has the weight exp(-age / memory_s).
+    A tick has the weight exp(-age / memory) in a running mean. The memories are `memory_s` and `SHORT_MEMORY` of it.
     """
 
     def __init__(self, memory_s: float) -> None:
-        self._memory_s, self._time_s, self._weight = memory_s, -math.inf, 0.0
-        self._mean: Floats | float = 0.0
+        self._memories_s = memory_s * np.array([SHORT_MEMORY, 1.0])
+        self._time_s, self._weights, self._means = -math.inf, np.zeros(2), np.zeros(2)
 
     def add(self, time_s: float, levels: Floats) -> Floats:
-        """Take in one tick, and return the features (inputs, 1 or 2)."""
-        if not self._memory_s:
-            return levels[:, None]
-        self._weight = self._weight * math.exp((self._time_s - time_s) / self._memory_s) + 1
-        self._time_s, self._mean = time_s, self._mean + (levels - self._mean) / self._weight
-        return np.column_stack([levels, levels - self._mean])
+        """Take in one tick, and return the features (inputs, 1 or 3)."""
+        column = levels[:, None]
+        if not self._memories_s[1]:
+            return column
+        self._weights = self._weights * np.exp((self._time_s - time_s) / self._memories_s) + 1
+        self._time_s, self._means = time_s, self._means + (column - self._means) / self._weights
+        return np.hstack([column, column - self._means])
 
 
 def running_levels(time_s: Floats, levels: Floats, memory_s: float) -> Floats:
-    """Return the `RunningLevels` features (ticks, inputs, 1 or 2) of the ticks of one unbroken run."""
+    """Return the `RunningLevels` features (ticks, inputs, 1 or 3) of the ticks of one unbroken run."""
     running = RunningLevels(memory_s)
     return np.array([running.add(*tick) for tick in zip(time_s.tolist(), levels, strict=True)])

@@ -25,7 +25,8 @@ from enose.model.validation.splits import folds, thin
 TICK_REJECTIONS = 0.4
 """Of `false_rejections`. A stream is harder than the recordings, with its overlaps and short sniffs."""
 WORTH_WINDOWS = 0.05
-"""Windows are slower than ticks, so they must be right in this many more of the exposures."""
+"""Windows are slower than ticks, so they must be right in this many more of the exposures. Levels get no such
+advantage, since they drift."""
 MAX_REPLAYS = 400
 
 _Replays = list[dict[int, Outcome]]
@@ -97,7 +98,7 @@ class _LiveFit:
             np.mean([outcome.verdict == labels[row] for fold in by_fold for row, outcome in fold[kind].items()])
             for kind in (0, -1)
         )
-        return int(last > first + WORTH_WINDOWS)
+        return int(last > first + WORTH_WINDOWS * (self._fitter is self._smells))
 
     def _on_ticks(self, rows: Ints) -> FoldModel | None:
         live = self._fitter.fit(rows, final=False)

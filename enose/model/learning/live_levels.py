@@ -18,13 +18,15 @@ from enose.model.learning.fitting import fit_classifier
 from enose.model.learning.replay import unbroken_runs
 from enose.model.live.settings import SHORTEST_TICK_S, LiveSettings
 from enose.model.validation.examples import Examples
-from enose.model.validation.inner_folds import InnerFolds
+from enose.model.validation.inner_folds import InnerFolds, in_threads
 from enose.model.validation.splits import Split, folds
 from enose.model.validation.study import Study
-from enose.model.validation.tuning import Tuned, fit_and_predict, tune
+from enose.model.validation.tuning import MIN_GRID_GAIN, Tuned, fit_and_predict
 
-MEMORIES = (0.0, 1 / 32, 1 / 8)
+MEMORIES = (0.0, 1 / 8)
 """The candidates for `memory_s`, as shares of a usual run. A longer memory would tell the time since the start."""
+GRID = (Settings(1.0, 0.5), Settings(10.0, 0.3), Settings(100.0, 0.3), Settings(30.0, 1.0))
+"""It starts at a low C, since the ticks of one run are near copies of one another."""
 MAX_TICKS = 1500
 CHANGE_S = 5.0
 
@@ -33,7 +35,7 @@ class LevelTicks(NamedTuple):
     """A row for each tick that lies in an exposure."""
 
     features: list[Floats]
-    """For each memory, (ticks, inputs, 1 or 2)."""
+    """For each memory, (ticks, inputs, 1 or 3)."""
     exposures: Ints
     elapsed_s: Floats
     """Since the start of the run."""
@@ -102,7 +104,7 @@ class LevelFitter:
         present, labels = np.unique(examples.labels[ticks], return_inverse=True)
         if len(present) < 2:
             return None
-        memory, settings = tune(InnerFolds(examples, self.seed, ticks))
+        memory, settings = _tune(InnerFolds(examples, self.seed, ticks))
         classifier = fit_classifier(
             TrainingSet(examples.features(memory, ticks)[None], labels, examples.feature_owners(memory)),
             tuple(study.classes[k] for k in present),
@@ -125,3 +127,11 @@ class LevelFitter:
             known, new = self._sample(train)[::3], np.flatnonzero(np.isin(self._ticks.exposures, test))[::3]
             right.append(fit_and_predict(examples, Tuned(0, Settings(10.0, 10.0)), known, new) == examples.labels[new])
         return float(np.concatenate(right).mean())
+
+
+def _tune(inner: InnerFolds) -> Tuned:
+    """Return the first memory and setting that score nearly as well as any."""
+    scorers = [inner.scorer(memory) for memory in range(len(inner.examples.tables))]
+    options = [Tuned(memory, settings) for memory in range(len(scorers)) for settings in GRID]
+    scores = in_threads(lambda option: scorers[option.recipe].score(inner.sensors, option.settings).smoothed, options)
+    return next(option for option, score in zip(options, scores, strict=True) if score > max(scores) - MIN_GRID_GAIN)

@@ -138,9 +138,11 @@ class LiveClassifier(TickEngine):
         if self._window and (decision := self._window.add(time_s, levels)):
             self._settle_window(decision, time_s)
             if self._window.full:
+                # With no tracker, the first tick of a window is its baseline, unless that tick is a smell.
+                baseline = self._window.baseline if self._tracker or self._label is not None else levels
                 self._window = None
                 if self._tracker is None or self._live.evidence == "windows":
-                    self._open_window(time_s, self._tracker.baseline if self._tracker else levels).add(time_s, levels)
+                    self._open_window(time_s, baseline).add(time_s, levels)
         return self._status(time_s)
 
     def _track(self, tracker: AirTracker, now_s: float, levels: Floats, step_s: float) -> None:
@@ -223,7 +225,7 @@ class LiveClassifier(TickEngine):
             decision = unrecognised(decision) if self._window_residue > SPOILT * tracker.size else decision
             self._pattern = tracker.response / (tracker.size or 1.0)
             self._check.check_response(tracker, tracker.response, True)
-        self._evidence.settle(self._check.trusted(decision))
+        self._evidence.add(self._check.trusted(decision), 0.0, 1.0)
         self._verdict_s = now_s
 
     @property

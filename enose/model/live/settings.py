@@ -54,7 +54,7 @@ class LiveSettings(msgspec.Struct, frozen=True, kw_only=True):
             return False
         if self.classifier is None or self.evidence != "ticks":
             return self.classifier is None and self.evidence != "ticks"
-        width = inputs + 1 if self.air else inputs * (2 if self.memory_s else 1)
+        width = inputs + 1 if self.air else inputs * (3 if self.memory_s else 1)
         return self.classifier.width == width and {*self.classifier.classes} <= {*classes, OTHER}
 
 

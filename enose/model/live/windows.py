@@ -8,8 +8,8 @@ from calibration.arrays import Floats
 from calibration.features.extraction import Recipe, Window
 from enose.model.decision.classifier import Classifier, Decision
 
-LOOK_STEPS = 9
-"""A window that may give early verdicts gives one each time that this many more of its steps are full."""
+FIRST_LOOK = 7.5
+"""In steps. From then on, a window that may give early verdicts gives one at each step."""
 ENOUGH = 0.75
 """The share of its window that an exposure needs for a decision, when the stream ends first."""
 
@@ -19,8 +19,9 @@ class WindowJudge:
 
     def __init__(self, recipe: Recipe, classifier: Classifier, now_s: float, baseline: Floats, early: bool) -> None:
         self._window, self._classifier = Window(recipe, now_s, baseline), classifier
-        self._every_s = LOOK_STEPS * recipe.step_s if early else math.inf
-        self._look_s, self._enough_s = now_s + self._every_s, now_s + ENOUGH * recipe.window_s
+        self._step_s, self._enough_s = recipe.step_s, now_s + ENOUGH * recipe.window_s
+        self._look_s = now_s + FIRST_LOOK * recipe.step_s if early else math.inf
+        self.baseline = baseline
         self._time_s, self.full = now_s, False
 
     def add(self, time_s: float, levels: Floats) -> Decision | None:
@@ -29,7 +30,7 @@ class WindowJudge:
         self._time_s, self.full = time_s, time_s >= self._window.end_s
         if not self.full and time_s < self._look_s:
             return None
-        self._look_s = time_s + self._every_s
+        self._look_s += self._step_s
         return self._classifier.decide(self._window.features())
 
     def finish(self) -> Decision | None:
