@@ -24,6 +24,8 @@ class Recording:
     readings: Floats
     cut_from: str | None = None
     """The source of the continuous recording, if this is a part of one."""
+    epoch_s: float | None = None
+    """The Unix time at which `time_s` is 0, if a clock, a path or a manifest gives the date."""
 
     @property
     def origin(self) -> str:
@@ -51,6 +53,11 @@ class Exposure:
     @property
     def start_s(self) -> float:
         return float(self.recording.time_s[0]) if self.onset_s is None else self.onset_s
+
+    @property
+    def unix_s(self) -> float | None:
+        """When the exposure started, as closely as the files say; often only the day is known."""
+        return None if self.recording.epoch_s is None else self.recording.epoch_s + self.start_s
 
     @property
     def clean_air(self) -> slice:

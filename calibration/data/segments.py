@@ -54,6 +54,8 @@ def _windows(run: Exposure, window_s: float, count: int) -> list[Exposure]:
                 f"{run.source}+{time_s[start] - first_s:.10g}s",
                 np.r_[time_s[air], time_s[start:stop] - time_s[start] + first_s],
                 run.recording.readings[np.r_[air, start:stop]],
+                run.recording.origin,
+                run.recording.epoch_s and run.recording.epoch_s + time_s[start] - first_s,
             )
             windows.append(replace(run, recording=part, group=run.group or run.source, end_s=None))
     return windows

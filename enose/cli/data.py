@@ -1,11 +1,13 @@
 """The DATA argument and its options, as every analysis command takes them."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from enose.cli.options import Columns, names, option_arguments
+from enose.cli.options import Columns, option_arguments
 from enose.cli.terminal import Terminal
+from enose.errors import AmbiguousData, Choice
 
 if TYPE_CHECKING:
     from calibration.data.exposures import Dataset, Rejection
@@ -21,34 +23,46 @@ def load_data(
     columns: Columns,
     *,
     describe: bool = True,
-    find_onsets: bool = True,
-    tabular: bool | None = None,
-    assumed_hz: float = 1.0,
+    **reading: Any,
 ) -> "Dataset":
-    """Read DATA and, if asked to `describe` it, say what each column was taken for and what was guessed."""
+    """Read DATA and, if asked to `describe` it, say what each column was taken for and what was guessed.
+
+    On a terminal, the user is asked about data that can be read in several ways. `reading` goes to `read_data`.
+    """
     from enose.io.data import read_data
 
-    with terminal.progress() as progress:
-        dataset = read_data(
-            data,
-            device=device,
-            label_column=columns.label_column,
-            group_column=columns.group_column,
-            time_column=columns.time_column,
-            ignore=names(columns.ignore),
-            find_onsets=find_onsets,
-            tabular=tabular,
-            assumed_hz=assumed_hz,
-            progress=progress,
-        )
+    while True:
+        try:
+            with terminal.progress() as progress:
+                dataset = read_data(data, device=device, progress=progress, **columns.arguments(), **reading)
+            break
+        except AmbiguousData as doubt:
+            if not (sys.stdin and sys.stdin.isatty() and terminal.console.file.isatty()):
+                raise
+            vars(columns).update(_ask(terminal, doubt).options)
     if describe:
         _describe(terminal, dataset)
     return dataset
 
 
+def _ask(terminal: Terminal, doubt: AmbiguousData) -> Choice:
+    from rich.prompt import IntPrompt
+
+    terminal.say(f"Question: {doubt.question}", "bold")
+    numbers = [str(number + 1) for number in range(len(doubt.choices))]
+    for number, choice in zip(numbers, doubt.choices, strict=True):
+        terminal.say(f"  {number}. {choice}")
+    try:
+        answer = IntPrompt.ask("Which is right?", choices=numbers, console=terminal.console)
+    except EOFError:
+        raise doubt from None
+    terminal.say("Add that option next time, or keep it beside the data with `enose inspect --save`.")
+    return doubt.choices[answer - 1]
+
+
 def data_words(data: Sequence[Path], device: Path | None, columns: Columns) -> list[str]:
     """The same DATA and options, for the command that is suggested next."""
-    return [*map(str, data), *option_arguments({"device": device} | columns._asdict())]
+    return [*map(str, data), *option_arguments({"device": device} | vars(columns))]
 
 
 def _describe(terminal: Terminal, dataset: "Dataset") -> None:

@@ -21,6 +21,9 @@ def command(
     model: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Say which of this model's sensors have drifted or died.")
     ] = None,
+    save: Annotated[
+        bool, typer.Option("--save", help="Write what was understood as manifest.csv and device.toml beside the data.")
+    ] = False,
     device: options.Device = None,
     *,
     columns: options.Columns,
@@ -37,6 +40,7 @@ def command(
     from enose.errors import InputError
     from enose.inspection import inspect_data
     from enose.io.output import check_free
+    from enose.io.save_layout import save_layout
     from enose.model.model import Model, Reading
 
     terminal = Terminal(as_json)
@@ -53,6 +57,10 @@ def command(
     _show_signals(terminal, found)
     _show_health(terminal, found)
     _show_findings(terminal, found)
+    if save:
+        written = save_layout(data, force=force, device=device, **columns.arguments())
+        terminal.say(f"Wrote {' and '.join(map(str, written))}. The data now needs no options; edit what is wrong.")
+        reading = (data, None, options.Columns())
     if found.signals and plot:
         found.save_plot(plot, force=force)
         terminal.say(f"Wrote {plot}")

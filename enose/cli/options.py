@@ -2,9 +2,10 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import typer
 
@@ -26,15 +27,30 @@ Data = Annotated[list[Path], typer.Argument(metavar="DATA...", help="Folders or 
 TimeColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The column that holds the clock.")]
 
 
-class Columns(NamedTuple):
-    """The options that name columns of DATA."""
+@dataclass
+class Columns:
+    """The options that say how DATA is laid out. `load_data` adds the answers to any questions that it asks."""
 
+    pattern: Annotated[
+        str | None,
+        typer.Option(metavar="TEXT", help="Where paths hold the label and the group, such as '{group}/{label}_*'."),
+    ] = None
+    rows: Annotated[str | None, typer.Option(metavar="sample|exposure|sensor", help="What a row of a table is.")] = None
     label_column: Annotated[str | None, typer.Option(metavar="NAME", help="The column that holds the label.")] = None
     group_column: Annotated[
         str | None, typer.Option(metavar="NAME", help="The column that says what to hold out together.")
     ] = None
     time_column: TimeColumn = None
     ignore: Annotated[str | None, typer.Option(metavar="A,B", help="Columns that are not sensors.")] = None
+    drop_label: Annotated[list[str] | None, typer.Option(metavar="L", help="Leave a label out. It repeats.")] = None
+    rename_label: Annotated[
+        list[str] | None, typer.Option(metavar="OLD=NEW", help="Rename a label, or merge it with another. It repeats.")
+    ] = None
+
+    def arguments(self) -> dict[str, Any]:
+        """The same as arguments of `read_data`."""
+        renames = dict(pair.partition("=")[::2] for pair in self.rename_label or ())
+        return vars(self) | {"ignore": names(self.ignore), "drop_label": self.drop_label or (), "rename_label": renames}
 
 
 def with_columns(command: Callable[..., None]) -> Callable[..., None]:
@@ -44,7 +60,7 @@ def with_columns(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def gathering(**given: Any) -> None:
-        command(columns=Columns(*map(given.pop, Columns._fields)), **given)
+        command(columns=Columns(*(given.pop(field.name) for field in fields(Columns))), **given)
 
     gathering.__dict__["__signature__"] = inspect.Signature(offered)
     return gathering

@@ -1,13 +1,19 @@
 """DATA: what every analysis command takes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
 
 from calibration.data.exposures import Dataset
-from calibration.data.segments import STRETCH
 from enose.errors import InputError
-from enose.io.profile import load_profile
+from enose.io.options import DataOptions, Rows
+from enose.io.profile import PROFILE_NAME, load_profile
 from enose.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from enose.io.request import Request
 
 Data = Dataset | str | Path | Sequence[str | Path]
 
@@ -16,10 +22,16 @@ def read_data(
     paths: str | Path | Sequence[str | Path],
     *,
     device: str | Path | None = None,
+    pattern: str | None = None,
+    rows: Rows | None = None,
     label_column: str | None = None,
     group_column: str | None = None,
     time_column: str | None = None,
     ignore: Sequence[str] = (),
+    drop_label: Sequence[str] = (),
+    rename_label: Mapping[str, str] | None = None,
+    targets: Sequence[str] = (),
+    optional_targets: bool = False,
     find_onsets: bool = True,
     tabular: bool | None = None,
     assumed_hz: float = 1.0,
@@ -32,36 +44,50 @@ def read_data(
     Args:
         paths: A folder or file, or several.
         device: A device.toml. By default, the nearest one beside or above each file.
+        pattern: Where the end of each path holds the label and the group, such as "{group}/{label}_*".
+        rows: What a row of a table is: a "sample", an "exposure" or a "sensor".
         label_column: The column that holds the label, in a table or a manifest.
         group_column: The column that says what to hold out together, or "stretch" for stretches of time.
         time_column: The column that holds the clock.
         ignore: Columns that are not sensors.
+        drop_label: Labels whose exposures are left out.
+        rename_label: New names for labels. Two labels with one name become one class.
+        targets: Columns of numbers to predict. Each becomes a channel that is no sensor, and no label is needed.
+        optional_targets: Whether the data may lack them.
         find_onsets: If false, a recording with no marks is one exposure from its first sample.
         tabular: Whether a trained model expects a row for each exposure. None reads the data for training.
         assumed_hz: The sample rate of files with no clock and no `rate_hz`.
         progress: Called with the stage, the work done and the total.
+
+    Raises:
+        AmbiguousData: The data can be read in several ways. Its `choices` give the arguments that pick each.
     """
-    from enose.io.datasets.assemble import assemble  # pandas is slow to import
+    request = make_request(**locals())
+    from enose.io.datasets.assemble import assemble
+
+    return assemble(request)
+
+
+def make_request(
+    paths: str | Path | Sequence[str | Path], device: str | Path | None = None, **options: Any
+) -> "Request":
+    """The request for these arguments of `read_data`. The profile's `[data]` gives the options that they do not."""
     from enose.io.request import Request
 
     given = [Path(path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
     for path in given:
         if not path.exists():
             raise InputError(f"{path}: no such file or folder. Check the path.")
-    request = Request(
-        given=given,
-        device=load_profile(device) if device else None,
-        label_column=label_column,
-        group_column=None if group_column == STRETCH else group_column,
-        stretches=group_column == STRETCH,
-        time_column=time_column,
-        ignore=[ignore] if isinstance(ignore, str) else ignore,
-        find_onsets=find_onsets,
-        tabular=tabular,
-        assumed_hz=assumed_hz,
-        progress=progress,
-    )
-    return assemble(request)
+    for name in {"ignore", "drop_label", "targets"} & options.keys():
+        options[name] = (options[name],) if isinstance(options[name], str) else tuple(options[name])
+    said = {name: value for name in DataOptions.__struct_fields__ if (value := options.pop(name, None))}
+    request = Request(DataOptions(), load_profile(device) if device else None, given=given, **options)
+    saved = [request.profile_for(path / PROFILE_NAME if path.is_dir() else path).data for path in given[:1]]
+    try:
+        request.options = msgspec.convert(msgspec.to_builtins(saved[0] if saved else {}) | said, DataOptions)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{error}") from None
+    return request
 
 
 def why_unlabelled(dataset: Dataset) -> str:

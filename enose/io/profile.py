@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from calibration.data.channels import VOLTS_PER_UNIT, Channel, Circuit, Role
 from enose.errors import InputError
 from enose.io.limits import MAX_CHANNELS, MAX_SETTINGS_BYTES
+from enose.io.options import DataOptions
 from enose.io.output import write_file
 from enose.io.roles import guess_channel
 from enose.io.text import fold, keyword, read_utf8, tidy
@@ -37,6 +38,7 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     link: Link = Link()
     commands: Commands = Commands()
     layout: Layout = Layout()
+    data: DataOptions = DataOptions()
 
     def __post_init__(self) -> None:
         if self.version != VERSION:
@@ -92,7 +94,8 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
 
 def load_profile(path: str | Path) -> Profile:
     """Read and check the device.toml at `path`."""
-    return parse_profile(read_utf8(Path(path), MAX_SETTINGS_BYTES).decode(), str(path))
+    profile = parse_profile(read_utf8(Path(path), MAX_SETTINGS_BYTES).decode(), str(path))
+    return replace(profile, link=profile.link.relative_to(Path(path).parent))
 
 
 def parse_profile(text: str, source: str = PROFILE_NAME) -> Profile:
@@ -181,6 +184,7 @@ def profile_text(profile: Profile) -> str:
     elif not gas or not all(channel.gives_resistance for channel in gas):
         lines += ["", "# To get resistances from counts or volts, give each gas channel its unit and fill this in."]
         lines += [f"# {line}" for line in _section("[circuit]", _EXAMPLE_CIRCUIT, _CIRCUIT_HELP)[1:]]
+    lines += _section("[data]", profile.data, {})
     lines += _section("[link]", profile.link, {})
     lines += _section("[commands]", profile.commands, {})
     lines += _section("[layout]", profile.layout, HELP)

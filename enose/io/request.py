@@ -1,21 +1,28 @@
 """What a reader is asked for, and where it reports its guesses."""
 
-from collections.abc import Callable, Iterator, Sequence
+import os
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
+from calibration.data.channels import Channel
 from calibration.data.exposures import Rejection
-from enose.errors import InputError
+from calibration.data.segments import STRETCH
+from enose.errors import AmbiguousData, InputError
+from enose.io.options import DataOptions
 from enose.io.profile import PROFILE_NAME, Profile, load_profile
 from enose.io.tables.read import read_tables
 from enose.io.tables.table import Table
+from enose.io.text import fold
 from enose.io.threads import map_ahead
 from enose.io.walk import find_above
 from enose.progress import Progress, silent
 
 T = TypeVar("T")
 
+_NO_PROFILE = Profile()
 _THREADED_BYTES = 2**16
 """Over smaller files, threads only wait for one another."""
 
@@ -24,31 +31,49 @@ _THREADED_BYTES = 2**16
 class Request:
     """The options of one call of `read_data`, and the notes and rejections that it gathers."""
 
+    options: DataOptions
     device: Profile | None = None
-    label_column: str | None = None
-    group_column: str | None = None
-    time_column: str | None = None
-    ignore: Sequence[str] = ()
+    targets: Sequence[str] = ()
+    optional_targets: bool = False
     progress: Progress = silent
     given: Sequence[Path] = ()
     """The paths as the user named them."""
     find_onsets: bool = True
     tabular: bool | None = None
     assumed_hz: float = 1.0
-    stretches: bool = False
-    """Hold out stretches of time, even of one run."""
     files: Sequence[Path] = ()
     """All that lie under the given paths."""
     label_advice: str | None = None
     """How to give labels, if a table had none."""
     rejected: list[Rejection] = field(default_factory=list)
+    channel_votes: dict[Hashable, list[tuple[Channel, ...]]] = field(default_factory=dict)
+    """For each header, the channels that the first tables with it were found to have."""
+    renamed: set[str] = field(default_factory=set)
+    """The labels of `rename_label` that were met."""
     _sources: dict[str, list[str]] = field(default_factory=dict)
-    _profiles: dict[Path, Profile | None] = field(default_factory=dict)
+    _profiles: dict[str, Profile] = field(default_factory=dict)
+
+    @property
+    def stretches(self) -> bool:
+        """Whether to hold out stretches of time, even of one run."""
+        return self.options.group_column == STRETCH
+
+    @property
+    def group_column(self) -> str | None:
+        return None if self.stretches else self.options.group_column
 
     @property
     def for_training(self) -> bool:
         """False where the data is read for a trained model, which says what kind of table it wants."""
         return self.tabular is None
+
+    def rename(self, label: str) -> str:
+        """A label under the name that `rename_label` gives it."""
+        for old, new in self.options.rename_label.items():
+            if fold(old) == fold(label):
+                self.renamed.add(old)
+                return new
+        return label
 
     def note(self, text: str, source: str | None = None) -> None:
         """Record a guess or a repair. The same text about many files becomes one note."""
@@ -63,20 +88,21 @@ class Request:
         return tuple(f"{text}{where(sources)}." for text, sources in self._sources.items())
 
     def profile_for(self, file: Path) -> Profile:
-        """The profile that was given, or else the nearest beside or above the file."""
+        """The profile that was given, or else the nearest beside or above the file, or the DATA that holds it."""
         if self.device:
             return self.device
-        if file.parent not in self._profiles:
-            path = find_above(file.parent, [PROFILE_NAME])
-            if path and path not in self._profiles:
-                self._profiles[path] = load_profile(path)
+        if (key := os.path.dirname(file)) not in self._profiles:  # noqa: PTH120 - ten times as fast as Path.parent
+            folders = [file.parent, *(folder for folder in file.parents if folder in self.given)]
+            path = next(filter(None, (find_above(folder, [PROFILE_NAME]) for folder in folders)), None)
+            if path and str(path) not in self._profiles:
+                self._profiles[str(path)] = load_profile(path)
                 self.note(f"The channels are described by {path}")
-            self._profiles[file.parent] = self._profiles[path] if path else None
-        return self._profiles[file.parent] or Profile()
+            self._profiles[key] = self._profiles[str(path)] if path else _NO_PROFILE
+        return self._profiles[key]
 
     def read_tables(self, file: Path) -> list[Table]:
         """The tables in a file, in the encoding that its profile names."""
-        return read_tables(file, encoding=self.profile_for(file).encoding)
+        return read_tables(file, encoding=self.profile_for(file).encoding, transposed=self.options.rows == "sensor")
 
     def read_each(self, files: Sequence[Path], read: Callable[[Path], T]) -> Iterator[tuple[Path, T]]:
         """Each file with what `read` made of it, in order. One that cannot be read is reported, not fatal."""
@@ -87,8 +113,8 @@ class Request:
             except (InputError, OSError) as error:
                 return error
 
-        for folder_file in {file.parent: file for file in files}.values():
-            self.profile_for(folder_file)  # a faulty profile is fatal, not a reason to skip each file
+        for file in files:
+            self.profile_for(file)  # a faulty profile is fatal, not a reason to skip each file
         large = len(files) > 1 and files[0].is_file() and files[0].stat().st_size > _THREADED_BYTES
         results = map_ahead(attempt, files) if large else map(attempt, files)
         for done, (file, result) in enumerate(zip(files, results, strict=True)):
@@ -97,6 +123,16 @@ class Request:
                 self.skip(str(file), str(result))
             else:
                 yield file, result
+
+    @contextmanager
+    def skipping(self, source: str) -> Iterator[None]:
+        """Leave a table out if it proves unusable. A question is about all the data, so it is still raised."""
+        try:
+            yield
+        except AmbiguousData:
+            raise
+        except InputError as error:
+            self.skip(source, str(error))
 
     def skip(self, source: str, reason: str) -> None:
         """Record that a file was left out, and why."""

@@ -2,13 +2,14 @@
 
 import codecs
 import re
+import stat
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
 from enose.errors import InputError
-from enose.io.limits import MAX_FILE_BYTES, MAX_LINE_BYTES
+from enose.io.limits import MAX_LINE_BYTES
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030", "cp932")
 """A table has too few words to tell more encodings apart. The profile's `encoding` names any other."""
@@ -18,11 +19,17 @@ FORMULA = re.compile(r"'*(?:[=+\-@#%`]|//)")
 """How text starts that a spreadsheet would run, or a reader take for a comment. It is written after an apostrophe."""
 
 
-def check_size(path: Path, limit: int) -> None:
-    if not path.is_file():
-        raise InputError(f"{path} is not a file." if path.exists() else f"{path}: no such file. Check the path.")
-    if path.stat().st_size > limit:
+def check_size(path: Path, limit: int) -> int:
+    """The size of a file in bytes. Refuses what is larger than `limit`, or is no file."""
+    try:
+        status = path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError(f"{path}: no such file. Check the path.") from None
+    if not stat.S_ISREG(status.st_mode):
+        raise InputError(f"{path} is not a file.")
+    if status.st_size > limit:
         raise InputError(f"{path} is over {limit >> 20} MiB, the limit for this kind of file. Split it.")
+    return status.st_size
 
 
 def read_utf8(path: Path, limit: int) -> bytes:
@@ -33,7 +40,6 @@ def read_utf8(path: Path, limit: int) -> bytes:
 
 def read_blocks(path: Path, encoding: str | None = None) -> Iterator[bytes]:
     """The same in blocks of whole lines, for a table that may be large. Without an `encoding`, it is detected."""
-    check_size(path, MAX_FILE_BYTES)
     block = b""
     for chunk in _utf8_chunks(path, encoding):
         if end := block.rfind(b"\n") + 1:

@@ -6,7 +6,7 @@ import pytest
 
 from enose.errors import InputError
 from enose.io.data import read_data
-from tests.io.samples import column, groups, labels, recording, waves, write
+from tests.io.samples import column, groups, labels, noted, recording, waves, write
 
 
 def sample(values):
@@ -35,10 +35,13 @@ def test_a_document_may_be_one_long_line(tmp_path):
     assert len(column(dataset, "MQ2")) == 80_000
 
 
-def test_a_model_beside_tables_is_passed_over(tmp_path):
+def test_a_model_beside_tables_is_passed_over_by_name(tmp_path):
     write(tmp_path / "a.csv", recording())
-    write(tmp_path / "model.json", "{}")
-    assert read_data(tmp_path).rejected == ()
+    write(tmp_path / "model.json", '{"format":"enose-model"}')
+    write(tmp_path / "other.json", "{}")
+    dataset = read_data(tmp_path)
+    assert [r.name for r in dataset.rejected] == [str(tmp_path / "other.json")]
+    assert noted(dataset, "model.json")
 
 
 @pytest.mark.parametrize("text", ["{}", "[]", "[{}]", sample([[1]]), sample([]), '{"a":' * 100_000, "[" * 100_000])

@@ -131,8 +131,11 @@ def test_a_row_for_each_reading_of_each_sensor(tmp_path, order):
     dataset = read_frame(tmp_path, stacked)
     assert (labels(dataset), dataset.sensors) == (["tea", "wine"], ("MQ2", "MQ3"))
     assert column(dataset, "MQ3", 1).tolist() == wide.MQ3[10:].tolist()
+    lossy = read_frame(tmp_path, stacked.drop(index=[4, 26]))
+    np.testing.assert_array_equal(column(lossy, "MQ2"), wide.MQ2[:10].mask(wide.time_s == 4))
+    np.testing.assert_array_equal(column(lossy, "MQ3"), wide.MQ3[:10].mask(wide.time_s == 6))
     with pytest.raises(InputError, match="cannot be lined up"):
-        read_frame(tmp_path, stacked.drop(index=4))
+        read_frame(tmp_path, stacked.drop(index=4, columns="time_s"))
 
 
 def test_air_that_is_not_between_the_smells_is_a_class(tmp_path):

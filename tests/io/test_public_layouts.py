@@ -96,5 +96,5 @@ def test_real_data_sets(name, exposures, sensors, classes, group_count):
 def test_dynamic_mixtures_has_no_classes_and_says_why():
     dataset = read_data(public_data("dynamic-mixtures"))
     assert (labels(dataset), len(dataset.sensors)) == ([None], 16)
-    assert "set concentrations over time (co_ppm, ethylene_ppm)" in why_unlabelled(dataset)
+    assert "set concentrations (co_ppm, ethylene_ppm)" in why_unlabelled(dataset)
     assert np.diff(dataset.exposures[0].recording.time_s).max() == 0.5

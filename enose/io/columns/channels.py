@@ -27,10 +27,24 @@ _REASONS = {
 _STEPPED_CONCENTRATION, _STEPPED_SET_POINT = 0.05, 0.01
 """The share of rows in which a column that is set, and not measured, may change."""
 _ROWS_TO_TELL = 20
+_VOTERS = 5
+_LARGEST_READING = 1e9
+"""A column that rises evenly above this is a second clock, and no sensor."""
 
 
 def channels_of(table: Table, profile: Profile, request: Request, reserved: Collection[int]) -> tuple[Channel, ...]:
-    """A channel for each column. Options overrule the profile, and the profile overrules names and values."""
+    """A channel for each column. Tables with one header are read alike, as most of the first few of them are."""
+    header = (table.names, id(profile), *reserved, *((c.unit, c.numbers is None) for c in table.columns))
+    votes = request.channel_votes.setdefault(header, [])
+    if len(votes) < _VOTERS:
+        votes.append(_find_channels(table, profile, request, reserved))
+        if len(votes) == _VOTERS:
+            votes.append(max(votes, key=votes.count))
+    return votes[-1]
+
+
+def _find_channels(table: Table, profile: Profile, request: Request, reserved: Collection[int]) -> tuple[Channel, ...]:
+    """Options overrule the profile, and the profile overrules names and values."""
     try:
         channels = list(profile.channels_for(table.names if table.named else None, len(table.names)))
     except InputError as error:
@@ -53,7 +67,9 @@ def channels_of(table: Table, profile: Profile, request: Request, reserved: Coll
             column, role = table.columns[index], found.by_name[channel.name]
             if column.numbers is None:
                 role = "time" if is_written_time(table, index) else "ignore"
-            elif role == "gas" or (table.named and not column.name):
+            elif not column.name and all(other.name for other in table.columns if other is not column) and table.named:
+                role = "sequence" if samples[channel.name].whole else role  # a saved index
+            elif role == "gas":
                 role = _role_by_values(table, index, samples[channel.name], bool(found.clock)) or role
             if role != "gas" and channel.role == "gas" and (column.numbers is not None or names_a_sensor(channel.name)):
                 request.note(f"{channel.name} is not used as a sensor: {_REASONS[role]}", table.source)
@@ -72,11 +88,13 @@ def channels_of(table: Table, profile: Profile, request: Request, reserved: Coll
     def index_of(name: str) -> int | None:
         return next((i for i, channel in enumerate(channels) if channel.name == name), table.index_of(name))
 
-    roles: dict[int | None, Role] = dict.fromkeys([*reserved, *map(index_of, request.ignore)], "ignore")
-    if request.time_column:
+    roles: dict[int | None, Role] = dict.fromkeys(
+        [*reserved, *map(index_of, (*request.options.ignore, *request.targets))], "ignore"
+    )
+    if request.options.time_column:
         roles |= {index: "ignore" for index, channel in enumerate(channels) if channel.role == "time"}
-        clock = index_of(request.time_column)
-        roles[table.find(request.time_column) if clock is None else clock] = "time"
+        clock = index_of(request.options.time_column)
+        roles[table.find(request.options.time_column) if clock is None else clock] = "time"
     return tuple(replace(channel, role=roles[i]) if i in roles else channel for i, channel in enumerate(channels))
 
 
@@ -91,13 +109,11 @@ def _role_by_values(table: Table, index: int, sample: ColumnSample, has_clock: b
     name, values = table.columns[index].name, table.numbers(index)
     if names_a_sensor(name) or (names_a_gas(name) and not re.search("(?i)pp[mb]", name)):
         return None
-    if table.named and not name and sample.whole:
-        return "sequence"  # a saved index
     if len(values) < _ROWS_TO_TELL:
         return None
     if sample.counts or (np.ptp(values) == len(values) - 1 and (np.diff(np.sort(values)) == 1).all()):
         return "sequence"
-    if sample.keeps_time and not has_clock:
+    if sample.keeps_time and (not has_clock or values[0] > _LARGEST_READING):
         return "time"
     changes = np.count_nonzero(np.diff(values)) / len(values)
     if changes < _STEPPED_CONCENTRATION and re.search(r"(?i)pp[mb]|conc", name):

@@ -1,4 +1,4 @@
-"""The names, as keywords, of the columns that describe a row and hold no reading."""
+"""The names, as keywords, of the columns that describe a row, and the spelling of a time of day."""
 
 # In order of preference, where a table has several.
 LABEL_NAMES = (
@@ -22,3 +22,5 @@ PHASE_NAMES = ("phase", "stage", "state")
 SENSOR_KEY_NAMES = ("sensor", "sensorname", "sensorid", "channel", "entityid", "field", "variable")
 VALUE_NAMES = ("value", "reading", "state")
 CONCENTRATION_NAMES = ("concentrationppm", "concppm", "ppm", "concentration", "conc", "浓度")
+
+TIME_OF_DAY = r"(\d+):(\d\d)(?::(\d\d))?(?:[.,:](\d+))?(?: ?([AaPp])\.?[Mm]\.?)?"

@@ -1,51 +1,132 @@
 """Tables with a row for each reading of each sensor (`time,sensor,value`), as databases export them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from calibration.arrays import Floats, Ints
 from enose.errors import InputError
+from enose.io.columns.clock import is_clock, read_clock
 from enose.io.columns.headings import SENSOR_KEY_NAMES, VALUE_NAMES
-from enose.io.limits import MAX_CHANNELS
+from enose.io.limits import MAX_CHANNELS, MAX_FILE_BYTES
 from enose.io.roles import guess_channel
-from enose.io.tables.table import Table, make_table
+from enose.io.tables.table import Column, Table, factorize, make_table
+from enose.io.text import keyword
+from firmware_bridge.schema.names import kind_of
+
+_QUERY_COLUMNS = ("", "result", "table", "_start", "_stop")
+"""In InfluxDB's annotated CSV, these describe the query."""
+_SLOWER = 1.5
+"""A sensor that reports so many times less often than the fastest keeps its value between its readings."""
 
 
 def to_wide(table: Table) -> Table:
-    """The table with a column for each sensor. Unchanged if no column names the sensor of each row."""
-    key = table.first_of(SENSOR_KEY_NAMES)
-    if key is None:
+    """The table with a column for each sensor, joined by time. Unchanged if no column names the sensor of each row."""
+    if table.grid is not None and table.first_of(SENSOR_KEY_NAMES) is None:
         return table
-    codes, sensors = table.columns[key].factorize()
+    if {"result", "table", "_time"} <= set(table.names):
+        table = _remade(table, [column for column in table.columns if column.name not in _QUERY_COLUMNS])
     value = table.first_of(VALUE_NAMES)
-    in_turn = np.array_equal(codes, np.arange(len(codes)) % len(sensors))
-    if not 1 < len(sensors) <= len(table) / 2 or (value is None and not in_turn):
+    value = value if value is not None and table.is_numeric(value) else None
+    if (key := table.first_of(SENSOR_KEY_NAMES)) is None:
         return table
-    counts = np.bincount(codes)
-    if not in_turn and np.ptp(counts):
-        raise InputError(
-            f"{table.source} has a row for each reading of each {table.names[key]!r}, but {counts.min()} of one and "
-            f"{counts.max()} of another, so they cannot be lined up. Export it with a column for each sensor."
-        )
-    turns = np.array([np.flatnonzero(codes == code)[: counts.min()] for code in range(len(sensors))])
+    keys = [key] if value is None else _varying_keys(table) or [key]
+    codes, sensors = factorize(np.array(["_".join(row) for row in zip(*map(table.texts, keys), strict=True)], object))
+    in_turn = len(sensors) > 1 and np.array_equal(codes, np.arange(len(codes)) % len(sensors))
+    if len(sensors) > len(table) / 2 or (value is None and not _are_sensors(table, key, codes, in_turn)):
+        return table
+    if len(sensors) > MAX_CHANNELS:
+        raise InputError(f"{table.source} names {len(sensors)} sensors; the limit is {MAX_CHANNELS}. Export fewer.")
+    own_rows = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    shared, rows = _joined(table, own_rows, on_change=value is not None and keyword(table.names[value]) == "state")
 
     def is_reading(index: int) -> bool:
         numbers, role = table.columns[index].numbers, guess_channel(table.names[index]).role
-        return index != key and role == "gas" and numbers is not None and bool((np.ptp(numbers[turns], 0) > 0).any())
+        return index not in keys and role == "gas" and numbers is not None and bool(np.ptp(numbers[rows], 0).any())
 
     readings = list(filter(is_reading, range(len(table.names)))) if value is None else [value]
-    if not readings:
+    if not 0 < len(readings) * len(sensors) <= MAX_CHANNELS:
         return table
-    if (width := len(readings) * len(sensors)) > MAX_CHANNELS:
-        raise InputError(
-            f"{table.source} has a row for each {table.names[key]!r}, and side by side they make {width} columns; "
-            f"the limit is {MAX_CHANNELS}. Save it with a row for each sample and a column for each sensor."
-        )
-    columns = [column.take(turns[0]) for index, column in enumerate(table.columns) if index not in (key, *readings)]
-    for sensor, rows in zip(sensors, turns, strict=True):
+    columns = [column.take(shared) for index, column in enumerate(table.columns) if index not in (*keys, *readings)]
+    for sensor, own in zip(sensors, rows, strict=True):
         name = f"S{sensor}" if sensor.isdecimal() else sensor
         for index in readings:
-            own = name if len(readings) == 1 else f"{name}_{table.names[index]}"
-            columns.append(replace(table.columns[index].take(rows), name=own))
-    note = f"Each {table.names[key]!r} has its own rows, which were put side by side"
-    return replace(make_table(table.source, columns, [*table.notes, note]), sheet=table.sheet)
+            if np.isfinite(numbers := np.where(own < 0, np.nan, table.numbers(index)[own])).any():
+                title = name if len(readings) == 1 else f"{name}_{table.names[index]}"
+                columns.append(Column(title, numbers, unit=table.columns[index].unit))
+    return _remade(table, columns, f"Each {table.names[keys[-1]]!r} has its own rows, which were put side by side")
+
+
+def _remade(table: Table, columns: Sequence[Column], *notes: str) -> Table:
+    return replace(make_table(table.source, columns, [*table.notes, *notes]), sheet=table.sheet)
+
+
+def _varying_keys(table: Table) -> list[int]:
+    """The columns that together name a row's sensor: its field, and any device or measurement if there are several."""
+
+    def names_it(index: int) -> bool:
+        name = table.names[index]
+        names_source = keyword(name) in ("measurement", "topic") or kind_of(name) == "device"
+        return keyword(name) in SENSOR_KEY_NAMES or (names_source and not table.is_numeric(index) and name != "id")
+
+    keys: list[int] = []
+    for index in sorted(
+        filter(names_it, range(len(table.names))), key=lambda i: keyword(table.names[i]) not in SENSOR_KEY_NAMES
+    ):
+        before, after = (set(zip(*map(table.texts, own), strict=True)) for own in (keys, [index, *keys]))
+        if len(after) > max(len(before), 1):
+            keys.insert(0, index)
+    return keys
+
+
+def _are_sensors(table: Table, key: int, codes: Ints, in_turn: bool) -> bool:
+    """Whether a column's values name sensors that take turns, in a table with no column called `value`."""
+    return in_turn or (any(is_clock(table, i) for i in range(len(table.names))) and (np.diff(codes) != 0).mean() > 0.9)
+
+
+def _joined(table: Table, own_rows: list[Ints], on_change: bool) -> tuple[Ints, Ints]:
+    """For each moment, a row that gives its time and label, and each sensor's row (-1 if it has none then)."""
+    clocks = (
+        read_clock(table, i, None if not table.is_numeric(i) else "s")
+        for i in range(len(table.names))
+        if is_clock(table, i)
+    )
+    ticks = max((clock.seconds for clock in clocks), key=lambda t: len(np.unique(t)), default=None)
+    if ticks is not None:
+        timed = [own[np.argsort(ticks[own], kind="stable")][: np.isfinite(ticks[own]).sum()] for own in own_rows]
+        if all(len(own) and (np.diff(ticks[own]) == 0).sum() <= len(own) / 10 for own in timed):
+            return _joined_by_time(table.source, ticks, timed, on_change)
+    if len(set(map(len, own_rows))) == 1:  # there is no clock, or it is coarse or starts again with each exposure
+        rows = np.array(own_rows)
+        if ticks is None or not (np.ptp(ticks[rows], 0) > np.abs(np.diff(np.unique(ticks))).min(initial=np.inf)).any():
+            return rows[0], rows
+    raise InputError(
+        f"{table.source} has a row for each reading, but the sensors' rows differ in number or in time, and no clock "
+        "tells them all apart, so they cannot be lined up. Export it with a column for each sensor."
+    )
+
+
+def _joined_by_time(source: str, ticks: Floats, own_rows: list[Ints], on_change: bool) -> tuple[Ints, Ints]:
+    """Readings within half a sampling period make one moment. If they are logged only `on_change`, each holds."""
+    periods = [float(np.median(np.diff(ticks[own]))) if len(own) > 1 else np.inf for own in own_rows]
+    reach = min(periods) / 2
+    shared = max(own_rows, key=len)
+    for own in own_rows:
+        apart = np.abs(ticks[shared[_nearest(ticks[shared], ticks[own])]] - ticks[own]) > 1.2 * reach
+        shared = np.concatenate([shared, own[apart]])
+        shared = shared[np.argsort(ticks[shared], kind="stable")]
+    if 8 * len(shared) * len(own_rows) > MAX_FILE_BYTES:
+        raise InputError(
+            f"{source} would have {len(shared):,} rows of {len(own_rows)} sensors, over the limit. Split it."
+        )
+    rows = np.full((len(own_rows), len(shared)), -1)
+    for target, own, period in zip(rows, own_rows, periods, strict=True):
+        target[_nearest(ticks[shared], ticks[own])] = own
+        if on_change or period > _SLOWER * min(periods):
+            target[:] = target[np.maximum.accumulate(np.where(target < 0, 0, np.arange(len(target))))]
+    return shared, rows
+
+
+def _nearest(moments: Floats, ticks: Floats) -> Ints:
+    return np.searchsorted((moments[1:] + moments[:-1]) / 2, ticks)

@@ -14,6 +14,7 @@ from enose.io.request import Request
 from enose.io.roles import guess_channel
 from enose.io.tables.table import Table
 from enose.io.text import fold, keyword
+from enose.shell import command_line
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,14 @@ class MetadataColumns:
     aside: tuple[int, ...] = ()
     """Others that may give the label away."""
 
+    def without_label(self) -> "MetadataColumns":
+        """The same where the label comes from elsewhere. Its column may still name the phases of an exposure."""
+        return (
+            self
+            if self.label is None
+            else replace(self, label=None, phase=self.label if self.phase is None else self.phase)
+        )
+
     @property
     def indices(self) -> set[int]:
         meta = (self.label, self.group, self.exposure, self.phase, self.concentration, *self.aside)
@@ -37,13 +46,23 @@ def find_metadata(table: Table, profile: Profile, request: Request, guess_label:
 
     With `guess_label`, a column of a few repeated words will do for the label, whatever its name.
     """
-    options = (*request.ignore, request.time_column, request.label_column, request.group_column)
+    said = request.options
+    options = (*said.ignore, *request.targets, said.time_column, said.label_column, request.group_column)
     described = [channel.name for channel in profile.channels if channel.role != "ignore" and table.named]
     taken = {table.index_of(name) for name in (*options, *described) if name}
+    guess_label = guess_label and not request.targets
     meta = _named_metadata(table, taken, request, guess_label)
-    for what, index in (("label", meta.label), ("group", meta.group)):
-        if index is not None:
-            request.note(f"The {what} is the column {table.names[index]!r}")
+    if request.targets:
+        return table, replace(meta, label=None, aside=() if meta.label is None else (meta.label,))
+    if meta.group is not None:
+        request.note(f"The group is the column {table.names[meta.group]!r}")
+    if meta.label is not None and _holds_measurements(table, meta.label):
+        name = table.names[meta.label]
+        request.label_advice = (
+            f"The column {name!r} holds many different numbers, not classes. "
+            f"Predict them with `enose train {command_line(['--target', name])}`."
+        )
+        return table, replace(meta, label=None, aside=(meta.label,))
     label = meta.label
     flags = one_hot(table, taken | {label}) if guess_label or label is not None else []
     if label is None:
@@ -58,7 +77,8 @@ def find_metadata(table: Table, profile: Profile, request: Request, guess_label:
     if others := settings(table, starts_of(table, meta), label, taken | meta.indices):
         request.note(
             "Not used, as they seem to describe the sample and could give its label away: "
-            f"{', '.join(table.names[index] for index in others)}. If one is a sensor, list it in a device.toml"
+            f"{', '.join(table.names[index] for index in others)}. "
+            'If one is a sensor, run `enose inspect --save` and give it the role "gas" in device.toml'
         )
     return table, replace(meta, aside=(*flags, *others))
 
@@ -72,10 +92,20 @@ def _named_metadata(table: Table, taken: set[int | None], request: Request, gues
     def worded(index: int) -> bool:
         return not table.is_numeric(index)
 
+    def no_sensor(index: int) -> bool:
+        """Devices call a reading `odor`, so numbers under such a name must be codes from 0 or 1."""
+        if worded(index) or guess_channel(table.names[index]).role != "gas":
+            return True
+        return guess_label and could_be_label(table, index) and float(np.nanmax(table.numbers(index))) <= MOST_CODES
+
     def classes(index: int) -> bool:
         return worded(index) and could_be_label(table, index)
 
-    label = table.find(request.label_column) if request.label_column else take(headings.LABEL_NAMES)
+    label = (
+        table.find(request.options.label_column)
+        if request.options.label_column
+        else take(headings.LABEL_NAMES, no_sensor)
+    )
     if label is None:
         label = take(headings.TEXT_LABEL_NAMES[:2], worded)
     if label is None and guess_label:
@@ -90,6 +120,14 @@ def _named_metadata(table: Table, taken: set[int | None], request: Request, gues
         candidates = list(filter(classes, free))
         label = candidates[0] if len(candidates) == 1 else None
     return MetadataColumns(label, group, exposure, phase, concentration)
+
+
+def _holds_measurements(table: Table, index: int) -> bool:
+    """Whether a column holds many numbers that are fractions or hardly repeat, unlike the codes of classes."""
+    if (numbers := table.columns[index].numbers) is None:
+        return False
+    distinct = np.unique(numbers[np.isfinite(numbers)])
+    return len(distinct) > MOST_CODES and bool((distinct % 1).any() or 3 * len(distinct) > len(table))
 
 
 def could_be_label(table: Table, index: int) -> bool:

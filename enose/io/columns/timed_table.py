@@ -1,7 +1,7 @@
 """From a table to readings: what each column is, and when each row was taken."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,15 +9,20 @@ import numpy as np
 from calibration.arrays import Floats, Ints
 from calibration.data.channels import Channel
 from calibration.data.exposures import Recording
-from enose.errors import InputError
+from enose.errors import AmbiguousData, Choice, InputError
 from enose.io.columns.channels import channels_of
-from enose.io.columns.clock import Clock, best_clock, make_monotonic, read_clock
+from enose.io.columns.clock import DAY_S, Clock, best_clock, make_monotonic, read_clock
 from enose.io.profile import Profile
 from enose.io.request import Request
 from enose.io.tables.table import Column, Table
 from firmware_bridge.schema.clock import AmbiguousClock
 from firmware_bridge.schema.missing import MISSING_CODES, is_missing_code
 from firmware_bridge.schema.units import time_unit
+
+_FEWEST_SAMPLES = 16
+"""Fewer columns are no recording that lies on its side."""
+_SHUFFLED = 0.35
+"""If a clock goes back at this share of its steps, the rows are not in order of time."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +36,17 @@ class TimedTable:
     rate_hz: float | None
     file_rows: Ints | None = None
     """Where each row stood in the file, if they had to be sorted."""
+    start_s: float = np.nan
+
+    def started_at(self, unix_s: float | None) -> "TimedTable":
+        """The same, with the date that its path or its manifest gives."""
+        return self if unix_s is None else replace(self, start_s=unix_s)
+
+    def unix_s(self) -> Floats:
+        """When each row was taken, as closely as is known: else its day or the table's start, or else NaN."""
+        if self.clock and self.clock.dated:
+            return self.clock.seconds
+        return np.full(len(self.table), self.start_s) if self.days is None else DAY_S * self.days
 
     @cached_property
     def readings(self) -> Floats:
@@ -42,22 +58,29 @@ class TimedTable:
 
     def recording(self, request: Request, rows: slice = slice(None), source: str | None = None) -> Recording:
         readings = self.readings[rows]
+        start_s = self.start_s if self.days is None else DAY_S * float(self.days[rows][0])
         if self.clock and np.isfinite(self.clock.seconds[rows]).any():
             time_s, repairs = make_monotonic(self.clock.seconds[rows])
-            time_s = time_s - time_s[0] if self.clock.dated else time_s
+            if self.clock.dated:
+                start_s, time_s = float(time_s[0]), time_s - time_s[0]
         else:
             time_s = np.arange(len(readings)) / (self.rate_hz or request.assumed_hz)
             guess = f"With no clock and no rate_hz in a device.toml, {request.assumed_hz:.3g} Hz was assumed"
             repairs = [] if self.rate_hz else [guess]
         for text in repairs + ["The rows were sorted by time"] * (self.file_rows is not None):
             request.note(text, self.table.source)
-        return Recording(source or self.table.source, time_s, readings)
+        return Recording(
+            source or self.table.source, time_s, readings, None, start_s - time_s[0] if start_s == start_s else None
+        )
 
 
 def describe(table: Table, profile: Profile, request: Request, reserved: Collection[int] = ()) -> TimedTable:
     """Find the channels and the clock of a table. `reserved` columns hold labels and the like."""
+    if not request.options.rows and not reserved and not request.tabular:
+        _check_orientation(table)
     channels = channels_of(table, profile, request, reserved)
-    measured = (index for index, channel in enumerate(channels) if channel.role not in ("time", "sequence", "ignore"))
+    targets = set(map(table.index_of, request.targets))
+    measured = (i for i, c in enumerate(channels) if c.role not in ("time", "sequence", "ignore") or i in targets)
     table, notes = without_missing_codes(table, measured)
     for text in (*table.notes, *notes):
         request.note(text, table.source)
@@ -77,6 +100,24 @@ def describe(table: Table, profile: Profile, request: Request, reserved: Collect
         table, chosen = table.take(order), Clock(chosen.seconds[order], chosen.dated)
         return TimedTable(table, channels, chosen, None if days is None else days[order], profile.rate_hz, order)
     return TimedTable(table, channels, chosen, days, profile.rate_hz)
+
+
+def _check_orientation(table: Table) -> None:
+    """Ask about a wide table with no names whose values are more alike along its rows than down its columns."""
+    if not 1 < len(table) < len(table.names) or any(column.name[:1].isalpha() for column in table.columns[1:]):
+        return
+    values = np.array([column.numbers for column in table.columns if column.numbers is not None])
+    if len(values) > max(len(table), _FEWEST_SAMPLES) and np.isfinite(values[:2]).all():
+        along, down = (np.nanmedian(np.abs(np.diff(values, axis=axis))) for axis in (0, 1))
+        if along < down:
+            width, rows = len(values), len(table)
+            outcomes = {
+                "sensor": f"{rows} sensors and {width} samples",
+                "sample": f"{width} sensors and {rows} samples",
+                "exposure": f"{rows} exposures of {width} features",
+            }
+            choices = [Choice(outcome, {"rows": kind}) for kind, outcome in outcomes.items()]
+            raise AmbiguousData(f"{table.source} is wider than it is long, so its rows may be the sensors.", choices)
 
 
 def _clocks(table: Table, channels: Sequence[Channel], profile: Profile) -> list[Clock]:
@@ -114,4 +155,4 @@ def without_missing_codes(table: Table, indices: Iterable[int]) -> tuple[Table, 
 def _is_out_of_order(seconds: Floats) -> bool:
     """Newest first, or shuffled. A clock that restarts with each exposure is not."""
     back = np.count_nonzero(seconds[1:] < seconds[:-1])
-    return bool(back > max(0.35 * len(seconds), 1)) and len(np.unique(seconds)) > len(seconds) / 2
+    return bool(back > max(_SHUFFLED * len(seconds), 1)) and len(np.unique(seconds)) > len(seconds) / 2

@@ -2,14 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
+import numpy as np
+
+from calibration.data.channels import Channel
 from calibration.data.exposures import Dataset
+from calibration.wording import listed
 from enose.errors import InputError
+from enose.io.columns.headings import CONCENTRATION_NAMES
 from enose.io.datasets.grouping import with_stretches, without_useless_groups
-from enose.io.datasets.merge import merge
-from enose.io.exposures.segmentation import mark_onsets
+from enose.io.datasets.merge import merge, relabelled
+from enose.io.exposures.segmentation import mark_onsets, with_values
 from enose.io.layouts import bosch, drift, home_activity, plain_tables, with_manifest
+from enose.io.profile import PROFILE_NAME
 from enose.io.request import Request
 from enose.io.text import keyword
 from enose.io.walk import files_under
@@ -21,7 +28,11 @@ LAYOUTS = (with_manifest, home_activity, drift, bosch, plain_tables)
 
 def assemble(request: Request) -> Dataset:
     given = request.given
-    request.files = files = list({file.absolute(): file for path in given for file in files_under(path)}.values())
+    request.files = files = (
+        files_under(given[0])
+        if len(given) == 1
+        else list({f.absolute(): f for p in given for f in files_under(p)}.values())
+    )
     parts: list[Dataset] = []
     for layout in LAYOUTS:
         if claimed := layout.claim(files, request):
@@ -30,10 +41,13 @@ def assemble(request: Request) -> Dataset:
             files = [file for file in files if file not in taken]
     if not parts:
         raise InputError(_why_nothing(given, files, request))
-    dataset = merge(parts, request)
-    _check_ignored(dataset, request)
+    for file in files:
+        if file.name.lower() != PROFILE_NAME and file.suffix.lower() not in (".bmelabelinfo", ".bmeconfig"):
+            request.note("Files of other kinds were not read", str(file))
+    dataset = relabelled(merge(parts, request), request)
+    dataset = _with_targets(_without_ignored(dataset, request), request)
     dataset = without_useless_groups(dataset, request)
-    dataset = mark_onsets(dataset, request) if request.find_onsets else dataset
+    dataset = mark_onsets(dataset, request) if request.find_onsets and not request.targets else dataset
     dataset = with_stretches(dataset, request)
     _note_fallbacks(dataset, request)
     return replace(dataset, notes=request.notes, rejected=tuple(request.rejected), label_advice=request.label_advice)
@@ -50,16 +64,43 @@ def _why_nothing(given: Sequence[Path], others: Sequence[Path], request: Request
     )
 
 
-def _check_ignored(dataset: Dataset, request: Request) -> None:
-    """A misspelt name would leave its column among the sensors."""
-    names = [channel.name for channel in dataset.channels]
-    known = {*map(keyword, names), *map(str, range(1, len(names) + 1))}
-    for name in request.ignore:
-        if keyword(name) not in known:
-            raise InputError(f"there is no column {name!r} to ignore. The columns are {', '.join(names)}.")
+def _without_ignored(dataset: Dataset, request: Request) -> Dataset:
+    """The data set without the columns or sensors in `ignore`. A misspelt name would leave one among the sensors."""
+    for name in request.options.ignore:
+        found = [c.name for c in dataset.channels if keyword(name) in (keyword(c.name), keyword(c.owner))]
+        if not found and not (name.isdecimal() and 0 < int(name) <= len(dataset.channels)):
+            names = listed([channel.name for channel in dataset.channels], 64)
+            raise InputError(f"there is no column {name!r} to ignore. The columns are {names}.")
+        dataset = dataset.without_channels(found)
+    return dataset
+
+
+def _with_targets(dataset: Dataset, request: Request) -> Dataset:
+    """The data set with a channel of the role `ignore` for each target, under the name that was asked for."""
+    for name in request.targets:
+        channels, ppm = list(dataset.channels), [e.concentration_ppm for e in dataset.exposures]
+        index = next((i for i, channel in enumerate(channels) if keyword(channel.name) == keyword(name)), None)
+        if index is not None:
+            channels[index] = Channel(name=name, role="ignore")
+            dataset = replace(dataset, channels=tuple(channels))
+        elif keyword(name) in CONCENTRATION_NAMES and set(ppm) != {None}:
+            dataset = with_values(dataset, name, [np.nan if value is None else value for value in ppm])
+        elif not request.optional_targets:
+            numeric = map(np.any, np.isfinite(dataset.exposures[0].recording.readings.T))
+            others = [c.name for c in sorted(compress(channels, numeric), key=lambda c: c.role != "ignore")]
+            names = listed(["concentration_ppm"] * (set(ppm) != {None}) + others, 24)
+            raise InputError(f"there is no column {name!r} to predict. Give --target one of {names}.")
+    return dataset
 
 
 def _note_fallbacks(dataset: Dataset, request: Request) -> None:
+    if (
+        request.label_advice
+        and request.for_training
+        and not request.targets
+        and not any(e.label for e in dataset.exposures)
+    ):
+        request.note(f"There are no labels. {request.label_advice.rstrip('.')}")
     if unnamed := [c for i, c in enumerate(dataset.channels) if c.role == "gas" and c.name == column_placeholder(i)]:
         request.note(
             f"{len(unnamed)} columns with no name were taken for gas sensors. Leave out any that is a temperature, "

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from calibration.data.exposures import Dataset
 from calibration.data.segments import MIN_WINDOWS, group_by_stretch, split_into_windows
+from enose.io.exposures.path_labels import can_hold_out
 from enose.io.request import Request
 
 _INCIDENTAL_GROUPS = ("day", "batch", "sheet", "file", "folder")
@@ -13,14 +14,17 @@ _INCIDENTAL_GROUPS = ("day", "batch", "sheet", "file", "folder")
 
 def without_useless_groups(dataset: Dataset, request: Request) -> Dataset:
     """Drop the groups that the reader proposed if holding one out would leave a label with no training data."""
-    name, pairs = dataset.group_name, Counter((e.label, e.group) for e in dataset.exposures if e.label is not None)
-    if name not in _INCIDENTAL_GROUPS or request.group_column:
+    name, labels = dataset.group_name, [e.label for e in dataset.exposures]
+    if (
+        name not in _INCIDENTAL_GROUPS
+        or request.group_column
+        or request.targets
+        or not any(e.group for e in dataset.exposures)
+    ):
         return dataset
-    spread = Counter(label for label, _ in pairs)
-    confined = sum(count for (label, _), count in pairs.items() if spread[label] == 1)
-    if confined <= pairs.total() / 10:
+    if can_hold_out(labels, (e.group for e in dataset.exposures)):
         return dataset
-    if len(spread) > 1:
+    if len(set(labels) - {None}) > 1:
         request.note(
             f"Not every label occurs in more than one {name}, so none can be held out whole. "
             f"The accuracy says nothing about another {name}"

@@ -10,6 +10,7 @@ import numpy as np
 from calibration.data.channels import Channel
 from calibration.data.exposures import Dataset, Exposure
 from calibration.data.levels import ResistanceConverter
+from calibration.wording import counted, listed
 from enose.errors import InputError
 from enose.io.limits import MAX_CHANNELS, MAX_CLASSES
 from enose.io.request import Request
@@ -39,6 +40,33 @@ def merge(parts: Sequence[Dataset], request: Request) -> Dataset:
         tabular=parts[0].tabular,
         group_name=group_names.pop() if len(group_names) == 1 else "group",
     )
+
+
+def relabelled(dataset: Dataset, request: Request) -> Dataset:
+    """The data set after `rename_label`, and then without the labels of `drop_label`, under either name."""
+    options = request.options
+    if not options.rename_label and not options.drop_label:
+        return dataset
+    names = {label: request.rename(label) for label in {e.label for e in dataset.exposures} if label}
+    spelled = {fold(new): new for new in (*names, *options.rename_label.values())}
+    unknown = [old for old in options.rename_label if old not in request.renamed]
+    if (
+        unknown := unknown + [label for label in options.drop_label if fold(label) not in spelled]
+    ) and request.for_training:
+        raise InputError(
+            f"there is no label {unknown[0]!r} to rename or drop. The labels are {listed(sorted(names), 32)}."
+        )
+    gone = {old for old, new in names.items() if {fold(old), fold(new)} & set(map(fold, options.drop_label))}
+    kept = [
+        replace(e, label=spelled[fold(names[e.label])]) if e.label else e
+        for e in dataset.exposures
+        if e.label not in gone
+    ]
+    if not kept:
+        raise InputError("--drop-label leaves no exposure. Drop fewer labels.")
+    for label, count in Counter(e.label for e in dataset.exposures if e.label in gone).items():
+        request.note(f"The label {label!r} was dropped, with its {counted(count, 'exposure')}")
+    return replace(dataset, exposures=tuple(kept))
 
 
 def _keys(channels: Sequence[Channel]) -> list[str]:

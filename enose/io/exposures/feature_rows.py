@@ -1,47 +1,85 @@
-"""One table that holds many exposures: whether it is a time series, and the case of one row for each."""
+"""What a row of a table is, and the case of one row for each exposure."""
+
+from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
 from calibration.arrays import Bools, Floats
 from calibration.data.exposures import Exposure, Recording
-from enose.errors import InputError
+from enose.errors import AmbiguousData, Choice, InputError
 from enose.io.columns.metadata import MetadataColumns, starts_of, texts_of
 from enose.io.columns.timed_table import TimedTable
+from enose.io.exposures.path_labels import describe_labels
 from enose.io.limits import MAX_EXPOSURES
 from enose.io.request import Request
 from enose.io.tables.table import Table
 
+_ROWS_JUDGED = 5000
+_SHORTEST_RUN = 4
+"""If the label changes more often than every so many rows, they are no time series."""
+_LONG_RUN = 50
+"""Fewer smooth rows of one label may be exposures in order of concentration."""
 _MOST_RAW_CHANNELS = 100
 """A wider table with no clock holds features."""
+_JITTER, _EVEN_STEPS = 0.2, 0.6
+"""A clock is regular if that share of its steps lie so near the median."""
+_ROUGH, _SMOOTH = 0.3, 0.5
+"""Between these values of `_smoothness`, the rows could be either."""
+_STEADY = 0.01
+"""Samples of a steady signal agree so closely from row to row; separate sniffs do not."""
 _AT_ONCE = np.zeros(1)
 
 
-def is_time_series(timed: TimedTable, meta: MetadataColumns, expected: bool | None) -> bool:
-    """Whether rows are samples, not exposures. A regular clock decides; then what is `expected`; then smoothness."""
-    table = timed.table
-    starts = starts_of(table, meta)
-    if starts.mean() > 0.25 and (meta.label is not None or len(table) == 1):
+def are_time_series(tables: Sequence[tuple[TimedTable, MetadataColumns]], named: bool, request: Request) -> bool:
+    """Whether rows are samples, not exposures; asks if the tables do not show it. `named` files have a label each."""
+    if request.options.rows:
+        return request.options.rows != "exposure"
+    votes = Counter(len(t.table) > 1 if named else _is_time_series(t, meta, request) for t, meta in tables)
+    if votes[None] <= max(votes[True], votes[False]):
+        return votes[True] >= votes[False]
+    rows = [label for timed, meta in tables for label in texts_of(timed.table, meta.label)]
+    runs = [label for t, meta in tables for label in texts_of(t.table, meta.label)[starts_of(t.table, meta)]]
+
+    def outcome(labels: list[str]) -> str:
+        return f"{len(labels)} exposures" + (f"; {describe_labels(labels)}" if any(labels) else "")
+
+    raise AmbiguousData(
+        f"{tables[0][0].table.source} has no clock, and a row could be a whole exposure or one sample of a recording.",
+        [Choice(outcome(rows), {"rows": "exposure"}), Choice(outcome(runs), {"rows": "sample"})],
+    )
+
+
+def _is_time_series(timed: TimedTable, meta: MetadataColumns, request: Request) -> bool | None:
+    """A regular clock decides; then a trained model; then whether neighbouring rows are alike. None in doubt."""
+    table, starts = timed.table, starts_of(timed.table, meta)
+    if starts.mean() > 1 / _SHORTEST_RUN and (meta.label is not None or len(table) == 1):
         return False
     if timed.clock:
-        steps = np.diff(timed.clock.seconds[:5000])
+        steps = np.diff(timed.clock.seconds[:_ROWS_JUDGED])
         steps = steps[steps > 0]
-        if len(steps) and (np.abs(steps / np.median(steps) - 1) < 0.2).mean() > 0.6:
+        if len(steps) and (np.abs(steps / np.median(steps) - 1) < _JITTER).mean() > _EVEN_STEPS:
             return True
     elif timed.rate_hz:
         return True
-    if expected is not None:
-        return expected
+    if request.tabular is not None:
+        return not request.tabular
     if any(channel.sensor for channel in timed.channels) or len(timed.channels) > _MOST_RAW_CHANNELS:
         return False
-    rows = slice(0, 5000)
-    readings = timed.readings[rows][:, [channel.role == "gas" for channel in timed.channels]]
-    return _smoothness(readings, starts[rows]) > 0.4 or _is_steady(readings, starts[rows])
+    readings = timed.readings[:_ROWS_JUDGED, [channel.role == "gas" for channel in timed.channels]]
+    smoothness, long_runs = _smoothness(readings, starts[:_ROWS_JUDGED]), starts.mean() <= 1 / _LONG_RUN
+    if long_runs and _is_steady(readings, starts[:_ROWS_JUDGED]):
+        return True
+    if smoothness < _ROUGH or (meta.label is None and not request.targets):
+        return smoothness >= _ROUGH
+    labels = texts_of(table, meta.label)[starts]
+    recurring = len(set(labels)) < len(labels)
+    return True if smoothness > _SMOOTH and (long_runs or recurring or timed.clock) else None
 
 
 def _is_steady(readings: Floats, starts: Bools) -> bool:
-    """Whether long runs agree from row to row within a percent, as samples do and separate sniffs do not."""
     steps, sizes = (np.nansum(np.abs(rows)[~starts[1:]], axis=0) for rows in (np.diff(readings, axis=0), readings[1:]))
-    return bool(starts.mean() <= 1 / 50 and (steps < 0.01 * sizes).mean() > 0.5)
+    return bool((steps < _STEADY * sizes).mean() > 0.5)
 
 
 def _smoothness(readings: Floats, starts: Bools) -> float:
@@ -68,7 +106,7 @@ def check_count(table: Table, exposures: int) -> None:
     if exposures > MAX_EXPOSURES:
         raise InputError(
             f"{table.source} would give {exposures:,} exposures; the limit is {MAX_EXPOSURES:,}. "
-            "If it is a time series, name its clock with --time-column and its label with --label-column."
+            "If it is a time series, add --rows sample, and name its label with --label-column."
         )
 
 
@@ -82,15 +120,23 @@ def row_exposures(timed: TimedTable, meta: MetadataColumns, request: Request) ->
             request.note(f"Rows with the same {table.names[meta.exposure]!r} are held out together")
             groups = ids
     labels, doses = texts_of(table, meta.label), concentrations_of(table, meta)
+    moments = np.broadcast_to(timed.unix_s(), len(table))
     if timed.file_rows is not None:
-        readings, labels, groups, doses = (v[np.argsort(timed.file_rows)] for v in (readings, labels, groups, doses))
-    described = zip(labels, groups, doses.tolist(), strict=True)
+        order = np.argsort(timed.file_rows)
+        readings, labels, groups, doses, moments = (v[order] for v in (readings, labels, groups, doses, moments))
+    described = zip(labels, groups, doses.tolist(), moments.tolist(), strict=True)
     return [
         Exposure(
-            Recording(f"{table.source}#{row + 1}", _AT_ONCE, readings[row : row + 1]),
+            Recording(
+                f"{table.source}#{row + 1}",
+                _AT_ONCE,
+                readings[row : row + 1],
+                None,
+                moment if moment == moment else None,
+            ),
             label or None,
             group or None,
             concentration_ppm=ppm if ppm >= 0 else None,
         )
-        for row, (label, group, ppm) in enumerate(described)
+        for row, (label, group, ppm, moment) in enumerate(described)
     ]

@@ -1,80 +1,244 @@
-"""Labels and groups from the names of folders, files and sheets."""
+"""Labels and groups from the names of folders, files and sheets: by `--pattern`, or by the one reading that fits."""
 
+import os
 import re
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
-from enose.io.text import fold
+from calibration.wording import counted, listed
+from enose.errors import AmbiguousData, Choice, InputError
+from enose.io.exposures.path_words import OCCASION, SESSION, SPLIT, TOKEN, find_date, undated, words_of
+from enose.io.options import match_path
+from enose.io.request import Request
+from enose.io.text import fold, keyword
 
-_OCCASION = re.compile(
-    r"(?i)(day|batch|session|week|month|run|trial|rep|round|board|device|unit|bottle|sample|subject|exp)[\W_]*\d+"
-    r"|\d{4}[-_.]?\d\d[-_.]?\d\d.*|\d\d?[-_.]\d\d?[-_.]\d{2,4}"
-)
+Texts = Sequence[str | None]
+"""One for each path."""
+
 _SEGMENT = re.compile(r"(.+)\.s\d+\.(?:.*\.)?json$")
 """Edge Impulse names the windows that it cuts from one recording `NAME.s1`, `NAME.s2` and so on."""
-_SPLIT = re.compile(r"(?i)(.*[\W_])?(train(ing)?|test(ing)?|val(id|idation)?)([\W_]?(set|data))?")
+_MOST = 0.9
+"""The share of the files for which a rule must hold; the rest may be strays."""
 
 
-@dataclass(frozen=True)
-class PathLabel:
+class PathLabel(NamedTuple):
     label: str | None
     group: str | None
-    group_name: str = "folder"
+    group_name: str
+    unix_s: float | None
 
 
-def labels_from_paths(paths: Mapping[str, Path], *, for_training: bool) -> dict[str, PathLabel]:
-    """The label is a folder, or else the words in which the file names differ.
+class _Reading(NamedTuple):
+    labels: Texts
+    others: Sequence[str] = ()
+    """The words beside the label in each name, where they make a group."""
 
-    One file for each label counts only `for_training`: files to classify may be called anything.
+
+def can_hold_out(labels: Iterable[str | None], groups: Iterable[str | None]) -> bool:
+    """Whether most exposures have a label that occurs in several groups."""
+    pairs = Counter(pair for pair in zip(labels, groups, strict=True) if pair[0] is not None)
+    spread = Counter(label for label, _ in pairs)
+    return sum(count for (label, _), count in pairs.items() if spread[label] > 1) >= _MOST * pairs.total()
+
+
+class PathTree:
+    """The paths of a data set's files, and the ways in which they can be read as labels."""
+
+    def __init__(self, paths: Sequence[Path], request: Request, *, use_names: bool = True) -> None:
+        self.paths, self.request = paths, request
+        parents = [os.path.dirname(path) for path in paths]  # noqa: PTH120 - ten times as fast as Path.parent
+        whole = {parent: Path(os.path.abspath(parent)).parts for parent in set(parents)}  # noqa: PTH100 - no links
+        shared = len(os.path.commonprefix(list(whole.values())))  # noqa: RUF071 - of tuples, so part by part
+        own = {parent: tuple(p for p in parts[shared:] if not SPLIT.fullmatch(p)) for parent, parts in whole.items()}
+        self.folders = [own[parent] for parent in parents]
+        """Those in which the paths differ, less `train` and `test`."""
+        self.stems = [path.stem for path in paths]
+        self.readings = [] if request.options.pattern else self._folder_readings()
+        self.labels_in_folders = bool(self.readings) or "{label}" in (request.options.pattern or "")
+        if use_names and not self.labels_in_folders:
+            self.readings = _word_readings(self.stems, self.folders, lone=request.for_training)
+        elif use_names and self.readings:
+            self.readings += _word_readings(self.stems, self.folders, lone=False)
+        self.readings = list({_partition(r.labels): r for r in reversed(self.readings)}.values())[::-1]
+
+    def labels(self, *, needed: bool = True) -> list[PathLabel | None]:
+        """What each path says; None if it does not fit the pattern. If labels are `needed`, doubt is asked about."""
+        pattern = self.request.options.pattern
+        if len(self.readings) > 1 and needed:
+            raise AmbiguousData(f"paths such as {self.paths[0]} can be read in several ways.", self.choices())
+        found = self._matches(pattern, self.readings[0].labels if self.readings else [None] * len(self.paths))
+        if not any(found):
+            raise InputError(
+                f"no file fits the pattern {pattern!r}. It is matched against the end of each path, such as "
+                f"{self.paths[0]}; a * stands for any text within one name."
+            )
+        return found
+
+    def choices(self) -> list[Choice]:
+        """Each reading as a `--pattern`, with what that pattern gives."""
+        choices = []
+        for reading in self.readings:
+            pattern = self._pattern_for(reading)
+            found = [own for own in self._matches(pattern, reading.labels) if own]
+            labels, groups = [own.label for own in found], [own.group for own in found]
+            held = sorted({*filter(None, groups)}) if can_hold_out(labels, groups) else []
+            outcome = describe_labels(labels) + (f"; {counted(len(held), 'group')}: {listed(held, 4)}" if held else "")
+            missed = len(self.paths) - len(found)
+            choices.append(Choice(outcome + (f"; {missed} files do not fit" if missed else ""), {"pattern": pattern}))
+        return choices
+
+    def _folder_readings(self) -> list[_Reading]:
+        """One for each level of folders that names no occasion, and only numbers those above it."""
+        kinds = {}
+        for parts in set(self.folders):
+            names = [name for name in map(undated, parts) if not OCCASION.fullmatch(name)]
+            kinds[parts] = [name for name in names if not name.isdigit()] or names
+        levels: list[Texts] = []
+        inside = sum(bool(kinds[parts]) for parts in self.folders)
+        for depth in range(max(map(len, kinds.values()), default=0)):
+            labels = [kinds[parts][depth] if depth < len(kinds[parts]) else None for parts in self.folders]
+            distinct = {fold(label) for label in set(labels) if label}
+            numbered = len({re.sub(r"[\d.]+", "", name) for name in distinct}) == 1
+            if len(distinct) > 1 and sum(map(bool, labels)) >= _MOST * inside and not (numbered and levels):
+                levels.append(labels)
+        if len(levels) == 2 and len(self.request.given) == len(set(levels[0])):
+            repeated = (keyword(a or "") in keyword(b) for a, b in zip(levels[1], self.stems, strict=True))
+            levels = levels[1:] if sum(repeated) >= _MOST * inside else levels  # DATA folders with label folders
+        readings = [_Reading(labels) for labels in levels]
+        for level in levels:  # coffee_1 and coffee_2 may be two labels, or two sessions of one
+            merged = _word_readings([label or "" for label in level], [()] * len(level), lone=True)[:1]
+            readings += [r for r in merged if 2 * len(set(r.labels)) <= len(set(level))]
+        return readings
+
+    def _matches(self, pattern: str | None, labels: Texts) -> list[PathLabel | None]:
+        matches = [match_path(pattern, path.absolute()) if pattern else (None, None) for path in self.paths]
+        if "{label}" in (pattern or ""):
+            labels = [match and match[0] for match in matches]
+        dates = [
+            find_date(stem) or find_date("/".join(parts)) for stem, parts in zip(self.stems, self.folders, strict=True)
+        ]
+        if "{group}" in (pattern or ""):
+            name, groups = "group", [match and match[1] for match in matches]
+        else:
+            found = self._groupings(labels, [date and date.day for date in dates])
+            name, groups = min(found, key=lambda own: (not any(own[1]), not can_hold_out(labels, own[1])))
+        return [
+            match and PathLabel(label, group, name, date and date.unix_s)
+            for match, label, group, date in zip(matches, labels, groups, dates, strict=True)
+        ]
+
+    def _groupings(self, labels: Texts, days: list[str | None]) -> Iterator[tuple[str, list[str | None]]]:
+        """What could be held out together, best first."""
+        wholes = [
+            _SEGMENT.match(path.name) if stem.count(".") else None
+            for path, stem in zip(self.paths, self.stems, strict=True)
+        ]
+        if any(wholes):
+            yield (
+                "recording",
+                [f"{label}/{w[1] if w else s}" for label, w, s in zip(labels, wholes, self.stems, strict=True)],
+            )
+        pairs = list(zip(self.folders, labels, strict=True))
+        by_folder = {pair: _folder_group(*pair) for pair in set(pairs)}
+        yield "folder", [by_folder[pair] for pair in pairs]
+        if all(map(SESSION.search, self.stems)):
+            yield "session", [" ".join(SESSION.findall(stem)) for stem in self.stems]
+        if all(days):
+            yield "day", days
+
+    def _pattern_for(self, reading: _Reading) -> str:
+        """The first of a few likely patterns that gives the most files their label."""
+        some = range(0, len(self.paths), len(self.paths) // 500 + 1)
+        examples = {reading.labels[i]: i for i in some if reading.labels[i]}
+        patterns = [
+            pattern
+            for label, i in list(examples.items())[:4]
+            for pattern in _patterns(self.paths[i].absolute(), str(label), reading.others[i] if reading.others else "")
+        ]
+
+        def hits(pattern: str) -> int:
+            found = (match_path(pattern, self.paths[i].absolute()) or (None,) for i in some)
+            return sum(
+                keyword(f[0] or "") == keyword(reading.labels[i] or "") for f, i in zip(found, some, strict=True)
+            )
+
+        return max(dict.fromkeys(patterns), key=hits, default="{label}")
+
+
+def describe_labels(labels: Iterable[str | None]) -> str:
+    """Such as `2 labels: tea (4), wine (5)`."""
+    counts = Counter(filter(None, labels))
+    return f"{counted(len(counts), 'label')}: {listed([f'{label} ({n})' for label, n in counts.items()], 6)}"
+
+
+def _partition(labels: Texts) -> tuple[int, ...]:
+    """Equal for two readings that sort the files alike, whatever they call them."""
+    seen: dict[str, int] = {}
+    codes = {label: seen.setdefault(fold(label or ""), len(seen)) for label in dict.fromkeys(labels)}
+    return tuple(map(codes.__getitem__, labels))
+
+
+def _folder_group(parts: Sequence[str], label: str | None) -> str | None:
+    """The folders other than the label's. Below it, `bottle 1` belongs to that label, but `day 1` to all."""
+    rest = [part for part in parts if keyword(undated(part)) != keyword(label or "") or not label]
+    rest = [part for part in rest if label or OCCASION.fullmatch(undated(part)) or len(parts) == 1]
+    nested = rest and rest[0] != parts[0] and not re.match(r"(?i)\w*day|batch|session|week|\d", rest[0])
+    return "/".join(parts if nested else rest) or None
+
+
+def _word_readings(names: Sequence[str], folders: Sequence[tuple[str, ...]], *, lone: bool) -> list[_Reading]:
+    """Labels from the words in which the names differ, other than those of their own folders.
+
+    With `lone`, a word that names only one file will do. In `tea.5f3a`, the label ends at the dot.
     """
-    path_labels = labels_from_folders(paths)
-    if not any(path_label.label for path_label in path_labels.values()):
-        labels = _labels_from_names({source: path.stem for source, path in paths.items()}, lone=for_training)
-        path_labels = {
-            source: replace(path_label, label=labels.get(source)) for source, path_label in path_labels.items()
-        }
-    wholes = {source: match[1] for source, path in paths.items() if (match := _SEGMENT.match(path.name))}
-    if wholes:
-        return {s: PathLabel(n.label, f"{n.label}/{wholes.get(s, s)}", "recording") for s, n in path_labels.items()}
-    return path_labels
-
-
-def labels_from_folders(paths: Mapping[str, Path]) -> dict[str, PathLabel]:
-    """The label is the folder, among those in which the paths differ, that names neither an occasion nor a split."""
-    folders = {source: path.absolute().parent.parts for source, path in paths.items()}
-    distinct = set(folders.values())
-    shared = next((i for i, level in enumerate(zip(*distinct, strict=False)) if len(set(level)) > 1), None)
-    shared = min(map(len, distinct), default=0) if shared is None else shared
-    own = {folder: [part for part in folder[shared:] if not _SPLIT.fullmatch(part)] for folder in distinct}
-    kinds = {folder: [part for part in parts if not _OCCASION.fullmatch(part)] for folder, parts in own.items()}
-    kinds = {folder: [part for part in parts if not part.isdigit()] or parts for folder, parts in kinds.items()}
-    # In wine/bottle_a and beer/bottle_b the outer folder is the label; in monday/wine and friday/wine the inner.
-    inner = Counter(fold(parts[-1]) for parts in kinds.values() if len(parts) > 1)
-    level = -1 if len(inner) > 1 and inner.total() >= 1.5 * len(inner) else 0
-    path_labels = {}
-    for folder, parts in own.items():
-        label = kinds[folder][level] if kinds[folder] else None
-        rest = [part for part in parts if part != label]
-        nested = bool(rest) and label == parts[0] and not re.match(r"(?i)day|batch|session|week|\d", rest[0])
-        path_labels[folder] = PathLabel(label, "/".join(parts if nested else rest) or None)
-    return {source: path_labels[folder] for source, folder in folders.items()}
-
-
-def _labels_from_names(names: Mapping[str, str], lone: bool) -> dict[str, str]:
-    """`coffee_1` and `tea.5f3a`, if that gives several labels. With `lone`, a single file's word will do."""
-    before_dot = {source: name.partition(".")[0] for source, name in names.items()}
-    for stems, singly in ((names, False), (before_dot, lone), (names, lone)):
-        words = {source: re.findall(r"[^\W\d_]+(?:\d[^\W\d_]+)*", stem) for source, stem in stems.items()}
-        everywhere = set.intersection(*(set(map(fold, own)) for own in words.values())) if words else set()
-        labels = {source: " ".join(w for w in own if fold(w) not in everywhere) for source, own in words.items()}
-        counts = Counter(map(fold, labels.values()))
-        single = [label for label, count in counts.items() if count == 1]
-        if len(counts) > 1 and "" not in counts and all(singly and _is_a_word(label) for label in single):
-            return labels
-    return {}
+    known = {parts: {fold(token) for part in parts for token in TOKEN.findall(part)} for parts in set(folders)}
+    before_dot = [re.split(r"(?<!\d)\.|\.(?!\d)", name)[0] if "." in name else name for name in names]
+    for texts in [names] if before_dot == names else [before_dot, names]:
+        words = words_of(texts)
+        everywhere = set.intersection(*({fold(word.letters) for word in own} for own in words.values()))
+        differing = [
+            [w for w in words[text] if fold(w.letters) not in everywhere and fold(w.written) not in known[parts]]
+            for text, parts in zip(texts, folders, strict=True)
+        ]
+        labels = [" ".join(word.letters for word in own) for own in differing]
+        counts = Counter(map(fold, labels))
+        singles = [label for label in labels if counts[fold(label)] == 1]
+        if len(counts) < 2 or "" in counts or not all(lone and _is_a_word(label) for label in singles):
+            continue
+        if any(known.values()) and not any(map(_is_a_word, set(labels))):
+            continue  # a.csv and b.csv in each folder
+        readings = [_Reading(labels)]
+        written = [" ".join(word.written for word in own) for own in differing]
+        if min(Counter(written).values()) > 1:  # the digits of gas1_1 and gas1_2 do not only count the files
+            readings.insert(0, _Reading(written))
+        if len(set(map(len, differing))) == 1:
+            columns = [[word.letters for word in column] for column in zip(*differing, strict=True)]
+            if all(len(set(map(fold, column))) < len(counts) for column in columns):  # kitchen_tea, cellar_tea, ...
+                readings += [_Reading(column, labels) for column in columns]
+        return readings
+    return []
 
 
 def _is_a_word(label: str) -> bool:
-    return label.isalpha() and len(label.encode()) > 2 and not _SPLIT.fullmatch(label)
+    return len(label.encode()) > 2 - label.isupper() and not SPLIT.fullmatch(label)
+
+
+def _patterns(path: Path, label: str, others: str) -> Iterator[str]:
+    """Patterns that may find this label in this path, with its `others` words as the group."""
+    roles = {fold(word): "{group}" for word in others.split()} | {fold(w): "{label}" for w in TOKEN.findall(label)}
+
+    def wildcard(token: re.Match[str]) -> str:
+        letters = fold(token[0].rstrip("0123456789"))
+        return roles.get(fold(token[0])) or (roles[letters] + "{number}" if letters in roles else "*")
+
+    for depth, name in enumerate([path.stem, *reversed(path.parent.parts)]):
+        template = TOKEN.sub(wildcard, re.sub("[{}*]", "x", name))
+        if "{label}" in template:
+            head, _, tail = template.rpartition("}")
+            head = re.sub(r"\*(?:\W\*|_\*){3,}", "*", head + "}")
+            heads = (re.sub(r"\{label\}(?:[\W_]+\{label\})+", "{label}", head), head)
+            tails = (tail[0] + "*", tail[0] + "{number}*") if tail else ("",)
+            yield from (start + end + "/*" * depth for start, end in product(heads, tails))

@@ -1,34 +1,32 @@
 """Cutting recordings into exposures, at given marks or at onsets that are found."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from calibration.data.channels import Channel
 from calibration.data.exposures import Dataset, Exposure, Recording
 from calibration.data.levels import Levels
 from calibration.features.onset_fit import find_exposures
 from calibration.features.recipes import choose_inputs
+from enose.io.manifest import Entry
 from enose.io.request import Request
 
 _PROBES = 12
+"""So many recordings are tried before all are."""
+_RESPONDING = 0.5
+"""The share of the recordings that must show a response for any to get an onset."""
 
 
-@dataclass(frozen=True)
-class Mark:
-    label: str | None
-    group: str | None = None
-    onset_s: float | None = None
-    end_s: float | None = None
-    concentration_ppm: float | None = None
-
-
-def cut(recording: Recording, marks: Sequence[Mark]) -> list[Exposure]:
+def cut(recording: Recording, marks: Sequence[Entry]) -> list[Exposure]:
     """An exposure for each mark, in order of time.
 
     Of the clean air between two, the first half is the recovery of one and the second the baseline of the next.
     """
     time_s = recording.time_s
+    if len(marks) <= 1:
+        return [Exposure(recording, m.label, m.group, m.onset_s, m.end_s, m.concentration_ppm) for m in marks]
     marks = sorted(marks, key=lambda mark: -np.inf if mark.onset_s is None else mark.onset_s)
     onsets = [time_s[0] if mark.onset_s is None else mark.onset_s for mark in marks]
     exposures, start_s = [], -np.inf
@@ -39,11 +37,20 @@ def cut(recording: Recording, marks: Sequence[Mark]) -> list[Exposure]:
         stop_s = max(last_s, (last_s + next_s) / 2)
         first = min(int(time_s.searchsorted(start_s, side="right")), int(time_s.searchsorted(onset_s)), len(time_s) - 1)
         rows = slice(first, max(int(time_s.searchsorted(stop_s, side="right")), first + 1))
-        source = recording.source if len(marks) == 1 else f"{recording.source}@{onset_s:.10g}s"
-        part = Recording(source, time_s[rows], recording.readings[rows], recording.origin)
+        source = f"{recording.source}@{onset_s:.10g}s"
+        part = Recording(source, time_s[rows], recording.readings[rows], recording.origin, recording.epoch_s)
         exposures.append(Exposure(part, mark.label, mark.group, mark.onset_s, end_s, mark.concentration_ppm))
         start_s = max(start_s, stop_s)
     return exposures
+
+
+def with_values(dataset: Dataset, name: str, values: Sequence[float]) -> Dataset:
+    """The data set with one more channel, which is no sensor and holds one value for each exposure."""
+    exposures = []
+    for exposure, value in zip(dataset.exposures, values, strict=True):
+        readings = np.pad(exposure.recording.readings, ((0, 0), (0, 1)), constant_values=value)
+        exposures.append(replace(exposure, recording=replace(exposure.recording, readings=readings)))
+    return replace(dataset, channels=(*dataset.channels, Channel(name=name, role="ignore")), exposures=tuple(exposures))
 
 
 def mark_onsets(dataset: Dataset, request: Request) -> Dataset:
@@ -63,7 +70,9 @@ def mark_onsets(dataset: Dataset, request: Request) -> Dataset:
             request.progress("Finding onsets", done, len(tried))
             if exposure not in spans:
                 spans[exposure] = find_exposures(exposure.recording.time_s, levels(exposure.recording.readings))
-        if sum(map(bool, spans.values())) < len(spans) * (0.25 if len(spans) < len(unmarked) else 0.5):
+        if sum(map(bool, spans.values())) < len(spans) * (
+            _RESPONDING / 2 if len(spans) < len(unmarked) else _RESPONDING
+        ):
             return dataset
     delay_s = float(np.median([found[0][0] - e.start_s for e, found in spans.items() if found]))
     lengths_s = [end_s - onset_s for found in spans.values() for onset_s, end_s in found if end_s is not None]
@@ -93,4 +102,7 @@ def _cut_again(exposure: Exposure, spans: Sequence[tuple[float, float | None]], 
     if len(spans) > 1:
         request.note("Exposures that were found in one recording are held out together", exposure.source)
         group = group or exposure.source
-    return cut(exposure.recording, [Mark(exposure.label, group, *span, exposure.concentration_ppm) for span in spans])
+    return cut(
+        exposure.recording,
+        [Entry(exposure.source, exposure.label, group, *span, exposure.concentration_ppm) for span in spans],
+    )

@@ -12,22 +12,27 @@ from calibration.data.labels import is_air_phase
 from enose.io.columns.metadata import MetadataColumns, changes_in, exposure_key, texts_of
 from enose.io.columns.timed_table import TimedTable
 from enose.io.exposures.feature_rows import check_count, concentrations_of, groups_of
-from enose.io.exposures.segmentation import Mark, cut
+from enose.io.exposures.segmentation import cut
+from enose.io.manifest import Entry
 from enose.io.request import Request
 from enose.io.text import fold
 
+_PAUSE_STEPS, _PAUSE_S = 100, 3600.0
+"""A gap of so many steps ends a recording if the label changes there, or if it lasts so long."""
 
-def is_air_a_class(tables: Iterable[tuple[TimedTable, MetadataColumns]]) -> bool:
+
+def is_air_a_class(tables: Iterable[tuple[TimedTable, MetadataColumns]], request: Request) -> bool:
     """Whether the tables hold a single smell, so that clean air must serve as the second class."""
     columns = (timed.table.columns[meta.label] for timed, meta in tables if meta.label is not None)
-    return len({fold(label) for column in columns for label in column.factorize()[1] if not is_air_phase(label)}) == 1
+    labels = (request.rename(label) for column in columns for label in column.factorize()[1])
+    return len({fold(label) for label in labels if not is_air_phase(label)}) == 1
 
 
 def run_exposures(timed: TimedTable, meta: MetadataColumns, request: Request, air_is_a_class: bool) -> list[Exposure]:
     table = timed.table
+    if not meta.indices and timed.days is None:
+        return [Exposure(timed.recording(request))]
     labels, groups, doses = texts_of(table, meta.label), groups_of(timed, meta), concentrations_of(table, meta)
-    if not meta.indices:
-        return [Exposure(timed.recording(request), group=groups[0] or None)]
     breaks = _breaks(timed, meta)
     runs = np.flatnonzero(breaks | changes_in(table, meta.label, meta.phase))
     check_count(table, len(runs))
@@ -41,13 +46,17 @@ def run_exposures(timed: TimedTable, meta: MetadataColumns, request: Request, ai
         spans = _spans(starts, airy, labels, stop)
         if air_is_a_class and any(airy) and not all(airy):
             ends = [*starts[1:], stop]
-            blanks = [(a, b) for a, b in zip(starts, ends, strict=True) if labels[a] and is_air_phase(labels[a])]
+            blanks = [
+                (a, b)
+                for a, b in zip(starts, ends, strict=True)
+                if labels[a] and is_air_phase(request.rename(labels[a]))
+            ]
             # A stretch of air serves in turn as recovery, its own baseline, an exposure, and the next baseline.
             spans += [(a + (b - a) // 2, b - (b - a) // 4) for a, b in blanks if b - a >= 4]
 
-        def mark(a: int, b: int) -> Mark:
+        def mark(a: int, b: int) -> Entry:
             onset_s, end_s = recording.time_s[[a - first, b - first - 1]].tolist()
-            return Mark(labels[a] or None, groups[a] or None, onset_s, end_s, _dose(doses[a:b]))
+            return Entry(source, labels[a] or None, groups[a] or None, onset_s, end_s, _dose(doses[a:b]))
 
         exposures = cut(recording, [mark(*span) for span in spans])
         return exposures if any(airy) and not all(airy) else [replace(e, onset_s=None, end_s=None) for e in exposures]
@@ -67,7 +76,7 @@ def _breaks(timed: TimedTable, meta: MetadataColumns) -> Bools:
     if timed.clock and meta.label is not None:
         steps = np.diff(timed.clock.seconds)
         step = np.median(steps[steps > 0]) if (steps > 0).any() else 0.0
-        paused = (steps > 100 * step) & (changes_in(table, meta.label)[1:] | (steps > 3600))
+        paused = (steps > _PAUSE_STEPS * step) & (changes_in(table, meta.label)[1:] | (steps > _PAUSE_S))
         breaks[1:] |= (steps < -2 * step) | paused
     return breaks
 
@@ -77,7 +86,7 @@ def _clean_air(labels: np.ndarray, phases: np.ndarray, request: Request) -> Bool
     if (by_phase := np.array([bool(phase) and is_air_phase(phase) for phase in phases])).any():
         request.note("Baseline and recovery were taken from the phase column")
         return by_phase
-    airy = np.array([is_air_phase(label) for label in labels])
+    airy = np.array([is_air_phase(request.rename(label)) for label in labels])
     if 2 * np.count_nonzero(airy[:-1] & ~airy[1:]) < np.count_nonzero(~airy):
         return labels == ""  # most smells follow another smell, so air is one more class
     if not airy.all() and (named := sorted(set(labels[airy]) - {""})):

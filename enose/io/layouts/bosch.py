@@ -12,11 +12,11 @@ from calibration.arrays import Floats
 from calibration.data.channels import Channel, Role
 from calibration.data.exposures import Dataset, Exposure, Recording
 from enose.errors import InputError
-from enose.io.exposures.path_labels import labels_from_folders
+from enose.io.exposures.path_labels import PathTree
 from enose.io.limits import MAX_JSON_BYTES, MAX_SETTINGS_BYTES
 from enose.io.request import Request
 from enose.io.tables.table import check_width
-from enose.io.text import fold, read_utf8
+from enose.io.text import read_utf8
 
 _CLIMATE: dict[str, Role] = {"temperature": "temperature", "relative_humidity": "humidity", "pressure": "pressure"}
 _KEYS = ("sensor_index", "heater_profile_step_index", "timestamp_since_poweron", "resistance_gassensor", *_CLIMATE)
@@ -60,12 +60,11 @@ def claim(files: Sequence[Path], request: Request) -> list[Path]:
 
 def read(files: Sequence[Path], request: Request) -> Iterator[Dataset]:
     """A name that the user gave a tag is the label; failing that the folder, and failing that the kit's own name."""
-    by_path = labels_from_folders({str(file): file for file in files})
-    ignored = set(map(fold, request.ignore))
+    by_path = dict(zip(files, PathTree(files, request, use_names=False).labels(), strict=True))
     for file, scans in request.read_each(files, _scans):
         if scans.cut_short:
             request.note("The file is cut short; its whole rows were read", str(file))
-        folder = by_path[str(file)].label
+        folder = (path := by_path[file]) and path.label
         tagged = any(tag != "Initial" for tag in scans.tags)
         # The kit starts a new file, with the next number, when one is full.
         group = re.sub(r"_File_\d+$", "", str(file.with_suffix("")))
@@ -80,10 +79,7 @@ def read(files: Sequence[Path], request: Request) -> Iterator[Dataset]:
         request.note(
             "Read as Bosch kit data: an exposure is one scan of the heater steps; a recording is held out whole"
         )
-        channels = tuple(
-            msgspec.structs.replace(c, role="ignore") if fold(c.name) in ignored else c for c in scans.channels
-        )
-        yield Dataset(channels, tuple(exposures), tabular=True, group_name="recording")
+        yield Dataset(scans.channels, tuple(exposures), tabular=True, group_name="recording")
 
 
 def _scans(file: Path) -> _Scans:

@@ -13,9 +13,10 @@ from calibration.arrays import Floats
 from calibration.data.channels import Channel
 from calibration.data.exposures import Dataset, Exposure, Recording
 from enose.errors import InputError
+from enose.io.limits import MAX_FILE_BYTES
 from enose.io.request import Request
 from enose.io.tables.table import check_width
-from enose.io.text import fold, read_blocks
+from enose.io.text import check_size, read_blocks
 
 _FEATURES = ("change", "ratio", "rise_0.001", "rise_0.01", "rise_0.1", "fall_0.001", "fall_0.01", "fall_0.1")
 """The steady change, 1 + change / baseline, and the extremes of three moving averages of the slope."""
@@ -36,18 +37,12 @@ def _fits(file: Path) -> bool:
 
 
 def read(files: Sequence[Path], request: Request) -> Iterator[Dataset]:
-    ignored = set(map(fold, request.ignore))
     for file, (gases, ppm, features, cut_short) in request.read_each(files, _parse):
         if cut_short:
             request.note("The last line is cut short, so it was left out", str(file))
         names = [(f"S{column // 8 + 1}", _FEATURES[column % 8]) for column in range(features.shape[1])]
         channels = tuple(
-            Channel(
-                name=f"{sensor}_{feature}",
-                role="ignore" if fold(f"{sensor}_{feature}") in ignored else "gas",
-                unit="ratio" if feature == "ratio" else None,
-                sensor=sensor,
-            )
+            Channel(name=f"{sensor}_{feature}", unit="ratio" if feature == "ratio" else None, sensor=sensor)
             for sensor, feature in names
         )
         exposures = tuple(
@@ -64,6 +59,7 @@ def read(files: Sequence[Path], request: Request) -> Iterator[Dataset]:
 
 
 def _parse(file: Path) -> tuple[Floats, list[float | None], Floats, bool]:
+    check_size(file, MAX_FILE_BYTES)
     lines = [line for line in b"".join(read_blocks(file)).split(b"\n") if b" 1:" in line or b"\t1:" in line]
     if not lines:
         raise InputError(f"{file} has no lines of features.")

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -40,21 +42,33 @@ def read(files: Sequence[Path], request: Request) -> Iterator[Dataset]:
         timed = describe(table, request.device or _PROFILE, request)
         names = index.texts(index.find("id"))
         numbers, hours = (index.strict_numbers(index.find(name), names) for name in ("id", "dt"))
-        labels = index.texts(index.find(request.label_column or "class"))
+        labels = index.texts(index.find(request.options.label_column or "class"))
         groups = index.texts(index.find(request.group_column or "date"))
+        dates, starts_h = (index.texts(index.find(name)) for name in ("date", "t0"))
         exposures = []
-        for name, number, label, group, length_h in zip(names, numbers, labels, groups, hours.tolist(), strict=True):
+        for name, number, label, group, length_h, date, start_h in zip(
+            names, numbers, labels, groups, hours.tolist(), dates, starts_h, strict=True
+        ):
             rows = slice(int(ids.searchsorted(number)), int(ids.searchsorted(number, side="right")))
             source = f"{samples}#{name}"
             if rows.start == rows.stop:
                 request.rejected.append(Rejection("exposure", source, "it is in the metadata but has no samples"))
             else:
                 end_s = 3600 * length_h if length_h > 0 else None
-                exposures.append(Exposure(timed.recording(request, rows, source), label, group, 0.0, end_s))
+                recording = replace(timed.recording(request, rows, source), epoch_s=_stimulus_s(date, start_h))
+                exposures.append(Exposure(recording, label, group, 0.0, end_s))
         for number in np.setdiff1d(ids[np.r_[True, np.diff(ids) != 0]], numbers):
             request.rejected.append(Rejection("exposure", f"{samples}#{number:g}", "it is not in the metadata"))
         request.note("Read as the UCI home-activity layout: time in hours from the stimulus, resistances in kohm")
         yield Dataset(timed.channels, tuple(exposures), group_name="group" if request.group_column else "day")
+
+
+def _stimulus_s(date: str, hours: str) -> float | None:
+    """The Unix time of a date written month first and an hour of that day."""
+    try:
+        return datetime.strptime(date, "%m-%d-%y").replace(tzinfo=UTC).timestamp() + 3600 * float(hours)
+    except ValueError:
+        return None
 
 
 def _beside(file: Path, kind: str) -> Path:

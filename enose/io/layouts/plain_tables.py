@@ -1,103 +1,136 @@
 """Tables with no manifest. Labels come from a column, or else from the names of folders, files or sheets."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from calibration.data.exposures import Dataset, Exposure
-from enose.errors import InputError
+from calibration.data.labels import is_air_phase
+from enose.errors import AmbiguousData, Choice
+from enose.io.columns.label_file import with_label_files
 from enose.io.columns.long_format import to_wide
-from enose.io.columns.metadata import MetadataColumns, could_be_label, find_metadata
+from enose.io.columns.metadata import MetadataColumns, could_be_label, find_metadata, starts_of, texts_of
 from enose.io.columns.timed_table import TimedTable, describe
-from enose.io.exposures.feature_rows import is_time_series, row_exposures
-from enose.io.exposures.path_labels import PathLabel, labels_from_folders, labels_from_paths
+from enose.io.exposures.feature_rows import are_time_series, row_exposures
+from enose.io.exposures.path_labels import PathLabel, PathTree, describe_labels
 from enose.io.exposures.time_series import is_air_a_class, run_exposures
-from enose.io.output import safe_name
 from enose.io.request import Request
-from enose.io.tables.read import TABLE_SUFFIXES
+from enose.io.tables.read import holds_a_table
 from enose.io.tables.table import Table
+from enose.io.text import fold
 from firmware_bridge.schema.names import names_a_sensor
+
+Described = tuple[TimedTable, MetadataColumns]
 
 
 def claim(files: Sequence[Path], request: Request) -> list[Path]:
-    """Every table. Beside other data, a JSON file is taken for a model or a result."""
     named = set(request.given)
-    only_json = len(files) == len(request.files) and not any(file.suffix.lower() in TABLE_SUFFIXES for file in files)
-    suffixes = {".json"} if only_json else TABLE_SUFFIXES
-    return [file for file in files if file.suffix.lower() in suffixes or file in named]
+    return [file for file in files if holds_a_table(file) or file in named]
 
 
 def read(files: Sequence[Path], request: Request) -> Iterator[Dataset]:
-    described: list[tuple[TimedTable, MetadataColumns]] = []
-    paths = {}
-    by_folder = labels_from_folders({str(file): file for file in files})
-    for file, tables in request.read_each(files, request.read_tables):
-        profile = request.profile_for(file)
-        for table in tables:
-            try:
-                labelled, meta = find_metadata(to_wide(table), profile, request, by_folder[str(file)].label is None)
-                timed = describe(labelled, profile, request, meta.indices)
-            except InputError as error:
-                request.skip(table.source, str(error))
-                continue
-            described.append((timed, meta))
-            paths[table.source] = _as_path(file, table, workbooks=len(files))
-    path_labels = labels_from_paths(paths, for_training=request.for_training)
-    expected = None if request.for_training else not request.tabular
-    votes = (
-        len(timed.table) > 1
-        if meta.label is None and path_labels[timed.table.source].label
-        else is_time_series(timed, meta, expected)
-        for timed, meta in described
-    )
-    in_time = 2 * sum(votes) >= len(described)
-    air_is_a_class = is_air_a_class(described)
-    for timed, meta in described:
-        path_label = path_labels[timed.table.source]
-        if in_time:
-            exposures = run_exposures(timed, meta, request, air_is_a_class)
-        else:
-            exposures = row_exposures(timed, meta, request)
-        if not any(exposure.label for exposure in exposures):
-            exposures = [replace(exposure, label=path_label.label) for exposure in exposures]
-            if path_label.label:
-                request.note("Labels are the names of folders, files or sheets")
-            elif request.for_training:
-                advice = _label_advice(timed)
-                request.note(f"There are no labels. {advice}")
-                request.label_advice = request.label_advice or f"{advice}."
-        exposures, group_name = _grouped(exposures, timed, meta, path_label, len(described) > 1)
+    tables = [(file, table) for file, own in request.read_each(files, request.read_tables) for table in own]
+    if not (tables := with_label_files(tables, request)):
+        return
+    tree = PathTree([_as_path(*pair) for pair in tables], request)
+    described, paths = [], []
+    for (file, table), path in zip(tables, tree.paths, strict=True):
+        with request.skipping(table.source):
+            profile = request.profile_for(file)
+            table, meta = find_metadata(to_wide(table), profile, request, not tree.labels_in_folders)
+            described.append((describe(table, profile, request, meta.indices), meta))
+            paths.append(path)
+    if not described:
+        return
+    tree = tree if len(paths) == len(tables) else PathTree(paths, request)
+    described, path_labels = _settle_labels(described, tree, request)
+    named = any(own and own.label for own in path_labels) and all(meta.label is None for _, meta in described)
+    in_time, air_is_a_class = are_time_series(described, named, request), is_air_a_class(described, request)
+    for (timed, meta), own in zip(described, path_labels, strict=True):
+        if own is None and request.for_training:
+            request.skip(timed.table.source, f"its path does not fit the pattern {request.options.pattern!r}")
+            continue
+        own = own or PathLabel(None, None, "group", None)
+        timed = timed.started_at(own.unix_s)
+        exposures = (
+            run_exposures(timed, meta, request, air_is_a_class) if in_time else row_exposures(timed, meta, request)
+        )
+        if meta.label is not None:
+            request.note(f"The label is the column {timed.table.names[meta.label]!r}")
+        if own.label and not any(exposure.label for exposure in exposures):
+            request.note("Labels are the names of folders, files or sheets")
+            exposures = [replace(exposure, label=own.label) for exposure in exposures]
+        elif meta.label is None and not request.label_advice:
+            request.label_advice = _label_advice(timed)
+        exposures, group_name = _grouped(exposures, timed, meta, own, len(described) > 1)
         yield Dataset(timed.channels, tuple(exposures), tabular=not in_time, group_name=group_name)
 
 
-def _as_path(file: Path, table: Table, workbooks: int) -> Path:
-    """The sheets of a single workbook name their labels as files would."""
-    return file.with_name(f"{safe_name(table.sheet)}.sheet") if table.sheet and workbooks == 1 else file
+def _as_path(file: Path, table: Table) -> Path:
+    """A sheet counts as a file called `BOOK_SHEET.xlsx`."""
+    return file.with_stem(f"{file.stem}_{table.sheet}".replace("/", " ").replace("\\", " ")) if table.sheet else file
+
+
+def _settle_labels(
+    tables: list[Described], tree: PathTree, request: Request
+) -> tuple[list[Described], list[PathLabel | None]]:
+    """The tables, without their label column if the paths give the labels, and what each path says."""
+    sets = Counter(
+        frozenset(map(fold, t.table.columns[m.label].factorize()[1])) for t, m in tables if m.label is not None
+    )
+    usual, count = sets.most_common(1)[0] if sets else (frozenset(), 0)
+    by_path = "{label}" in (request.options.pattern or "") or not sets or bool(request.targets)
+    try:
+        if tree.readings and 2 * count > len(tables) and not request.options.label_column and not by_path:
+            by_path = len(sets) == len(usual) == 1  # the same in every row of every file
+            if len(usual) > 1 and 2 * len(set(tree.readings[0].labels)) <= len(tables):
+                raise _column_or_paths(tables, tree, request)
+        found = tree.labels(needed=by_path and not request.targets)
+    except AmbiguousData as doubt:
+        if request.for_training:
+            raise
+        request.label_advice, by_path = f"The {doubt}", True  # a model can name smells that have no label
+        found = [own and own._replace(label=None) for own in tree.labels(needed=False)]
+    return [(timed, meta.without_label()) for timed, meta in tables] if by_path else tables, found
+
+
+def _column_or_paths(tables: list[Described], tree: PathTree, request: Request) -> AmbiguousData:
+    name = next(timed.table.names[meta.label] for timed, meta in tables if meta.label is not None)
+    runs = (label for t, meta in tables for label in texts_of(t.table, meta.label)[starts_of(t.table, meta)])
+    column = Choice(describe_labels(label for label in runs if not is_air_phase(label)), {"label_column": name})
+    return AmbiguousData(
+        f"paths such as {tree.paths[0]} seem to give the labels, but so does the column {name!r}.",
+        [*tree.choices(), column],
+    )
 
 
 def _label_advice(timed: TimedTable) -> str:
     table = timed.table
     if doses := [c.name for c in timed.channels if c.role == "ignore" and "ppm" in c.name.lower()]:
         return (
-            f"This is a recording of set concentrations over time ({', '.join(doses)}), with no classes. "
-            "`enose identify` models such a recording; if there is a column of classes, name it with --label-column"
+            f"This is a recording of set concentrations ({', '.join(doses)}), with no classes. Predict them with "
+            f"`enose train --target {doses[0]}` or `enose identify`, or name a column of classes with --label-column."
         )
     unnamed = [index for index, name in enumerate(table.names) if not names_a_sensor(name)]
     if likely := [table.names[index] for index in unnamed if could_be_label(table, index)]:
-        return f"If the classes are in {' or '.join(map(repr, likely[:6]))}, say so with --label-column"
-    return "Give a folder for each label, a manifest.csv with the columns file and label, or --label-column"
+        return f"If the classes are in {' or '.join(map(repr, likely[:6]))}, say so with --label-column."
+    return (
+        "Give a folder for each label, say where the paths hold it with --pattern '{label}_*', or name its column with "
+        "--label-column. Or run `enose inspect --save`, and fill in the labels in manifest.csv."
+    )
 
 
 def _grouped(
-    exposures: list[Exposure], timed: TimedTable, meta: MetadataColumns, path_label: PathLabel, several: bool
+    exposures: list[Exposure], timed: TimedTable, meta: MetadataColumns, path: PathLabel, several: bool
 ) -> tuple[list[Exposure], str]:
-    """A column decides; then a folder that names an occasion; then the table, if it is one of several."""
+    """A pattern decides; then a column; then the path; then the table, if it is one of several; then the day."""
     table = timed.table
-    if meta.group is not None:
+    if meta.group is not None and path.group_name != "group":
         name = table.names[meta.group].lower()
         return exposures, name if name in ("day", "batch", "session", "bottle", "subject") else "group"
-    if path_label.group:
-        return [replace(exposure, group=path_label.group) for exposure in exposures], path_label.group_name
+    if path.group:
+        return [replace(exposure, group=path.group) for exposure in exposures], path.group_name
     if several and len(exposures) > 1:
         return [replace(exposure, group=table.source) for exposure in exposures], "sheet" if table.sheet else "file"
     return exposures, "day" if timed.days is not None else "sample"

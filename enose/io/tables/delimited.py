@@ -2,24 +2,80 @@
 
 import io
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from functools import lru_cache
+from itertools import chain, islice, zip_longest
 
 import numpy as np
-import pandas as pd
 
 from enose.errors import InputError
 from enose.io.roles import guess_channel
 from enose.io.tables.dialect import COMMENT, HAS_CONTENT, WHITESPACE, find_decimal, find_separator, split
 from enose.io.tables.header import Row, find_header, n_filled, usual_width
 from enose.io.tables.numbers import match_number
-from enose.io.tables.row_parser import RowParser
-from enose.io.tables.table import Table, check_width, make_column, make_table
+from enose.io.tables.row_parser import Columns, RowParser, parse_numbers
+from enose.io.tables.table import Column, Table, check_width, make_column, make_table
 from enose.io.text import keyword, tidy
+from firmware_bridge.schema.missing import OVERLOAD
+from firmware_bridge.schema.placeholders import column_placeholder
 
 _SAMPLE_LINES, _SAMPLE_BYTES = 200, 2**18
 _MONITOR_STAMP = re.compile(rb"^(\d\d:\d\d:\d\d[.:]\d{3}) -> ([^\n]*)", re.MULTILINE)
+_QUOTED_CELL = re.compile(rb'(?<![^\n,;\t|])"(?:[^"]++|"")*+"(?![^\n,;\t|])')
+_LONGEST_CELL_BYTES = 2**16
+_PLAIN_ROW = re.compile(rb"(?![^\n]*?(?<![^\n,\t ])0\d)(?!0[,\t ]1[,\t ]2\b) *-?\d")
+"""Starts with a number, and holds no code such as `007` and no header such as `0,1,2`."""
+
+
+def read_plain(source: str, data: bytes) -> Table | None:
+    """The table of a small file of only numbers, below any one line of names. None of any other file.
+
+    Most recordings are so, and looking for titles, units and damage would take longer than parsing them.
+    """
+    if not data.endswith(b"\n"):
+        return None
+    first, _, rest = data.partition(b"\n")
+    separator = "\t" if b"\t" in first else "," if b"," in first else WHITESPACE
+    names, data = (None, data) if _PLAIN_ROW.match(data) else (_plain_names(first, separator), rest)
+    grid = parse_numbers(data, separator) if names != () and _PLAIN_ROW.match(data) else None
+    if grid is None or (names and len(names) != grid.shape[1]) or not np.abs(grid).max() < OVERLOAD:
+        return None
+    check_width(source, width := grid.shape[1])
+    columns = tuple(map(Column, names or [""] * width, grid.T))
+    return Table(source, columns, names or tuple(map(column_placeholder, range(width))), len(grid), grid=grid)
+
+
+@lru_cache(maxsize=64)
+def _plain_names(line: bytes, separator: str) -> tuple[str, ...]:
+    names = tuple(map(tidy, split(line.decode(), separator)))
+    plain = all(name[:1].isalpha() and not match_number(name) for name in names) and len(set(names)) == len(names)
+    return names if plain and separator != WHITESPACE else ()
+
+
+def transposed_text(data: bytes) -> bytes:
+    """Delimited text with its rows and columns exchanged, and without any titles."""
+    lines = [line for line in data.decode().split("\n") if HAS_CONTENT.search(line) and not COMMENT.match(line)]
+    separator = find_separator(lines)
+    rows = [split(line, separator) for line in lines]
+    longest = max(map(len, rows), default=0)
+    columns = zip_longest(*(row for row in rows if 2 * len(row) > longest), fillvalue="")
+    return "".join("\t".join(cell.replace("\t", " ") for cell in cells) + "\n" for cells in columns).encode()
+
+
+def unfolded(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """The blocks with a space for each line end inside a quoted cell, so that each line is a row."""
+    held = b""
+    for block in blocks:
+        block, held = held + block, b""
+        if b'"' in block and any(line.count(b'"') % 2 for line in block.split(b"\n")):
+            block = _QUOTED_CELL.sub(lambda cell: cell[0].replace(b"\n", b" "), block)
+            start = block.rfind(b"\n", 0, block.rfind(b'"')) + 1
+            if start and block.count(b'"', start) % 2 and len(block) - start < _LONGEST_CELL_BYTES:
+                block, held = block[:start], block[start:]  # the cell may end in the next block
+        yield block
+    if held:
+        yield held
 
 
 def read_delimited(source: str, data: bytes, rest: Iterator[bytes], expected: Collection[str] = ()) -> Table:
@@ -55,22 +111,42 @@ def read_delimited(source: str, data: bytes, rest: Iterator[bytes], expected: Co
     width = max(width, len(names))
     check_width(source, width)
 
-    padded = [index for index, cell in enumerate(body[0]) if re.fullmatch(r"0\d+", cell)]
     decimal = find_decimal(source, body, separator)
-    parser = RowParser(source, separator, decimal, width, range(width) if expected else padded, typed=bool(expected))
-    values, notes = parser.read(data[start:], rest)
+    if expected:
+        values, notes = _typed_columns(source, b"".join([data[start:], *rest]).decode(), separator, width), list[str]()
+    else:
+        padded = [index for index, cell in enumerate(body[0]) if re.fullmatch(r"0\d+", cell)]
+        values, notes = RowParser(source, separator, decimal, width, padded).read(data[start:], rest)
     if header.first_data > (header.names is not None) + (header.units is not None):
         notes.append("Lines above the table were skipped")
     names, units = ([*map(tidy, row), *[""] * width] for row in (names, units))
-    while (
-        width > 1 and not names[width - 1] and pd.isna(values[width - 1]).all() and not n_filled(body[0][width - 1 :])
-    ):
+
+    def is_empty(index: int) -> bool:
+        return not names[index] and not n_filled(body[0][index : index + 1]) and (values[index] != values[index]).all()
+
+    while width > 1 and is_empty(width - 1):
         width -= 1  # a trailing separator
-    indent = int(separator == "\t" and width > 1 and not any(names) and not body[0][0] and pd.isna(values[0]).all())
+    indent = int(separator == "\t" and width > 1 and not any(names) and is_empty(0))
     columns = [make_column(names[i], units[i], values[i], decimal) for i in range(indent, width)]
     table = make_table(source, columns, notes)
     intact = len(table) == len(values[0])
     return replace(table, grid=values[indent:width].T) if intact and isinstance(values, np.ndarray) else table
+
+
+def _typed_columns(source: str, text: str, separator: str, width: int) -> Columns:
+    """The cells of a list that was typed by hand: a short line leaves fields empty, and a long one is a slip."""
+    rows = []
+    for line in text.split("\n"):
+        cells = split(line, separator)
+        if not HAS_CONTENT.search(line) or COMMENT.match(line) or (line.startswith("#") and len(cells) != width):
+            continue
+        if n_filled(cells[width:]):
+            raise InputError(
+                f"{source}: the line {line[:80]!r} has more than {width} fields. "
+                "Put text in quotes, and write fractions with a point."
+            )
+        rows.append([cell or np.nan for cell in cells[:width]] + [np.nan] * (width - len(cells)))
+    return list(np.array(rows, object).reshape(-1, width).T)
 
 
 def _without_arrows(data: bytes, separator: str) -> bytes:
@@ -80,14 +156,9 @@ def _without_arrows(data: bytes, separator: str) -> bytes:
 
 
 def _lines(data: bytes) -> Iterator[tuple[int, str]]:
-    """The first lines that hold something, each with its offset. A quoted line break does not end a line."""
+    """The first lines that hold something, each with its offset."""
     stream, count = io.BytesIO(data), 0
     while ((start := stream.tell()) < _SAMPLE_BYTES or count < 8) and (raw := stream.readline()):
-        if raw.count(b'"') % 2:
-            if (rest := stream.readline()).count(b'"') % 2:
-                raw += rest
-            else:
-                stream.seek(start + len(raw))
         if HAS_CONTENT.search(line := raw.decode().rstrip("\n")):
             count += 1
             yield start, line

@@ -23,7 +23,7 @@ def is_device_log(data: bytes) -> bool:
 
 def _names_its_values(line: bytes) -> bool:
     """A table with one remark such as `fan=1` does not, nor one with a date such as `2024-01-31T10:00`."""
-    if b":" not in line and b"=" not in line:
+    if (b":" not in line and b"=" not in line) or b'"{""' in line:
         return False
     line = re.sub(rb"T?\d\d:\d\d[\d:.]*", b"", line[:1000])
     return 2 * len(_NAMED_VALUE.findall(line)) > line.count(b",") + line.count(b";") + line.count(b"\t")

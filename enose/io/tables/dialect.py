@@ -10,7 +10,7 @@ from enose.io.tables.numbers import decimal_mark, match_number
 WHITESPACE = r"\s+"
 _SEPARATORS = ("\t", ";", "|", ",", WHITESPACE)
 """A comma comes late, because it is also a decimal mark."""
-COMMENT = re.compile(r"[ \t]*(?:#+(?:\s|$)|//|```|%\s|sep=.$)")
+COMMENT = re.compile(r"[ \t]*(?:#+(?:\s|$)|//|```|%\s|sep=.$|#(?:group|datatype|default),)")
 HAS_CONTENT = re.compile(r'[^\s,;|"]')
 """Found in a line that is more than separators."""
 

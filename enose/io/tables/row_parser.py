@@ -8,7 +8,6 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from calibration.arrays import Floats
@@ -19,7 +18,7 @@ from enose.io.tables.numbers import match_number
 from enose.io.tables.table import without_overloads
 from enose.io.threads import map_ahead
 
-_SMALL_BYTES, _BYTES_A_COLUMN = 2**15, 2**10
+SMALL_BYTES, _BYTES_A_COLUMN = 2**15, 2**10
 """NumPy parses about this much while pandas starts up, and while it sets up each column."""
 
 Columns = list[NDArray[Any]] | Floats
@@ -34,15 +33,13 @@ class RowParser:
     width: int
     as_text: Sequence[int]
     """Columns whose spelling matters."""
-    typed: bool
-    """Typed by hand: a short line leaves fields empty, and a long one is a slip. In a log, both are damage."""
 
     def read(self, first: bytes, rest: Iterator[bytes]) -> tuple[Columns, list[str]]:
         """The columns of these blocks of lines, and notes on what was left out."""
         notes = []
 
         def whole(block: bytes) -> bytes:
-            if self.typed or block.endswith(b"\n") or not self._ends_truncated(block):
+            if block.endswith(b"\n") or not self._ends_truncated(block):
                 return block
             notes.append("The last line is cut short, so it was left out")
             return block[: block.rfind(b"\n") + 1]
@@ -66,16 +63,18 @@ class RowParser:
         return _is_truncated(last, [cell for cell in above if cell])
 
     def _block(self, block: bytes) -> tuple[Columns | None, list[str]]:
-        columns = None if self.typed else self._parse(block, self.separator)
+        columns = self._parse(block, self.separator)
         if columns is not None and _is_whole(columns, block):
             return columns, []
-        repairs, damaged = self._repair(block.decode())
-        return self._parse(repairs, "\t"), damaged
+        repaired, damaged = self._repair(block.decode())
+        return self._parse(repaired, "\t"), damaged
 
     def _parse(self, block: bytes, separator: str) -> Columns | None:
-        small = len(block) < _SMALL_BYTES + _BYTES_A_COLUMN * self.width and not self.as_text
-        if small and (numbers := self._parse_plain(block, separator)) is not None:
-            return numbers
+        small = len(block) < SMALL_BYTES + _BYTES_A_COLUMN * self.width and not self.as_text and self.decimal == "."
+        if small and block.strip() and (rows := parse_numbers(block, separator)) is not None:
+            return without_overloads(rows.T) if rows.shape[1] == self.width else None
+        import pandas as pd
+
         try:
             frame = pd.read_csv(
                 io.BytesIO(block),
@@ -96,36 +95,20 @@ class RowParser:
             return without_overloads(frame.to_numpy(float).T)
         return [column.to_numpy(float if column.dtype.kind in "fiu" else object) for _, column in frame.items()]
 
-    def _parse_plain(self, block: bytes, separator: str) -> Floats | None:
-        """Parse with NumPy, which starts far sooner than pandas but takes only numbers with a decimal point."""
-        if (self.decimal == "," and separator != ",") or not block.strip():
-            return None
-        delimiter = None if separator == WHITESPACE else separator
-        try:
-            rows = np.loadtxt(io.BytesIO(block), delimiter=delimiter, comments=None, ndmin=2)
-        except ValueError:
-            return None
-        return without_overloads(rows.T) if rows.shape[1] == self.width else None
-
     def _repair(self, text: str) -> tuple[bytes, list[str]]:
         """The sound lines, all of full width and between tabs, and the start of each other line.
 
         A line of an odd length has lost or gained a separator, so its values may stand in the wrong columns.
         """
-        lines = [line for line in _joined(text) if HAS_CONTENT.search(line) and not COMMENT.match(line)]
+        lines = [line for line in text.split("\n") if HAS_CONTENT.search(line) and not COMMENT.match(line)]
         rows, width = [split(line, self.separator) for line in lines], self.width
         widths = Counter(map(len, rows))
         sound, damaged = [], []
         for line, cells in zip(lines, rows, strict=True):
             too_long = len(cells) > width and n_filled(cells[width:]) > 0
-            too_short = len(cells) < width and not self.typed and widths[len(cells)] < max(2, len(lines) / 5)
+            too_short = len(cells) < width and widths[len(cells)] < max(2, len(lines) / 5)
             if line.startswith("#") and len(cells) != width:
                 continue
-            if too_long and self.typed:
-                raise InputError(
-                    f"{self.source}: the line {line[:80]!r} has more than {width} fields. "
-                    "Put text in quotes, and write fractions with a point."
-                )
             if too_long or (too_short and len(lines) > 1):
                 damaged.append(line[:40])
                 continue
@@ -135,35 +118,30 @@ class RowParser:
         return "\n".join(sound).encode(), damaged
 
 
+def parse_numbers(block: bytes, separator: str) -> Floats | None:
+    """Rows of nothing but numbers, or else None. NumPy starts far sooner than pandas."""
+    try:
+        return np.loadtxt(
+            io.BytesIO(block), delimiter=None if separator == WHITESPACE else separator, comments=None, ndmin=2
+        )
+    except ValueError:
+        return None
+
+
 def _is_truncated(last: str, above: Sequence[str]) -> bool:
     """Whether a field is the stump of a word above it, or of a number that is always longer."""
     if len(above) < 8 or last in above:
         return False
     if not all(map(match_number, above)):
         return bool(last) and any(cell.startswith(last) and above.count(cell) > 2 for cell in above)
-    *indices, own = (len(cell.replace(",", ".").partition(".")[2]) for cell in (*above, last))
-    if len(set(indices)) > 1 or len(last) >= min(map(len, above)):
+    *places, own = (len(cell.replace(",", ".").partition(".")[2]) for cell in (*above, last))
+    if len(set(places)) > 1 or len(last) >= min(map(len, above)):
         return False
-    return own < indices[0] or (indices[0] == 0 and any(cell[:1] == last[:1] or not last for cell in above))
+    return own < places[0] or (places[0] == 0 and any(cell[:1] == last[:1] or not last for cell in above))
 
 
 def _is_whole(columns: Columns, block: bytes) -> bool:
     """Whether each line became one full row. pandas pads a short line, and reads past a line end from a stray quote."""
-    if pd.isna(columns[-1]).any() or (b'"' in block and len(columns[0]) < block.count(b"\n")):
+    if (columns[-1] != columns[-1]).any() or (b'"' in block and len(columns[0]) < block.count(b"\n")):
         return False
     return columns[0].dtype.kind == "f" or not any(mark in block for mark in (b"#", b"//", b"\n%", b"```"))
-
-
-def _joined(text: str) -> Iterator[str]:
-    """The lines, with a quoted line break taken as part of its line."""
-    held = ""
-    for line in text.split("\n"):
-        odd = line.count('"') % 2
-        if held and odd:
-            line, odd = f"{held} {line}", 0
-        elif held:
-            yield held
-        held = line if odd else ""
-        if not odd:
-            yield line
-    yield held

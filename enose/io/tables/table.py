@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from calibration.arrays import Floats, Ints
@@ -17,6 +17,7 @@ from enose.io.text import fold, keyword, tidy
 from firmware_bridge.schema.missing import OVERLOAD, is_missing
 from firmware_bridge.schema.placeholders import column_placeholder, distinct_names
 
+_PANDAS_ROWS = 20_000
 _SUMMARIES = {"total", "sum", "mean", "average", "avg", "median", "std", "stdev", "sd", "min", "max"}
 
 
@@ -36,7 +37,7 @@ class Column:
 
     def factorize(self) -> tuple[Ints, list[str]]:
         """The distinct texts, and which of them each row holds. A missing cell is the empty text."""
-        codes, distinct = pd.factorize(self.numbers if self.cells is None else self.cells, use_na_sentinel=False)
+        codes, distinct = factorize(self.numbers if self.cells is None else self.cells)
         return codes, [cell_text(value) for value in distinct]
 
 
@@ -50,7 +51,6 @@ class Table:
     notes: tuple[str, ...] = ()
     sheet: str | None = None
     """Set where a workbook has several."""
-
     grid: Floats | None = None
     """The columns side by side, if they are stored so already."""
 
@@ -118,6 +118,19 @@ class Table:
         return self.numbers(index)
 
 
+def factorize(values: Any) -> tuple[Ints, NDArray[np.object_]]:
+    """The index of each value among the distinct ones, and those in order of appearance."""
+    if len(values) > _PANDAS_ROWS:  # which is slow to import, and which a gateway lacks
+        with suppress(ImportError):
+            import pandas as pd
+
+            codes, distinct = pd.factorize(values, use_na_sentinel=False)
+            return codes, distinct.astype(object)
+    seen: dict[object, int] = {}
+    codes = np.array([seen.setdefault(v if v == v else None, len(seen)) for v in values.tolist()], np.int64)
+    return codes, np.array(list(seen), object)
+
+
 def cell_text(value: object) -> str:
     if isinstance(value, float):
         return "" if value != value else f"{value:.15g}"
@@ -126,7 +139,9 @@ def cell_text(value: object) -> str:
 
 def check_width(source: str, width: int) -> None:
     if width > MAX_CHANNELS:
-        raise InputError(f"{source} has {width} columns; the limit is {MAX_CHANNELS}. Give each sample a row.")
+        raise InputError(
+            f"{source} has {width} columns; the limit is {MAX_CHANNELS}. If each row is a sensor, add --rows sensor."
+        )
 
 
 def without_overloads(numbers: Floats) -> Floats:
@@ -139,12 +154,11 @@ def make_column(name: str, unit: str, values: NDArray[Any], decimal: str) -> Col
     """A column from an array of numbers, or of whatever a parser found in the cells."""
     if values.dtype.kind in "fiu":
         return Column(name, without_overloads(values.astype(float, copy=False)), unit=unit)
-    codes, distinct = pd.factorize(values, use_na_sentinel=False)
+    codes, distinct = factorize(values)
     # What is a number already, as in a workbook, owes nothing to the decimal mark of the text around it.
     numbers = np.array([value if isinstance(value, float) else np.nan for value in distinct])
     written = np.flatnonzero(~np.isfinite(numbers))
     texts = [tidy(cell_text(value)) for value in distinct[written]]
-    distinct = distinct.astype(object)
     distinct[written] = texts
     cells = distinct[codes]
     sample = [text for text in map(cell_text, cells[:: len(cells) // 200 + 1]) if not is_missing(text)]
@@ -158,6 +172,8 @@ def make_column(name: str, unit: str, values: NDArray[Any], decimal: str) -> Col
 
 def make_table(source: str, columns: Sequence[Column], notes: Sequence[str]) -> Table:
     """A table of these columns, without empty rows, repeated headers and summary rows."""
+    if not any(column.name for column in columns):
+        columns = _named_by_later_header(columns)
     unwanted = _blank(columns[0])
     for column in columns[1:]:
         unwanted = unwanted & _blank(column) if unwanted.any() else unwanted
@@ -175,6 +191,17 @@ def make_table(source: str, columns: Sequence[Column], notes: Sequence[str]) -> 
     names = distinct_names([column.name or column_placeholder(i) for i, column in enumerate(columns)])
     table = Table(source, tuple(columns), tuple(names), len(unwanted), tuple(notes))
     return table.take(np.flatnonzero(~unwanted)) if unwanted.any() else table
+
+
+def _named_by_later_header(columns: Sequence[Column]) -> Sequence[Column]:
+    """The columns of a log that was begun mid-run, named by the header that the device printed after a reset."""
+    numeric = [column.numbers for column in columns if column.numbers is not None]
+    if len(numeric) > 1 and all(column.cells is not None for column in columns):
+        for row in np.flatnonzero(np.isnan(numeric).all(axis=0)):
+            names = [cell_text(column.take(row).cells) for column in columns]
+            if len(set(names)) == len(names) and not any(map(is_missing, names)):
+                return [replace(column, name=name) for column, name in zip(columns, names, strict=True)]
+    return columns
 
 
 def _blank(column: Column) -> NDArray[np.bool_]:

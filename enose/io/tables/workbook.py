@@ -20,7 +20,7 @@ from enose.io.tables.table import Table, cell_text, check_width, make_column, ma
 from enose.io.text import check_size, tidy
 
 
-def read_workbook(path: Path, expected: Collection[str] = ()) -> list[Table]:
+def read_workbook(path: Path, expected: Collection[str], transposed: bool) -> list[Table]:
     """Each sheet that holds a table."""
     check_size(path, MAX_WORKBOOK_BYTES)
     tables, skipped = [], []
@@ -29,6 +29,7 @@ def read_workbook(path: Path, expected: Collection[str] = ()) -> list[Table]:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             for name in book.sheet_names:
                 grid = book.get_sheet_by_name(name, load_merged_cells=False).to_python()
+                grid = [*map(list, zip(*grid, strict=True))] if transposed else grid
                 table = _sheet(f"{path}[{name}]", grid, expected)
                 if table is None:
                     skipped.append(name)
