@@ -33,7 +33,7 @@ def _readings(data: Dataset) -> np.ndarray:
 
 
 def _scaled(model: Model, data: Dataset) -> np.ndarray:
-    return model.svm.scaler(feature_table(data, model.recipe)[..., 0])
+    return model.repair(feature_table(data, model.recipe)[..., 0])[0]
 
 
 def _accuracy(model: Model, data: Dataset) -> float:

@@ -45,7 +45,11 @@ def command(
     result = predict(model, dataset)
     predictions = result.predictions
     if out:
-        write_csv(out, [Prediction.__struct_fields__, *map(astuple, predictions)], force=force)
+        write_csv(
+            out,
+            [Prediction.__struct_fields__, *((*astuple(p)[:-1], " ".join(p.repaired)) for p in predictions)],
+            force=force,
+        )
 
     if not as_json:
         shown, folder = predictions[:MAX_ROWS], f"{data[0]}{os.sep}" if len(data) == 1 else ""
@@ -55,6 +59,8 @@ def command(
             "Predicted": [p.predicted if p.recognised else f"unrecognised (nearest: {p.predicted})" for p in shown],
             "Confidence": [f"{min(p.confidence, 0.99):.0%}" if p.recognised else "" for p in shown],
             "ppm": ["" if p.ppm is None else f"{p.ppm:,.{2 if p.ppm < 10 else 0}f}" for p in shown],
+            "Repaired": [", ".join(p.repaired) for p in shown],
+            "Ask": ["label this" if p.ask and p.label is None else "" for p in shown],
         }
         terminal.table_by_columns(cells)
         if len(predictions) > MAX_ROWS:
@@ -62,7 +68,7 @@ def command(
     for rejection in result.skipped:
         if rejection not in dataset.rejected:
             terminal.say(f"No prediction for {rejection.name}: {rejection.reason}.", "yellow")
-    terminal.warn(result.warnings)
+    terminal.warn((*result.warnings, *result.attention))
     if result.held_out:
         terminal.say(f"Accuracy: {result.held_out.describe()}", "bold")
     elif model.held_out:

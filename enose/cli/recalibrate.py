@@ -22,10 +22,13 @@ def command(
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
-    """Correct a model for drift, or for a twin device, from about three new exposures of each class.
+    """Teach a model new labelled exposures: a wrong verdict, a new smell, or three of each class against drift.
+
+    DATA may be the folder of `enose run --log`, with a few labels filled in. The old model is kept.
 
     Example: enose recalibrate model.json this-month --out model-2.json
     """
+    from calibration.wording import listed
     from enose.acquire.storage.folder import source_arguments
     from enose.cli.data import load_data, show_rejections
     from enose.cli.terminal import Terminal
@@ -45,13 +48,18 @@ def command(
         result = recalibrate(model, dataset, max_vectors=max_vectors, seed=seed, progress=progress)
     result.model.save(out, force=force)
 
-    show_rejections(terminal, [rejection for rejection in result.skipped if rejection not in dataset.rejected])
+    passed_over = {exposure.source for exposure in dataset.exposures if exposure.label is None}
+    show_rejections(terminal, [r for r in result.skipped if r not in dataset.rejected and r.name not in passed_over])
+    learnt, kept = listed((f"{name} ({count})" for name, count in result.learnt.items()), 12), result.retained
+    terminal.say(f"Learnt from: {learnt}" + f". {len(passed_over):,} more have no label." * bool(passed_over))
     terminal.say(f"The old model on the new exposures: {result.before.describe()}")
+    terminal.say(f"On {kept.exposures:,} exposures that it remembered: {kept.before:.1%} before, {kept.after:.1%} now")
     terminal.say()
     describe(terminal, result.model)
     terminal.warn(result.warnings)
     terminal.say(f"Wrote {out}.")
-    terminal.result({"model": str(out), "before": result.before, "after": result.after} | summary(result.model))
+    facts = {"before": result.before, "after": result.after, "learnt": result.learnt, "retained": kept}
+    terminal.result({"model": str(out)} | facts | summary(result.model))
     terminal.suggest(
         *(("predict", out, "NEW_DATA") if model.recipe.tabular else ("run", out, *source_arguments(data[-1])))
     )

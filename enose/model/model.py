@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import ClassVar, TypedDict
+from typing import Any, ClassVar, TypedDict
+
+import msgspec
 
 from calibration.data.channels import Channel
 from calibration.data.exposures import Rejection
@@ -10,8 +12,9 @@ from calibration.features.extraction import Recipe
 from calibration.features.onset import Thresholds
 from calibration.response.drift import Reference
 from enose.errors import InputError
-from enose.io.stored import Document
+from enose.io.stored import Document, Migration
 from enose.model.decision.classifier import Classifier, require
+from enose.model.decision.scaling import Scaler
 from enose.model.live.engine import LiveClassifier
 from enose.model.live.scans import ScanClassifier
 from enose.model.live.score import HeldOutLive
@@ -27,10 +30,30 @@ class Reading(TypedDict, total=False):
     assumed_hz: float
 
 
+class Suspect(msgspec.Struct, frozen=True):
+    """A training exposure that is probably mislabelled or spoilt. It was learnt from all the same."""
+
+    source: str
+    label: str
+    predicted: str
+    """By a model that learnt from no doubtful exposure."""
+    reason: str
+
+
+def _unscale_ppm(content: dict[str, Any]) -> dict[str, Any]:
+    """In format 1, ppm curves took the SVM's scaled features."""
+    scaler = msgspec.convert(content["svm"]["scaler"], Scaler)
+    for curve in filter(None, content["ppm"]):
+        weights = scaler.matrix @ curve["weights"]
+        curve |= {"weights": weights.tolist(), "offset": float(curve["offset"] - weights @ scaler.mean)}
+    return content
+
+
 class Model(Classifier, Document, frozen=True, kw_only=True, dict=True):
     """A trained nose: a `Classifier`, and the recipe for its features. Get one from `train` or `Model.load`."""
 
     FORMAT: ClassVar[str] = "enose-model"
+    MIGRATIONS: ClassVar[tuple[Migration, ...]] = (_unscale_ppm,)
 
     recipe: Recipe
     onset: Thresholds | None
@@ -43,6 +66,7 @@ class Model(Classifier, Document, frozen=True, kw_only=True, dict=True):
     warnings: tuple[str, ...] = ()
     rejected: tuple[Rejection, ...] = ()
     """What training read but did not use."""
+    suspects: tuple[Suspect, ...] = ()
     reference: Reference
     trained_on: Provenance
 

@@ -19,4 +19,8 @@ def test_real_drift_is_seen_and_three_exposures_a_gas_correct_it():
     assert model.held_out.split == "batch"
     assert "drifted" in {sensor.state for sensor in sensor_health(model, batch)}
     assert {test.exposures for test in tests} == {len(labels) - 18}
-    assert np.mean([test.accuracy for test in tests]) > predict(model, batch).held_out.accuracy + 0.15
+    assert np.mean([test.accuracy for test in tests]) > 0.94
+    for number in (4, 5, 6):
+        predictions = predict(model, folder / f"batch{number}.dat").predictions
+        assert np.mean([p.predicted == p.label for p in predictions]) > 0.9
+        assert np.mean([p.predicted == p.label for p in predictions if p.confidence > 0.9]) > 0.9

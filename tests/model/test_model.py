@@ -83,7 +83,7 @@ def test_a_foreign_or_cut_file_is_named_with_the_cause(tmp_path, content, messag
         (("svm", "discount", 0), 200.0, "shorter than 1"),
         (("onset",), None, "onset thresholds"),
         (("ppm",), [], "one entry a class"),
-        (("ppm", 0, "weights"), [1.0], "one weight a feature"),
+        (("ppm", 0, "weights"), [1.0], "damaged"),
         (("ppm", 0, "low_ppm"), 1e9, "low_ppm"),
         (("reference", "scatter"), [], "reference"),
     ],

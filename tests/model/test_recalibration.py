@@ -39,12 +39,33 @@ def test_the_estimate_is_held_out_so_wrong_labels_cannot_score_well():
     assert after.split == "day" and after.accuracy < 0.6
 
 
-def test_one_exposure_a_class_gives_a_model_but_no_estimate_and_no_stale_ppm():
-    result = recalibrate(trained(), marked(later(2, days=1, gases=KNOWN[:2]), concentration_ppm=None))
-    assert result.after is None and result.model.held_out is None
-    assert result.model.classes == trained().classes and not any(result.model.ppm)
-    for words in ("cannot be estimated", f"no new exposure of {KNOWN[2]}", "no ppm"):
+def test_one_exposure_gives_a_model_but_no_estimate_and_the_other_classes_keep_their_ppm():
+    result = recalibrate(trained(), marked(later(1, days=1, gases=KNOWN[:1]), concentration_ppm=None))
+    assert result.after is None and result.model.held_out is None and result.learnt == {KNOWN[0]: 1}
+    assert (result.model.classes, result.model.ppm) == (trained().classes, trained().ppm)
+    assert result.retained.after >= result.retained.before - 0.02
+    for words in ("cannot be estimated", "no new exposure of"):
         assert any(words in warning for warning in result.warnings)
+
+
+def test_a_nose_that_has_moved_keeps_no_stale_ppm():
+    result = recalibrate(trained(), marked(later(9, TWIN, days=1), concentration_ppm=None))
+    assert not any(result.model.ppm) and any("no ppm" in warning for warning in result.warnings)
+
+
+def test_a_new_label_becomes_a_class_and_a_known_one_may_be_spelt_in_any_case():
+    new, old = later(6, gases=[STRANGER]), marked(later(1, days=1, gases=KNOWN[:1]), label=KNOWN[0].upper())
+    result = recalibrate(trained(), replace(new, exposures=new.exposures + old.exposures))
+    assert result.model.classes == (*trained().classes, STRANGER)
+    assert any(f"New to the model: '{STRANGER}'" in warning for warning in result.warnings)
+    assert predict(result.model, later(40, gases=NOSE.gas_names, seed=3)).held_out.accuracy > 0.85
+
+
+def test_labels_that_make_the_model_forget_are_reported():
+    wrong = marked(later(12, gases=KNOWN[:1]), label=KNOWN[1])
+    result = recalibrate(trained(), wrong)
+    assert result.retained.after < result.retained.before - 0.1
+    assert any("fewer of its earlier exposures" in warning and KNOWN[0] in warning for warning in result.warnings)
 
 
 def test_copies_are_not_tested_against_each_other():
@@ -57,7 +78,6 @@ def test_data_that_teaches_nothing_is_refused():
     for data, message in [
         (recordings(), "was trained on"),
         (marked(later(3), label=None), "has no label"),
-        (later(3, gases=[STRANGER]), f"does not know '{STRANGER}'"),
     ]:
         with pytest.raises(InputError, match=message):
             recalibrate(trained(), data)

@@ -1,7 +1,8 @@
+import msgspec
 import numpy as np
 import pytest
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 
 from calibration.features.extraction import feature_table
@@ -30,9 +31,11 @@ def test_it_predicts_as_a_scikit_learn_pipeline_with_its_settings(classes):
     data = table(5 + rng.normal(size=(classes, 4))[labels] + rng.normal(size=(300, 4)), labels, np.arange(300) // 25)
     model = train(data.take(range(100)))
     features = feature_table(data, model.recipe)[..., 0]
-    oracle = make_pipeline(StandardScaler(), SVC(C=model.svm.c, gamma=model.svm.gamma)).fit(
-        features[:100], labels[:100]
-    )
+    assert model.repair is not None
+    model, scale = msgspec.structs.replace(model, repair=None), FunctionTransformer(model.svm.scaler)
+    oracle = make_pipeline(scale, SVC(C=model.svm.c, gamma=model.svm.gamma)).fit(features[:100], labels[:100])
+    features = features[np.abs(model.svm.score_all(model.svm.scaler(features)).margins) > 0.01]  # not the ties
+    assert len(features) > 280
     assert [d.label for d in model.decide_all(features)] == list(map(str, oracle.predict(features)))
 
 

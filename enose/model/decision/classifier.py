@@ -7,8 +7,10 @@ import msgspec
 from calibration.arrays import Floats
 from enose.errors import InputError
 from enose.model.decision.confidence import Confidence
+from enose.model.decision.memory import Memory
 from enose.model.decision.novelty import Recognition
 from enose.model.decision.ppm import PpmCurve
+from enose.model.decision.repair import Repair, score_repaired
 from enose.model.decision.svm import Svm
 
 
@@ -21,7 +23,7 @@ class Decision(NamedTuple):
     """The chance that the label is right, if the smell is one of the classes."""
     recognised: bool
     ppm: float | None
-    """None unless the smell is recognised, and the estimate lies in the calibrated range."""
+    """None unless the smell is well recognised, and the estimate lies in the calibrated range."""
     novelty: float
     """How unlike the training exposures it is, against the model's limit: it is recognised up to 1."""
 
@@ -35,15 +37,22 @@ class Classifier(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     ppm: tuple[PpmCurve | None, ...]
     """For each class."""
     svm: Svm
+    repair: Repair | None = None
+    memory: Memory | None = None
+    """What recalibration starts from. No decision uses it."""
 
     def __post_init__(self) -> None:
         classes, curves = len(self.classes), [curve for curve in self.ppm if curve]
+        repair, memory = self.repair, self.memory
         require(
             {
                 "the class names must differ": len(set(self.classes)) == classes,
                 "the SVM must have the model's classes": len(self.svm.counts) == classes,
                 "ppm must have one entry a class": len(self.ppm) == classes,
                 "each ppm curve must have one weight a feature": all(len(c.weights) == self.width for c in curves),
+                "repair must take the SVM's features": not repair or len(repair.mean) == self.width,
+                "the memory must hold the SVM's features": not memory or len(memory.owners) == self.width,
+                "the memory must hold the model's classes": not memory or set(memory.labels) == set(range(classes)),
             }
         )
 
@@ -54,26 +63,29 @@ class Classifier(msgspec.Struct, frozen=True, kw_only=True, dict=True):
 
     def decide(self, features: Floats) -> Decision:
         """Return the decision on one exposure's features: (inputs, features), or the same in one row."""
-        z = self._scale(features.ravel())
-        return self._decision(z, *self.svm.score(z))
+        x = self._checked(features.ravel())
+        if self.repair and self.repair.is_needed(x):
+            return self.decide_all(x[None])[0]
+        return self._decision(x, *self.svm.score(self.svm.scaler(x)))
 
     def decide_all(self, table: Floats) -> list[Decision]:
         """Return the decision on each row of a `feature_table`."""
         if len(table) == 0:
             return []
-        z = self._scale(table.reshape(len(table), -1))
-        return list(map(self._decision, z, *(column.tolist() for column in self.svm.score_all(z))))
+        x, scores = score_repaired(self.svm, self.repair, self._checked(table.reshape(len(table), -1)))
+        return list(map(self._decision, x, *(column.tolist() for column in scores)))
 
-    def _scale(self, features: Floats) -> Floats:
+    def _checked(self, features: Floats) -> Floats:
         if features.shape[-1] != self.width:
             raise InputError(f"the model takes {self.width} features, not {features.shape[-1]}")
-        return self.svm.scaler(features)
+        return features
 
-    def _decision(self, z: Floats, winner: int, margin: float, novelty: float) -> Decision:
+    def _decision(self, x: Floats, winner: int, margin: float, novelty: float) -> Decision:
         novelty /= self.recognition.limit
         recognised, curve = novelty <= 1, self.ppm[winner]
-        ppm = curve.estimate(z) if curve and recognised else None
-        return Decision(self.classes[winner], self.confidence.of(margin, len(self.classes)), recognised, ppm, novelty)
+        ppm = curve.estimate(x) if curve and novelty <= min(curve.max_novelty, 1) else None
+        confidence = self.confidence.of(margin, len(self.classes), novelty)
+        return Decision(self.classes[winner], confidence, recognised, ppm, novelty)
 
 
 def require(rules: dict[str, bool]) -> None:

@@ -1,4 +1,4 @@
-"""The chance that the SVM's label is right. It is a function of that label's margin, so the two cannot disagree."""
+"""The chance that the SVM's label is right. It rises with that label's margin, and falls with novelty."""
 
 import math
 
@@ -8,17 +8,26 @@ import numpy as np
 from calibration.arrays import Bools, Floats
 from enose.model.bounds import Number
 
+DECAY, KNEE = 2.0, 0.5
+"""The log odds lost for each novelty limit beyond the knee. They are not fitted: held-out exposures seldom lie far out,
+and a model that has met no drift would learn from them that distance does no harm."""
 _LOWEST_OFFSET = -20.0
 
 
 class Confidence(msgspec.Struct, frozen=True):
-    """1 / (1 + exp(-(slope * margin + offset))), and never below 1 / classes."""
+    """1 / (1 + exp(-(slope * margin + offset - decay * max(novelty - knee, 0)))), and never below 1 / classes.
+
+    Novelty is relative to the model's limit.
+    """
 
     slope: Number
     offset: Number
+    decay: Number = 0.0
+    knee: Number = 0.0
 
-    def of(self, margin: float, classes: int) -> float:
-        return max(0.5 + 0.5 * math.tanh(0.5 * (self.slope * margin + self.offset)), 1 / classes)
+    def of(self, margin: float, classes: int, novelty: float = 0.0) -> float:
+        log_odds = self.slope * margin + self.offset - self.decay * max(novelty - self.knee, 0.0)
+        return max(0.5 + 0.5 * math.tanh(0.5 * log_odds), 1 / classes)
 
 
 def fit_confidence(margins: Floats, right: Bools, accuracy: float) -> Confidence:
@@ -27,16 +36,21 @@ def fit_confidence(margins: Floats, right: Bools, accuracy: float) -> Confidence
     The settings behind the margins were tuned on the same exposures, which flatters them. `accuracy` comes from
     folds that tuning never saw.
     """
-    from scipy.optimize import brentq
-    from scipy.special import expit, logit
-    from sklearn.linear_model import LogisticRegression
+    from scipy.optimize import brentq, minimize
+    from scipy.special import expit, log_expit, logit
 
     # Two imagined exposures on the boundary, one right and one wrong: without them a clean record would make even
     # a tie look certain. A right answer counts as Platt's (n + 1) / (n + 2), which keeps the slope finite.
     targets = np.append(np.where(right, (right.sum() + 1) / (right.sum() + 2), 0.0), [0.5, 0.5])
-    x, outcomes = np.tile(np.append(margins, [0.0, 0.0]), 2)[:, None], np.repeat([1, 0], len(targets))
-    fitted = LogisticRegression(C=1e3, tol=1e-8).fit(x, outcomes, np.append(targets, 1 - targets))
-    slope, offset = (fitted.coef_.item(), fitted.intercept_.item())
+    terms = np.column_stack([np.append(margins, [0.0, 0.0]), np.ones(len(targets))])
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        """Cross-entropy with a slight ridge, and its gradient."""
+        odds = terms @ weights
+        entropy = -(targets @ log_expit(odds) + (1 - targets) @ log_expit(-odds))
+        return entropy + 5e-4 * weights @ weights, (expit(odds) - targets) @ terms + 1e-3 * weights
+
+    slope, offset = minimize(loss, np.zeros(2), jac=True).x
     if slope <= 0:
         slope, offset = 0.0, logit(targets.mean())
 
@@ -45,4 +59,4 @@ def fit_confidence(margins: Floats, right: Bools, accuracy: float) -> Confidence
 
     if excess(offset) > 0:
         offset = brentq(excess, _LOWEST_OFFSET, offset) if excess(_LOWEST_OFFSET) < 0 else _LOWEST_OFFSET
-    return Confidence(float(slope), float(offset))
+    return Confidence(float(slope), float(offset), DECAY, KNEE)

@@ -4,6 +4,9 @@ The measure is `Scores.novelties`. Distance to the nearest known exposure alone 
 A drifted gas stays far from every other class, though, where an unknown one often lies between two: hence the
 division by the distance to the second nearest class. And the main axis of e-nose data is the strength of the smell,
 which says little about its kind, so distance along that axis counts half.
+
+Whitening has shrunk that axis already. There, scatter grows with the distance from the centre of the classes, so
+the distance to the nearest known exposure is divided by that.
 """
 
 import math
@@ -19,10 +22,14 @@ from enose.model.decision.svm import Svm
 
 FALSE_REJECTIONS = 0.05
 DOSE_WEIGHT = 0.5
+SOFTENING = 0.1
+"""`Svm.softening`, as a share of the total variance. It keeps a class that lies at the centre recognisable."""
 LEAST_SPREAD = 0.1
 """Of the widest feature of the same channel."""
 NEAR = 0.4
 """An exposure this near a class, as a share of the gap between classes, is recognised however tight the class is."""
+NEAR_WHITENED, MAX_FLOOR = 0.7, 0.3
+"""The same after whitening, which makes the classes of one session very tight; and the most novelty that it allows."""
 
 
 class Recognition(msgspec.Struct, frozen=True):
@@ -32,40 +39,48 @@ class Recognition(msgspec.Struct, frozen=True):
     """The share of held-out exposures of known smells that were rejected, by a limit set without their own fold."""
 
 
-def fit_recognition(novelties: Sequence[Floats], share: float, gap: float = 0.0) -> Recognition:
+def fit_recognition(novelties: Sequence[Floats], share: float, least: float = 0.0) -> Recognition:
     """Find the limit that rejects at most `share` of known smells, from the novelties of each held-out fold.
 
-    Exposures of one dose and one session can be so alike that the next one, a little weaker or sampled at other
-    moments, would be a stranger among them. So the limit is never less than the `gap` between classes allows.
+    Each fold counts equally, however large: the next session may as well be like a small one. The limit is at
+    `least` what `least_limit` gives.
     """
-    least = NEAR**2 * gap
     folds = [fold for fold in novelties if len(fold)]
     rejected = [
-        fold > max(_limit(np.concatenate(folds[:index] + folds[index + 1 :] or folds), share), least)
+        fold > max(_limit(folds[:index] + folds[index + 1 :] or folds, share), least)
         for index, fold in enumerate(folds)
     ]
-    return Recognition(max(_limit(np.concatenate(folds), share), least), float(np.concatenate(rejected).mean()))
+    return Recognition(max(_limit(folds, share), least), float(np.concatenate(rejected).mean()))
 
 
-def _limit(novelties: Floats, share: float) -> float:
+def _limit(folds: list[Floats], share: float) -> float:
     """The conformal quantile. Where n is too small to have one, the largest value is stretched by the shortfall."""
-    count = len(novelties)
-    rank = math.ceil((count + 1) * (1 - share))
+    sizes = [len(fold) for fold in folds]
+    count, novelties = sum(sizes), np.concatenate(folds)
+    order, rank = np.argsort(novelties), math.ceil((count + 1) * (1 - share))
+    ranks = np.repeat(count / len(folds) / np.array(sizes), sizes)[order].cumsum()
     stretch = 1.0 if rank <= count else 1 + math.log(1 / share / (count + 1))
-    return float(np.sort(novelties)[min(rank, count) - 1]) * stretch
+    return float(novelties[order[ranks.searchsorted(min(rank, count) - 1e-6)]]) * stretch
 
 
-def class_gap(svm: Svm) -> float:
-    """Return the distance, as novelty measures it, from the vectors at the border of a class to another class."""
+def least_limit(svm: Svm) -> float:
+    """Return the floor of the novelty limit: a share of the gap between the borders of the classes.
+
+    Exposures of one dose and one session can be so alike that the next one, a little weaker or sampled at other
+    moments, would be a stranger among them.
+    """
     vectors, owners = np.array(svm.vectors), np.repeat(np.arange(len(svm.counts)), svm.counts)
     z, dose = vectors * svm.stretch, vectors @ svm.discount
     sizes, squares = (z * z).sum(axis=1) - dose**2, []
     for start in range(0, len(z), 256):
         rows = slice(start, start + 256)
         between = sizes[rows, None] + sizes - 2 * (z[rows] @ z.T - np.outer(dose[rows], dose))
+        if svm.softening:
+            between /= np.sqrt(np.outer(sizes[rows] + svm.softening, sizes + svm.softening))
         squares.append(np.where(owners[rows, None] == owners, np.inf, between).min(axis=1))
     # Not the very least, which one mislabelled exposure would decide.
-    return math.sqrt(max(np.quantile(np.concatenate(squares), 0.1), 0.0))
+    square = max(float(np.quantile(np.concatenate(squares), 0.1)), 0.0)
+    return min(NEAR_WHITENED**2 * square, MAX_FLOOR) if svm.softening else NEAR**2 * math.sqrt(square)
 
 
 def plain_stretch(scaler: Scaler, features: Floats, per_input: int = 1) -> Floats:

@@ -1,4 +1,9 @@
-"""Concentration from the whole array. Features are logarithmic, so under a power law ln ppm is linear in them."""
+"""Concentration from the whole array, by inverse regression.
+
+Features are logarithmic, so under a power law each is linear in ln ppm: x = intercepts + slopes ln ppm + residual.
+Generalised least squares solves that for ln ppm. The residual covariance is widened so that no relation between two
+sensors is trusted fully, since those are the first thing that drift spoils.
+"""
 
 import math
 from functools import cached_property
@@ -11,17 +16,22 @@ from calibration.arrays import Bools, Floats, Ints
 from calibration.response.concentration import dosed_rows
 from enose.errors import InputError
 from enose.model.bounds import Number, Positive
+from enose.model.decision.whitening import MAX_FEATURES, class_means, scatter, standardise
 
 EDGE = math.log(1.1)
 """An estimate up to 10% beyond an end of the range is given as that end. Noise alone puts half of the exposures at
 the lowest calibrated dose below it."""
 MIN_EXPOSURES = 5
-_RIDGES = np.logspace(-4, 1, 11)
-"""Per exposure, on scaled features."""
+MAX_NOVELTY = 0.8
+"""Of the limit. Drift spoils a concentration sooner than a label, so ppm is withheld before recognition is."""
+OUTLIER = 16.0
+"""An exposure whose squared residual is this many times the median, as where no gas arrived, is left out."""
+_OWN_RESIDUAL, _OWN_SCATTER, _RIDGE = 0.3, 0.03, 3e-4
+"""What is added to the covariance: shares of each sensor's own residual and within-class scatter, and a ridge."""
 
 
 class PpmCurve(msgspec.Struct, frozen=True, kw_only=True, dict=True):
-    """ln ppm = offset + weights . z, for the SVM's scaled features z of one gas."""
+    """ln ppm = offset + weights . x, for the features x of one gas."""
 
     weights: tuple[Number, ...]
     offset: Number
@@ -30,6 +40,8 @@ class PpmCurve(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     error: Number | None
     """The median held-out error, as a share of the true concentration; None after recalibration on one dose."""
     split: str
+    max_novelty: Positive = 1.0
+    """No estimate is given for an exposure of greater novelty."""
 
     def __post_init__(self) -> None:
         if self.low_ppm > self.high_ppm:
@@ -39,12 +51,13 @@ class PpmCurve(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     def _weights(self) -> Floats:
         return np.array(self.weights)
 
-    def log_ppm(self, z: Floats) -> Floats:
+    def log_ppm(self, x: Floats) -> Floats:
         """Return ln ppm, even outside the calibrated range."""
-        return z.dot(self._weights) + self.offset
+        return x.dot(self._weights) + self.offset
 
-    def estimate(self, z: Floats) -> float | None:
-        log_ppm = float(self.log_ppm(z))
+    def estimate(self, x: Floats) -> float | None:
+        """Return the ppm of one exposure; None outside the calibrated range."""
+        log_ppm = float(self.log_ppm(x))
         if not math.log(self.low_ppm) - EDGE <= log_ppm <= math.log(self.high_ppm) + EDGE:
             return None
         return min(max(math.exp(log_ppm), self.low_ppm), self.high_ppm)
@@ -58,82 +71,104 @@ class Doses(NamedTuple):
     split: str
 
 
-def fit_curves(z: Floats, labels: Ints, owners: Ints, doses: Doses) -> tuple[PpmCurve | None, ...]:
-    """Fit a curve for each class that has enough doses, from scaled features (views, exposures, features)."""
-    by_class = (np.flatnonzero(labels == label) for label in range(labels.max() + 1))
-    return tuple(
-        fit_ppm(z[:, rows], doses.ppm[rows], doses.groups[rows], doses.split, owners)
-        if len(rows) >= MIN_EXPOSURES
-        else None
-        for rows in (own[dosed_rows(doses.ppm[own])] for own in by_class)
-    )
+def fit_curves(
+    x: Floats, labels: Ints, owners: Ints, doses: Doses, recent: Bools | None = None
+) -> tuple[PpmCurve | None, ...]:
+    """Fit a curve for each class that has enough doses, from features (views, exposures, features).
 
-
-def fit_ppm(z: Floats, ppm: Floats, groups: Ints, split: str, owners: Ints) -> PpmCurve | None:
-    """Fit the curve of one gas, from features (views, exposures, features) whose sensors are `owners`.
-
-    None where it does no better on held-out groups than always naming the usual dose.
+    A class with dosed exposures among the `recent` ones has its curve moved to pass through them.
     """
-    if not _can_hold_out(groups, ppm):
-        groups, split = np.arange(len(groups)), "exposure"
-    log_ppm = np.log(ppm)
-    estimates, guesses = np.empty((2, len(ppm)))
-    for test in _folds(groups):
-        weights, offset = _blend(z[:, ~test], log_ppm[~test], groups[~test], owners)
-        estimates[test], guesses[test] = z[0, test] @ weights + offset, log_ppm[~test].mean()
-    if np.abs(estimates - log_ppm).mean() > 0.9 * np.abs(guesses - log_ppm).mean():
-        return None
-    weights, offset = _blend(z, log_ppm, groups, owners)
-    return PpmCurve(
-        weights=tuple(weights.tolist()),
-        offset=offset,
-        low_ppm=float(ppm.min()),
-        high_ppm=float(ppm.max()),
-        error=relative_error(estimates, log_ppm),
-        split=split,
-    )
+    curves: list[PpmCurve | None] = [None] * (labels.max() + 1)
+    if not (doses.ppm > 0).any():
+        return tuple(curves)
+    spread = standardise(x[0])[1]
+    z, same = x / spread, owners[:, None] == owners
+    codes = np.unique(labels, return_inverse=True)[1]
+    sizes = ((z[0] - class_means(z[0], labels, np.ones(len(labels)))[0][codes]) ** 2).sum(axis=1)
+    usual = sizes <= OUTLIER * np.median(sizes)
+    prior = _OWN_SCATTER * same * class_means(z[0, usual], labels[usual], np.ones(usual.sum()))[1]
+    prior += _RIDGE * np.eye(len(spread))
+    for label in range(len(curves)):
+        rows = np.flatnonzero(labels == label)
+        if len(rows := rows[dosed_rows(doses.ppm[rows])]) >= MIN_EXPOSURES:
+            late = np.zeros(len(rows), bool) if recent is None else recent[rows]
+            gas = _Gas(z[:, rows], np.log(doses.ppm[rows]), late, owners, prior)
+            curves[label] = _curve(gas, doses.groups[rows], doses.split, spread)
+    return tuple(curves)
 
 
 def relative_error(log_estimates: Floats, log_ppm: Floats) -> float:
+    """Return the median error, as a share of the true concentration."""
     return float(np.median(np.abs(np.expm1(np.minimum(log_estimates - log_ppm, 50.0)))))
+
+
+class _Line(NamedTuple):
+    intercepts: Floats
+    weights: Floats
+
+    def log_ppm(self, z: Floats) -> Floats:
+        return (z - self.intercepts) @ self.weights
+
+
+class _Gas(NamedTuple):
+    """The dosed exposures of one gas."""
+
+    z: Floats
+    """(views, exposures, features), in standard deviations."""
+    log_ppm: Floats
+    recent: Bools
+    owners: Ints
+    prior: Floats
+
+    def fit(self, rows: Bools) -> _Line:
+        """Fit to these exposures. Recent ones have intercepts of their own, which are the ones returned."""
+        z, log_ppm = self.z[:, rows].reshape(-1, self.z.shape[-1]), np.tile(self.log_ppm[rows], len(self.z))
+        recent = np.tile(self.recent[rows], len(self.z))
+        sizes = (_regress(z, log_ppm, recent)[2] ** 2).sum(axis=1)
+        kept = recent | (sizes <= OUTLIER * np.median(sizes))
+        intercepts, slopes, residuals = _regress(z[kept], log_ppm[kept], recent[kept])
+        covariance = scatter(residuals, np.ones(len(residuals)))
+        covariance *= 1 + _OWN_RESIDUAL * (self.owners[:, None] == self.owners)
+        covariance += self.prior
+        best, weights = np.argsort(-(slopes**2) / covariance.diagonal())[:MAX_FEATURES], np.zeros(len(slopes))
+        weights[best] = np.linalg.solve(covariance[best][:, best], slopes[best])
+        return _Line(intercepts, weights / max(float(weights @ slopes), 1e-12))
+
+
+def _regress(z: Floats, log_ppm: Floats, recent: Bools) -> tuple[Floats, Floats, Floats]:
+    """Return the intercepts of the recent rows (or of all, if none is), the common slopes, and the residuals."""
+    eras = [era for era in (~recent, recent) if era.any()]
+    terms = np.column_stack([*eras, log_ppm])
+    solution = np.linalg.pinv(terms) @ z
+    return solution[-2], solution[-1], z - terms @ solution
+
+
+def _curve(gas: _Gas, groups: Ints, split: str, spread: Floats) -> PpmCurve | None:
+    """Return the curve, or None where it does no better on held-out groups than always naming the usual dose."""
+    ppm = np.exp(gas.log_ppm)
+    if gas.recent.any() or not all(dosed_rows(ppm[~test]).any() for test in _folds(groups)):
+        groups, split = np.arange(len(groups)), "exposure"
+    estimates, guesses = np.empty((2, len(ppm)))
+    for test in _folds(groups):
+        line, old = gas.fit(~test), ~test & ~gas.recent
+        estimates[test], guesses[test] = line.log_ppm(gas.z[0, test]), gas.log_ppm[~test].mean()
+        if gas.recent.any() and old.any():  # the line passes through the recent exposures, not through these
+            estimates[test & ~gas.recent] -= np.median(line.log_ppm(gas.z[0, old]) - gas.log_ppm[old])
+    misses, blind = np.abs(estimates - gas.log_ppm), np.abs(guesses - gas.log_ppm)
+    if np.minimum(misses, 2 * blind.max()).mean() > 0.9 * blind.mean():
+        return None
+    line, judged = gas.fit(np.ones(len(ppm), bool)), gas.recent if gas.recent.any() else slice(None)
+    return PpmCurve(
+        weights=tuple((line.weights / spread).tolist()),
+        offset=-float(line.weights @ line.intercepts),
+        low_ppm=float(f"{ppm.min():.7g}"),
+        high_ppm=float(f"{ppm.max():.7g}"),
+        error=None if gas.recent.sum() == 1 else relative_error(estimates[judged], gas.log_ppm[judged]),
+        split=split,
+        max_novelty=MAX_NOVELTY,
+    )
 
 
 def _folds(groups: Ints) -> list[Bools]:
     numbers = np.unique(groups, return_inverse=True)[1] % 5
     return [numbers == number for number in range(numbers.max() + 1)]
-
-
-def _can_hold_out(groups: Ints, ppm: Floats) -> bool:
-    """Whether a range of doses is left to learn from, whichever groups are taken away."""
-    return all(dosed_rows(ppm[~test]).any() for test in _folds(groups))
-
-
-def _blend(z: Floats, log_ppm: Floats, groups: Ints, owners: Ints) -> tuple[Floats, float]:
-    """The mean of a ridge on each sensor and one on them all, each weighted by 1 / held-out error squared.
-
-    A joint fit alone leans on small differences between sensors, which are the first thing that drift spoils.
-    """
-    tests = _folds(groups if _can_hold_out(groups, np.exp(log_ppm)) else np.arange(len(groups)))
-    weights, offset, total = np.zeros(len(owners)), 0.0, 0.0
-    for columns in [*(owners == sensor for sensor in np.unique(owners)), np.full(len(owners), True)]:
-        x, errors = z[..., columns], np.full(len(_RIDGES), 1e-9)
-        for test in tests:
-            slopes, offsets = _ridges(x[:, ~test], log_ppm[~test])
-            errors += np.abs(x[:, test] @ slopes.T + offsets - log_ppm[test, None]).sum(axis=(0, 1))
-        (slopes, offsets), best = _ridges(x, log_ppm), errors.argmin()
-        share = float(errors[best] ** -2)
-        weights[columns] += share * slopes[best]
-        offset, total = offset + share * float(offsets[best]), total + share
-    return weights / total, offset / total
-
-
-def _ridges(x: Floats, log_ppm: Floats) -> tuple[Floats, Floats]:
-    """Slopes (penalties, features) and offsets under each of `_RIDGES`, for x (views, exposures, features)."""
-    from sklearn import config_context
-    from sklearn.linear_model import ridge_regression
-
-    y, x = np.tile(log_ppm - log_ppm.mean(), len(x)), x.reshape(-1, x.shape[-1])
-    centre, targets = x.mean(axis=0), np.repeat(y[:, None], len(_RIDGES), axis=1)
-    with config_context(skip_parameter_validation=True):
-        slopes = ridge_regression(x - centre, targets, len(y) * _RIDGES, solver="svd", check_input=False)
-    return slopes, log_ppm.mean() - slopes @ centre

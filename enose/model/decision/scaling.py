@@ -8,6 +8,7 @@ import numpy as np
 
 from calibration.arrays import Floats, Ints
 from enose.errors import InputError
+from enose.model.decision.whitening import fit_whitening, standardise
 
 SHRINKAGE = 0.1
 """Added to each variance before decorrelating, so that no direction grows more than about threefold."""
@@ -19,15 +20,19 @@ _FEW_FEATURES = 128
 
 
 class Scaler(msgspec.Struct, frozen=True, dict=True):
-    """z[i] = sum over k of weights[i][k] (x - mean)[sources[i][k]]. Plain standardising has one source a feature."""
+    """z[i] = sum over k of weights[i][k] (x - mean)[sources[i][k]]. Plain standardising has one source a feature.
+
+    With no sources at all, every feature is a source of every z[i], and the weights are a square matrix.
+    """
 
     mean: tuple[float, ...]
     sources: tuple[tuple[int, ...], ...]
     weights: tuple[tuple[float, ...], ...]
 
     def __post_init__(self) -> None:
-        count, widths = len(self.mean), {*map(len, self.sources), *map(len, self.weights)}
-        if not count == len(self.sources) == len(self.weights) or len(widths) != 1 or 0 in widths:
+        count, widths = len(self.mean), {*(map(len, self.sources) if self.sources else [len(self.mean)])}
+        widths |= set(map(len, self.weights))
+        if len(self.sources) not in (0, count) or len(self.weights) != count or len(widths) != 1 or 0 in widths:
             raise InputError("the scaler needs a mean, and as many sources as weights, for each feature")
         if not all(0 <= source < count for row in self.sources for source in row):
             raise InputError("a source of the scaler is not a feature")
@@ -43,10 +48,9 @@ class Scaler(msgspec.Struct, frozen=True, dict=True):
         on another's, so every subset of the sensors shares the work. The outputs lie along each sensor's principal
         axes, so that a weight per output gives back plain standardised distances, which novelty needs.
         """
-        mean, spread = x.mean(axis=0), x.std(axis=0)
-        if not np.isfinite(spread).all():
+        mean, scale = standardise(x)
+        if not np.isfinite(mean).all():
             raise InputError("the features hold NaN or infinity. Fill or drop those exposures.")
-        scale = np.where(spread > 1e-9 * np.maximum(np.abs(mean), 1.0), spread, 1.0)
         blocks = (
             [] if owners is None else np.split(np.argsort(owners, kind="stable"), np.bincount(owners).cumsum()[:-1])
         )
@@ -65,14 +69,22 @@ class Scaler(msgspec.Struct, frozen=True, dict=True):
             weights[columns, :size] = (axes * gains[:, None]).transpose(0, 2, 1) / scale[columns][:, None]
         return cls(tuple(mean.tolist()), tuple(map(tuple, sources.tolist())), tuple(map(tuple, weights.tolist())))
 
+    @classmethod
+    def whitening(cls, x: Floats, labels: Ints, owners: Ints, weights: Floats | None = None) -> Self:
+        """Whiten x by its scatter within classes. It uses the labels and mixes the sensors, so no subset shares it."""
+        centre, matrix = fit_whitening(x, labels, owners, weights)
+        return cls(tuple(centre.tolist()), (), tuple(map(tuple, matrix.T.tolist())))
+
     @cached_property
     def _arrays(self) -> tuple[Floats, Ints, Floats]:
         return np.array(self.mean), np.array(self.sources).T.copy(), np.array(self.weights).T.copy()
 
     @cached_property
-    def _matrix(self) -> Floats:
-        """For one live sample, the count of NumPy calls is the cost, so one product beats a sum of sources."""
+    def matrix(self) -> Floats:
+        """The same map as one product: z = (x - mean) @ matrix."""
         _, sources, weights = self._arrays
+        if not self.sources:
+            return weights
         matrix = np.zeros((len(self.mean),) * 2)
         np.add.at(matrix, (sources, np.arange(len(self.mean))), weights)
         return matrix
@@ -81,8 +93,9 @@ class Scaler(msgspec.Struct, frozen=True, dict=True):
         """Scale features (..., features)."""
         mean, sources, weights = self._arrays
         centred = x - mean
-        if x.ndim == 1 and len(x) <= _FEW_FEATURES:
-            return centred.dot(self._matrix)
+        # For one live sample, the count of NumPy calls is the cost, so one product beats a sum of sources.
+        if not self.sources or (x.ndim == 1 and len(x) <= _FEW_FEATURES):
+            return centred.dot(self.matrix) if x.ndim == 1 else centred @ self.matrix
         z = centred.take(sources[0], axis=-1) * weights[0]
         for source, weight in zip(sources[1:], weights[1:], strict=True):
             z += centred.take(source, axis=-1) * weight

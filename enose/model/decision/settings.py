@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from calibration.arrays import Floats, Ints
 from enose.errors import InputError
+from enose.model.bounds import Positive
 from enose.model.decision.scaling import Scaler
 
 
@@ -11,15 +12,21 @@ from enose.model.decision.scaling import Scaler
 class Settings:
     """They hold for any subset of the sensors and of the exposures."""
 
-    c: float
-    relative_gamma: float
+    c: Positive
+    relative_gamma: Positive
     """The RBF kernel's gamma times the number of features."""
     decorrelate: bool = False
     """Whether each sensor's features are decorrelated as well as standardised."""
     max_vectors: int | None = None
+    whiten: bool = False
+    """Whether the features are whitened by their scatter within classes, which takes the place of `decorrelate`."""
+    repair: bool = False
+    """Whether a sensor that disagrees with the others is repaired before each decision."""
 
-    def fit_scaler(self, features: Floats, owners: Ints) -> Scaler:
+    def fit_scaler(self, features: Floats, owners: Ints, labels: Ints, weights: Floats | None = None) -> Scaler:
         """Fit the scaler to features (exposures, features), whose sensors are `owners`."""
+        if self.whiten:
+            return Scaler.whitening(features, labels, owners, weights)
         return Scaler.fit(features, owners if self.decorrelate else None)
 
 

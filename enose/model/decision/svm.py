@@ -28,14 +28,20 @@ class Scores(NamedTuple):
     novelties: Floats
     """D1 / sqrt(D2), where D1 is the least D of any vector and D2 the least in any other class than that one's.
 
-    D(v) = |stretch (z - v)|^2 - (discount . (z - v))^2.
+    D(v) = |stretch (z - v)|^2 - (discount . (z - v))^2. With a `softening` e, novelty is instead the least
+    |z - v|^2 / sqrt((|z|^2 + e) (|v|^2 + e)) of any vector.
     """
 
 
 class _Arrays(NamedTuple):
     slopes: Floats
     offsets: Floats
-    """z @ slopes + offsets holds -gamma (|z - v|^2 - |z|^2) for each vector, and then D(v) - D(0) for each."""
+    """z @ slopes + offsets holds -gamma (|z - v|^2 - |z|^2) for each vector, and then D(v) - D(0) for each.
+
+    With a softening, the second half is absent.
+    """
+    nearness: Floats
+    """With a softening e, -1 / (gamma sqrt(|v|^2 + e)) for each vector."""
     stretch: Floats
     discount: Floats
     coefficients: Floats
@@ -72,6 +78,8 @@ class Svm(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     """Undoes the scaler's decorrelation, for novelty."""
     discount: tuple[Number, ...]
     """The direction in which distance counts less towards novelty."""
+    softening: Positive | None = None
+    """If given, novelty is a distance relative to that from the centre, and `stretch` and `discount` are not used."""
 
     def __post_init__(self) -> None:
         classes, total = len(self.counts), len(self.vectors)
@@ -98,10 +106,13 @@ class Svm(msgspec.Struct, frozen=True, kw_only=True, dict=True):
                 owners == second[:, None]
             )
         stretch, discount = np.array(self.stretch), np.array(self.discount)
-        mapped = np.vstack([-self.gamma * vectors, stretch**2 * vectors - np.outer(vectors @ discount, discount)])
+        mapped = [-self.gamma * vectors]
+        if self.softening is None:
+            mapped.append(stretch**2 * vectors - np.outer(vectors @ discount, discount))
         return _Arrays(
-            slopes=np.ascontiguousarray(-2 * mapped.T),
-            offsets=(mapped * np.vstack([vectors, vectors])).sum(axis=1),
+            slopes=np.ascontiguousarray(-2 * np.vstack(mapped).T),
+            offsets=(vectors * mapped).sum(axis=2).ravel(),
+            nearness=-1 / (self.gamma * np.sqrt((vectors * vectors).sum(axis=1) + (self.softening or 1.0))),
             stretch=stretch,
             discount=discount,
             coefficients=coefficients,
@@ -127,10 +138,15 @@ class Svm(msgspec.Struct, frozen=True, kw_only=True, dict=True):
 
     def _score_block(self, z: Floats) -> Scores:
         arrays, classes = self._arrays, len(self.counts)
-        exponents, distances = np.hsplit(z @ arrays.slopes + arrays.offsets, 2)
-        exponents -= self.gamma * (z * z).sum(axis=1, keepdims=True)
-        origin = ((z * arrays.stretch) ** 2).sum(axis=1) - (z @ arrays.discount) ** 2
-        nearest = (np.sort(np.minimum.reduceat(distances, arrays.starts, axis=1), axis=1) + origin[:, None]).clip(_TINY)
+        exponents, distances = np.hsplit(z @ arrays.slopes + arrays.offsets, [len(self.vectors)])
+        sizes = (z * z).sum(axis=1)
+        exponents -= self.gamma * sizes[:, None]
+        if self.softening:
+            novelties = (exponents * arrays.nearness).min(axis=1).clip(_TINY) / np.sqrt(sizes + self.softening)
+        else:
+            origin = ((z * arrays.stretch) ** 2).sum(axis=1) - (z @ arrays.discount) ** 2
+            nearest = np.sort(np.minimum.reduceat(distances, arrays.starts, axis=1), axis=1) + origin[:, None]
+            novelties = nearest[:, 0].clip(_TINY) / np.sqrt(nearest[:, 1].clip(_TINY))
         kernel = np.exp(exponents, out=exponents)
 
         sums = np.empty((len(z), classes - 1, classes))
@@ -141,7 +157,7 @@ class Svm(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         votes = np.bincount((np.where(values > 0, first, second) + classes * samples).ravel(), None, len(z) * classes)
         winners = votes.reshape(-1, classes).argmax(axis=1)[:, None]
         margins = np.where(first == winners, values, np.where(second == winners, -values, np.inf)).min(axis=1)
-        return Scores(winners[:, 0], margins, nearest[:, 0] / np.sqrt(nearest[:, 1]))
+        return Scores(winners[:, 0], margins, novelties)
 
     def _pair_values(self, sums: Floats) -> Floats:
         """Decision values (..., pairs), from each class's weighted sums of the kernel (..., classes - 1, classes)."""
@@ -157,10 +173,16 @@ class Svm(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         if size < math.inf:
             both = z.dot(arrays.slopes)
             both += arrays.offsets
-            exponents, stretched = both[:count], z * arrays.stretch
+            exponents = both[:count]
             exponents -= self.gamma * size
-            origin = float(stretched.dot(stretched) - z.dot(arrays.discount) ** 2)
-            closest, runner_up = sorted(np.minimum.reduceat(both[count:], arrays.starts).tolist())[:2]
+            if self.softening:
+                relative = exponents * arrays.nearness
+                novelty = max(relative.item(relative.argmin()), _TINY) / math.sqrt(size + self.softening)
+            else:
+                stretched = z * arrays.stretch
+                origin = float(stretched.dot(stretched) - z.dot(arrays.discount) ** 2)
+                closest, runner_up = sorted(np.minimum.reduceat(both[count:], arrays.starts).tolist())[:2]
+                novelty = max(closest + origin, _TINY) / math.sqrt(max(runner_up + origin, _TINY))
             kernel = np.exp(exponents, exponents)
             if arrays.by_pair is None:
                 values = self._pair_values(np.add.reduceat(arrays.coefficients * kernel, arrays.starts, 1))
@@ -178,6 +200,6 @@ class Svm(msgspec.Struct, frozen=True, kw_only=True, dict=True):
                 if (value := -duel(pair[rival][winner])) < margin:
                     margin = value
             if margin > 0:
-                return winner, margin, max(closest + origin, _TINY) / math.sqrt(max(runner_up + origin, _TINY))
+                return winner, margin, novelty
         scores = self.score_all(z[None])
         return int(scores.winners[0]), float(scores.margins[0]), float(scores.novelties[0])

@@ -52,16 +52,20 @@ def sensor_health(model: Model | str | Path, data: Data) -> tuple[SensorHealth, 
     return tuple(found[sensor] for sensor in model.sensors)
 
 
-def moved_reference(model: Model, dataset: Dataset) -> Reference:
-    """The model's reference, brought up to these usable exposures."""
+def moved_reference(model: Model, dataset: Dataset, classes: tuple[str, ...]) -> Reference:
+    """The model's reference, brought up to these usable exposures and widened to these `classes`."""
     reference = model.reference
     ratios = _gains(model, dataset)[0]
     gains = np.array([gain[0] if (gain := ratios.get(sensor)) else 1.0 for sensor in reference.sensors])
+    responses = measure_responses(dataset)
+    own = (responses.labels == responses.gases.index(name) for name in classes[len(model.classes) :])
+    added = [np.nan_to_num(responses.change[rows]).mean(axis=0) for rows in own]
     return msgspec.structs.replace(
         reference,
         baseline=tuple(np.median(_baselines(dataset, model.recipe), axis=0).tolist()),
-        response=tuple(map(tuple, (gains * reference.response).tolist())),
-        slope=tuple(map(tuple, (gains * reference.slope).tolist())),
+        response=tuple(map(tuple, np.vstack([gains * reference.response, *added]).tolist())),
+        log_ppm=reference.log_ppm + (None,) * len(added),
+        slope=tuple(map(tuple, np.pad(gains * reference.slope, [(0, len(added)), (0, 0)]).tolist())),
     )
 
 

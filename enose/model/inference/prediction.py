@@ -1,5 +1,6 @@
 """Classifying recordings with a model."""
 
+from itertools import compress
 from pathlib import Path
 
 import msgspec
@@ -8,6 +9,8 @@ import numpy as np
 from calibration.data.exposures import Dataset, Rejection
 from calibration.wording import counted, listed
 from enose.io.data import Data, as_dataset
+from enose.model.decision.ageing import attention, disagreements, failed_sensors, with_failed
+from enose.model.decision.questions import choose_questions
 from enose.model.inference.admission import admit
 from enose.model.model import Model
 
@@ -23,6 +26,10 @@ class Prediction(msgspec.Struct, frozen=True):
     ppm: float | None
     novelty: float
     in_training: bool
+    ask: bool
+    """Whether this is one of the few exposures whose label would help the model most."""
+    repaired: tuple[str, ...]
+    """The sensors that disagreed with the others, which stood in for them."""
 
 
 class Test(msgspec.Struct, frozen=True):
@@ -46,22 +53,37 @@ class Predictions(msgspec.Struct, frozen=True):
     """Each file and exposure with no prediction, and why."""
     held_out: Test | None
     warnings: tuple[str, ...]
+    attention: tuple[str, ...]
+    """What the user should do about the nose or the model; empty when all is well."""
 
 
 def predict(model: Model | str | Path, data: Data) -> Predictions:
-    """A decision for each usable exposure. Accuracy is counted only on those that the model did not learn from."""
+    """Decide on each usable exposure. Accuracy is counted only on those that the model did not learn from.
+
+    Parameters
+    ----------
+    model : a `Model`, or its file.
+    data : exposures, labelled or not, as a `Dataset` or as the paths that `read_data` takes.
+    """
     model = model if isinstance(model, Model) else Model.load(model)
     admitted = admit(model, as_dataset(data, **model.reading))
-    dataset = admitted.dataset
-    seen = model.trained_on.holds(dataset, model.recipe).tolist()
+    dataset, features = admitted.dataset, admitted.table.reshape(len(admitted.table), -1)
+    decisions, seen = model.decide_all(features), model.trained_on.holds(dataset, model.recipe)
+    odd = disagreements(model, features)
+    if failed := failed_sensors(odd):
+        decisions = with_failed(model, failed).decide_all(features)
+    asked = np.zeros(len(seen), bool)
+    asked[~seen] = choose_questions(model, features[~seen], list(compress(decisions, ~seen)))
+    repaired = [tuple(model.sensors[s] for s in smell.sensors) for smell in odd] or [()] * len(seen)
+    rows = zip(dataset.exposures, decisions, seen.tolist(), asked.tolist(), repaired, strict=True)
     predictions = tuple(
-        Prediction(exposure.source, exposure.label, *decision, in_training)
-        for exposure, decision, in_training in zip(
-            dataset.exposures, model.decide_all(admitted.table), seen, strict=True
-        )
+        Prediction(e.source, e.label, *decision, old, ask, names) for e, decision, old, ask, names in rows
     )
     test, warnings = _test(model, dataset, predictions)
-    return Predictions(predictions, admitted.skipped, test, (*admitted.warnings, *warnings))
+    # A smell that the data itself calls something else is rightly rejected, and no sign of age.
+    known = [d for d, e in zip(decisions, dataset.exposures, strict=True) if e.label in (None, *model.classes)]
+    advice = attention([model.sensors[sensor] for sensor in failed], known, model.classes)
+    return Predictions(predictions, admitted.skipped, test, (*admitted.warnings, *warnings), advice)
 
 
 def _test(model: Model, dataset: Dataset, predictions: tuple[Prediction, ...]) -> tuple[Test | None, list[str]]:

@@ -1,18 +1,34 @@
 """Fitting a whole `Classifier` to feature vectors."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from calibration.arrays import Bools, Floats, Ints
 from enose.model.decision.classifier import Classifier
 from enose.model.decision.confidence import fit_confidence
-from enose.model.decision.novelty import FALSE_REJECTIONS, class_gap, fit_recognition
+from enose.model.decision.memory import Exemplars, Memory
+from enose.model.decision.novelty import FALSE_REJECTIONS, fit_recognition, least_limit
 from enose.model.decision.ppm import Doses, fit_curves
 from enose.model.decision.settings import Settings
 from enose.model.decision.training_set import TrainingSet
 from enose.model.validation.inner_folds import in_threads
-from enose.model.validation.splits import Split
+from enose.model.validation.splits import Split, thin
+
+MEMORY_VECTORS = 2000
+OLD_PER_CLASS = (20, 100)
+"""A memory has room for `MEMORY_VECTORS` views of old exposures, but within these bounds on the exposures a class."""
+RECENT_PER_CLASS = 30
+
+
+class Outcomes(NamedTuple):
+    """Of the test exposures of one fold whose class is among its training rows."""
+
+    rows: Ints
+    margins: Floats
+    right: Bools
+    novelties: Floats
 
 
 def fit_classifier(
@@ -30,25 +46,52 @@ def fit_classifier(
     `accuracy` is the nested estimate, which the mean confidence will not exceed. `false_rejections` is the share of
     known smells that may be called unrecognised. With `doses`, each class that can have a ppm curve gets one.
     """
-    labels = data.labels
-    svm = data.fit(np.arange(len(labels)), settings)
-    usable = [split for split in splits if len(np.unique(labels[split[0]])) > 1]
-    margins, right, novelties = zip(*in_threads(lambda split: _outcomes(data, settings, *split), usable), strict=True)
+    labels, everything = data.labels, np.arange(len(data.labels))
+    svm, folds = data.fit(everything, settings), held_out_outcomes(data, settings, splits)
+    rows, margins, right, _ = map(np.concatenate, zip(*folds, strict=True))
     # A class that its fold never saw was wrong whatever the margin, and the final model has seen it.
-    most = accuracy * len(labels) / sum(map(len, right))
+    most = accuracy * len(labels) / len(rows)
+    fold_of, ppm = np.zeros(len(labels), np.int64), doses.ppm if doses else np.full(len(labels), np.nan)
+    for number, (_, test) in enumerate(splits):
+        fold_of[test] = number
+    kept = within_bounds(Exemplars(data.features, labels, fold_of, ppm, np.zeros(len(labels), np.int64)))
     return Classifier(
         classes=classes,
-        confidence=fit_confidence(np.concatenate(margins), np.concatenate(right), most),
-        recognition=fit_recognition(novelties, false_rejections, class_gap(svm)),
-        ppm=fit_curves(svm.scaler(data.features), labels, data.owners, doses) if doses else (None,) * len(classes),
+        confidence=fit_confidence(margins, right, most),
+        recognition=fit_recognition([fold.novelties for fold in folds], false_rejections, least_limit(svm)),
+        ppm=fit_curves(data.features, labels, data.owners, doses) if doses else (None,) * len(classes),
         svm=svm,
+        repair=data.fit_repair(everything, settings),
+        memory=Memory.of(kept, data.owners, data.per_input, settings, false_rejections),
     )
 
 
-def _outcomes(data: TrainingSet, settings: Settings, train: Ints, test: Ints) -> tuple[Floats, Bools, Floats]:
-    """The margin, rightness and novelty of each test exposure whose class is among the training rows."""
-    views, known = data.test(train, test, settings), np.isin(data.labels[test], data.labels[train])
-    # Each exposure counts once, in the view that alternates down the rows.
-    turn = np.arange(len(test)) % len(views), np.arange(len(test))
-    winners, margins, novelties = (np.array(column)[turn][known] for column in zip(*views, strict=True))
-    return margins, winners == data.labels[test][known], novelties
+def held_out_outcomes(data: TrainingSet, settings: Settings, splits: Sequence[Split]) -> list[Outcomes]:
+    """Fit and test on each split that has two classes to train on."""
+
+    def outcomes(split: Split) -> Outcomes:
+        train, test = split
+        views, known = data.test(train, test, settings), np.isin(data.labels[test], data.labels[train])
+        # Each exposure counts once, in the view that alternates down the rows.
+        turn = np.arange(len(test)) % len(views), np.arange(len(test))
+        winners, margins, novelties = (np.array(column)[turn][known] for column in zip(*views, strict=True))
+        return Outcomes(test[known], margins, winners == data.labels[test][known], novelties)
+
+    return in_threads(outcomes, [split for split in splits if len(np.unique(data.labels[split[0]])) > 1])
+
+
+def within_bounds(rows: Exemplars) -> Exemplars:
+    """Return as many of the exposures as a `Memory` may hold.
+
+    Each class keeps its latest answers. Earlier ones become old, and the old are sampled evenly from their groups.
+    """
+    classes, rounds = int(rows.labels.max()) + 1, rows.rounds.copy()
+    room = int(np.clip(MEMORY_VECTORS // (classes * len(rows.features)), *OLD_PER_CLASS))
+    kept = []
+    for label in range(classes):
+        own = np.flatnonzero(rows.labels == label)
+        answers = own[rounds[own] > 0]
+        rounds[answers[:-RECENT_PER_CLASS]] = 0
+        old = own[rounds[own] == 0]
+        kept += [old[thin(rows.groups[old], rows.groups[old], room, 0)], answers[-RECENT_PER_CLASS:]]
+    return rows._replace(rounds=rounds).take(np.sort(np.concatenate(kept)))

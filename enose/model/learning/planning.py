@@ -17,7 +17,7 @@ from enose.errors import InputError
 from enose.model.decision.settings import Settings, check_max_vectors
 from enose.model.validation.inner_folds import InnerFolds
 from enose.model.validation.study import Study
-from enose.model.validation.tuning import MIN_RECIPE_GAIN, tune
+from enose.model.validation.tuning import MIN_RECIPE_GAIN, Tuned, tune, tune_for_drift
 
 MIN_THRESHOLD_RATIO = 2.0
 """Compensation helps the detector if it divides the onset thresholds by this."""
@@ -56,7 +56,15 @@ class Planner:
             table = feature_table(self.study.dataset, recipe)
             if np.isfinite(table).all() and self._helps(rows, best, recipe, table):
                 best = self._tune(rows, {recipe: table})
-        return best
+        # Whitening and repair each keep a matrix of features x features, for which a capped model has no room.
+        return self._for_drift(rows, best) if self.max_vectors is None and self.max_features is None else best
+
+    def _for_drift(self, rows: Ints, plain: Plan) -> Plan:
+        first = {} if plain.recipe.compensation else {self.study.recipes[0]: self.study.tables[0]}
+        tables = first | {plain.recipe: plain.table}
+        index, settings = tune_for_drift(self._inner(rows, tables), Tuned(len(tables) - 1, plain.settings))
+        recipe = list(tables)[index]
+        return Plan(recipe, settings, tables[recipe])
 
     def _inner(self, rows: Ints, tables: dict[Recipe, Floats]) -> InnerFolds:
         study = replace(self.study, recipes=tuple(tables), tables=tuple(tables.values()))

@@ -1,15 +1,22 @@
-"""Choosing the recipe, C and gamma on inner folds."""
+"""Choosing the recipe, C, gamma and whitening on inner folds."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import accumulate, product
 from typing import NamedTuple
+
+import numpy as np
 
 from calibration.arrays import Ints
 from enose.model.decision.fitting import predict_labels
-from enose.model.decision.scorer import Score
+from enose.model.decision.repair import Repair
+from enose.model.decision.scorer import Score, held_out_labels
 from enose.model.decision.settings import Settings
+from enose.model.decision.whitening import MAX_FEATURES
 from enose.model.validation.examples import Examples
 from enose.model.validation.inner_folds import InnerFolds, in_threads
+from enose.model.validation.splits import fold_numbers, thin
 
 GRID = (
     Settings(10.0, 0.3),
@@ -27,6 +34,10 @@ MIN_RECIPE_GAIN = 0.01
 """A later recipe must beat an earlier one by this much. Smaller gains are noise, and chasing them loses accuracy."""
 MIN_GRID_GAIN = 0.02
 """The same for C and gamma, whose first setting is seldom far from the best."""
+WHITENED = (Settings(10.0, 0.1, whiten=True), Settings(100.0, 0.3, whiten=True))
+"""A wide kernel still tells classes apart after they have drifted. The second setting is for many classes."""
+WHITENING_EXPOSURES = 900
+"""Whitening is judged on at most this many, since every fold needs a fit of its own."""
 
 
 class Tuned(NamedTuple):
@@ -51,13 +62,43 @@ def _first_good(scores: Sequence[Score], slack: float) -> int:
     return next(k for k, s in enumerate(scores) if s.accuracy is not None and s.smoothed > best - slack)
 
 
+def tune_for_drift(inner: InnerFolds, tuned: Tuned) -> Tuned:
+    """Add repair to the `tuned` settings, and take whitening in their place unless it is clearly worse.
+
+    Whitening lasts longer, which folds of one season can hardly show, so it gets the benefit of the doubt. Where the
+    first recipe is the tuned one on another scale or window, that is tried first.
+    """
+    examples, shape = inner.examples, inner.examples.tables[tuned.recipe][0].shape
+    if math.prod(shape) <= MAX_FEATURES:
+        rows = inner.rows[thin(examples.labels[inner.rows], examples.groups[inner.rows], WHITENING_EXPOSURES, 0)]
+        labels, features = examples.labels[rows], examples.features(tuned.recipe, rows)
+        fold_of = fold_numbers(labels, examples.groups[rows], 0)
+        z = tuned.settings.fit_scaler(features, examples.feature_owners(tuned.recipe), labels)(features)
+        allowed = np.sum(held_out_labels(z, labels, fold_of, tuned.settings) != labels) + MIN_RECIPE_GAIN * len(rows)
+        recipes = dict.fromkeys([0, tuned.recipe] if examples.tables[0][0].shape == shape else [tuned.recipe])
+        for recipe, settings in product(recipes, WHITENED):
+            candidate = Tuned(recipe, replace(settings, decorrelate=examples.decorrelate[recipe]))
+            errors = (
+                np.sum(fit_and_predict(examples, candidate, rows[~test], rows[test]) != labels[test])
+                for test in (fold_of == number for number in np.unique(fold_of))
+            )
+            if all(total <= allowed for total in accumulate(errors)):  # stops at the fold that loses it
+                tuned = candidate
+                break
+    return Tuned(tuned.recipe, replace(tuned.settings, repair=True))
+
+
 def fit_and_predict(examples: Examples, tuned: Tuned, train: Ints, test: Ints) -> Ints:
     """Fit an SVM on the rows `train`, and return its labels for the rows `test`."""
     known, new = (examples.features(tuned.recipe, rows) for rows in (train, test))
-    scaler = tuned.settings.fit_scaler(known, examples.feature_owners(tuned.recipe))
-    return predict_labels(scaler(known), examples.labels[train], scaler(new), tuned.settings)
+    labels, owners = examples.labels[train], examples.feature_owners(tuned.recipe)
+    scaler = tuned.settings.fit_scaler(known, owners, labels)
+    if tuned.settings.repair and (repair := Repair.fit(known[None], owners)):
+        new = repair(new)[0]
+    return predict_labels(scaler(known), labels, scaler(new), tuned.settings)
 
 
 def tune_and_predict(examples: Examples, train: Ints, test: Ints, seed: int) -> Ints:
-    """Tune and fit on the rows `train`, and return the labels for the rows `test`."""
-    return fit_and_predict(examples, tune(InnerFolds(examples, seed, train)), train, test)
+    """Tune and fit on the rows `train` as training does, and return the labels for the rows `test`."""
+    inner = InnerFolds(examples, seed, train)
+    return fit_and_predict(examples, tune_for_drift(inner, tune(inner)), train, test)

@@ -1,0 +1,51 @@
+"""Within-class whitening: a metric in which what varies within a class counts little.
+
+Dose and drift move the exposures of every class in a few shared directions. Dividing by the within-class scatter
+shrinks those directions, so that a later session, which has drifted further the same way, still lands near its class.
+"""
+
+import numpy as np
+
+from calibration.arrays import Floats, Ints
+
+MAX_FEATURES = 320
+"""Wider arrays are neither whitened nor repaired: both keep a matrix of features x features."""
+RIDGE = 0.002
+"""Added to each variance of standardised features, which bounds how far any direction is magnified."""
+
+
+def standardise(x: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
+    """Return the mean and standard deviation of each column of x. A constant column gets a deviation of 1."""
+    mean = np.average(x, axis=0, weights=weights)
+    spread = np.sqrt(np.average((x - mean) ** 2, axis=0, weights=weights))
+    return mean, np.where(spread > 1e-9 * np.maximum(np.abs(mean), 1.0), spread, 1.0)
+
+
+def scatter(centred: Floats, weights: Floats) -> Floats:
+    """Return the weighted mean of the outer products of the rows."""
+    rooted = centred * np.sqrt(weights / weights.sum())[:, None]
+    return rooted.T @ rooted
+
+
+def class_means(z: Floats, labels: Ints, weights: Floats) -> tuple[Floats, Floats]:
+    """Return the weighted mean of each class that occurs, and the pooled scatter about them. Classes count equally."""
+    codes = np.unique(labels, return_inverse=True)[1]
+    shares = weights / np.bincount(codes, weights)[codes]
+    means = (shares * (codes == np.arange(codes.max() + 1)[:, None])) @ z
+    return means, scatter(z - means[codes], shares)
+
+
+def fit_whitening(x: Floats, labels: Ints, owners: Ints, weights: Floats | None = None) -> tuple[Floats, Floats]:
+    """Return the centre and the matrix W of z = (x - centre) W, for features x whose sensors are `owners`.
+
+    W W' is the mean of three metrics, each scaled to the same total variance: the inverse of the within-class scatter,
+    the same for each sensor alone, and plain standardising. The first is the sharpest, but trusts relations between
+    sensors that do not all last; the others hold it back. The variance of z is 1 a feature, as after standardising.
+    """
+    weights = np.ones(len(x)) if weights is None else weights
+    mean, spread = standardise(x, weights)
+    z, identity = (x - mean) / spread, np.eye(x.shape[1])
+    (means, within), total = class_means(z, labels, weights), scatter(z, weights)
+    joint, by_sensor = np.linalg.inv([within, within * (owners[:, None] == owners)] + RIDGE * identity)
+    metric = sum(each / max(np.vdot(each, total), 1e-9) for each in (joint, by_sensor, identity)) * len(identity) / 3
+    return mean + spread * means.mean(axis=0), np.linalg.cholesky(metric) / spread[:, None]

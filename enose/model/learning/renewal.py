@@ -1,0 +1,242 @@
+"""Fits a `Classifier` again, to its memory and some new labelled feature vectors.
+
+A class's recent exposures weigh as much as all of its old ones. They seldom span its doses, so each old exposure is
+also copied and moved as far as a recent one lies from its own nearest old neighbour. With whitening, the way that
+one class has drifted joins the within-class scatter, and so counts less for every class.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from calibration.arrays import Bools, Floats, Ints
+from enose.model.decision.classifier import Classifier
+from enose.model.decision.confidence import fit_confidence
+from enose.model.decision.memory import Exemplars, Memory
+from enose.model.decision.novelty import FALSE_REJECTIONS, Recognition, fit_recognition, least_limit
+from enose.model.decision.ppm import Doses, PpmCurve, fit_curves
+from enose.model.decision.repair import score_repaired
+from enose.model.decision.settings import Settings, check_max_vectors
+from enose.model.decision.training_set import TrainingSet
+from enose.model.decision.whitening import standardise
+from enose.model.learning.fitting import Outcomes, held_out_outcomes, within_bounds
+from enose.model.validation.splits import FOLDS, Split, fold_numbers
+
+FEW = 3
+"""With fewer recent exposures than this, a class's recent ones weigh less than its old ones."""
+PRIOR_EXPOSURES = 2
+"""The old exposures count as this many recent ones in setting the novelty limit."""
+
+SPREAD = 0.7
+"""The standard deviation of log novelty among exposures of known smells, which a handful cannot measure."""
+MAX_LOSS = 0.1
+"""A class is forgotten if more than this share of its remembered exposures, and more than one, are no longer right."""
+
+
+class Retention(NamedTuple):
+    """How many of a class's remembered exposures there are, and how many were and are given their label."""
+
+    exposures: int
+    before: int
+    after: int
+
+    @property
+    def forgotten(self) -> bool:
+        return self.before - self.after > max(MAX_LOSS * self.exposures, 1)
+
+
+class Renewal(NamedTuple):
+    classifier: Classifier
+    retention: dict[str, Retention]
+    """For each class that the old classifier knew."""
+
+
+def renew(
+    classifier: Classifier,
+    features: Floats,
+    names: Sequence[str],
+    groups: Ints | None = None,
+    ppm: Floats | None = None,
+    *,
+    max_vectors: int | None = None,
+    seed: int = 0,
+) -> Renewal:
+    """Return the classifier as fitted again with these exposures, with a new confidence, novelty limit and memory.
+
+    Parameters
+    ----------
+    classifier : one that has a memory; see `memory_of_vectors`.
+    features : (views, exposures, features) of the new exposures.
+    names : their labels. One that the classifier does not know becomes a new class, after the others.
+    groups : equal for rows that must be held out together; by default each is its own.
+    ppm : their concentrations, NaN where not known.
+    max_vectors : the most vectors that the SVM may keep; by default as before.
+    seed : seeds the folds.
+    """
+    return Renewer(classifier, features, names, groups, ppm, max_vectors).renew(seed)
+
+
+def memory_of_vectors(classifier: Classifier, owners: Ints, per_input: int, views: int, settings: Settings) -> Memory:
+    """Return a memory for a classifier that was stored without one. Its SVM's vectors stand in for its exposures."""
+    svm = classifier.svm
+    x = svm.scaler.mean + np.linalg.lstsq(svm.scaler.matrix.T, np.transpose(svm.vectors))[0].T
+    labels, ppm = np.repeat(np.arange(len(svm.counts)), svm.counts), np.full(len(x), np.nan)
+    for label, curve in enumerate(classifier.ppm):
+        if curve:
+            ppm[labels == label] = np.exp(
+                curve.log_ppm(x[labels == label]).clip(*np.log([curve.low_ppm, curve.high_ppm]))
+            )
+    rows = Exemplars(np.tile(x, (views, 1, 1)), labels, np.arange(len(x)) % FOLDS, ppm, np.zeros(len(x), np.int64))
+    return Memory.of(rows, owners, per_input, settings, FALSE_REJECTIONS)
+
+
+class Renewer:
+    """Joins a classifier's memory and new exposures. It takes the arguments of `renew`."""
+
+    def __init__(
+        self,
+        classifier: Classifier,
+        features: Floats,
+        names: Sequence[str],
+        groups: Ints | None,
+        ppm: Floats | None,
+        max_vectors: int | None,
+    ) -> None:
+        assert classifier.memory is not None
+        self._old, self._memory, self._known = classifier, classifier.memory, classifier.memory.exemplars
+        self.classes = (*classifier.classes, *sorted(set(names) - set(classifier.classes)))
+        self._settings = replace(self._memory.settings, max_vectors=max_vectors or self._memory.settings.max_vectors)
+        check_max_vectors(self._settings.max_vectors, len(self.classes))
+        views = np.linspace(0, len(features) - 1, len(self._known.features)).round().astype(int)
+        self._new = Exemplars(
+            features[views],
+            np.array([self.classes.index(name) for name in names]),
+            self._known.groups.max()
+            + 1
+            + np.unique(np.arange(len(names)) if groups is None else groups, return_inverse=True)[1],
+            np.full(len(names), np.nan) if ppm is None else ppm,
+            np.full(len(names), self._known.rounds.max() + 1),
+        )
+
+    def predict(self, train: Ints, test: Ints) -> Ints:
+        """Return the labels of the new exposures `test`, after learning the new exposures `train` alone."""
+        data = _Augmented(within_bounds(self._known.then(self._new.take(train))), self._memory, True).data
+        everything, x = np.arange(len(data.labels)), self._new.features[0, test]
+        svm, repair = data.fit(everything, self._settings), data.fit_repair(everything, self._settings)
+        return np.unique(data.labels)[score_repaired(svm, repair, x)[1].winners]
+
+    def renew(self, seed: int) -> Renewal:
+        """Fit with moved copies or, where they make a class forgotten as a wrong label would, without."""
+        rows = within_bounds(self._known.then(self._new))
+        renewals = []
+        for copies in (True, False):
+            classifier = self._fit(_Augmented(rows, self._memory, copies), seed)
+            renewals.append(Renewal(classifier, self._retention(classifier)))
+            if not any(each.forgotten for each in renewals[-1].retention.values()):
+                break
+        return max(renewals, key=lambda renewal: sum(each.after for each in renewal.retention.values()))
+
+    def _fit(self, joined: "_Augmented", seed: int) -> Classifier:
+        data, rows, memory, settings = joined.data, joined.rows, self._memory, self._settings
+        everything = np.arange(len(data.labels))
+        svm, folds = data.fit(everything, settings), held_out_outcomes(data, settings, joined.splits(seed))
+        _, margins, right, _ = map(np.concatenate, zip(*folds, strict=True))
+        return Classifier(
+            classes=self.classes,
+            confidence=fit_confidence(margins, right, 1.0),
+            recognition=_recognition(folds, rows.rounds > 0, memory.false_rejections, least_limit(svm)),
+            ppm=self._curves(rows),
+            svm=svm,
+            repair=data.fit_repair(everything, settings),
+            memory=Memory.of(rows, data.owners, data.per_input, settings, memory.false_rejections),
+        )
+
+    def _curves(self, rows: Exemplars) -> tuple[PpmCurve | None, ...]:
+        """Classes with a new exposure of known ppm get a new curve. The others keep theirs."""
+        newest = rows.rounds == self._new.rounds[0]
+        dosed = np.unique(rows.labels[newest & (rows.ppm > 0)])
+        doses = Doses(np.where(np.isin(rows.labels, dosed), rows.ppm, np.nan), rows.groups, "exposure")
+        curves = fit_curves(rows.features, rows.labels, np.array(self._memory.owners), doses, newest)
+        return tuple(
+            curves[k] if k in dosed or k >= len(self._old.ppm) else self._old.ppm[k] for k in range(len(curves))
+        )
+
+    def _retention(self, new: Classifier) -> dict[str, Retention]:
+        known = self._known
+        before, after = (
+            np.bincount(
+                known.labels,
+                [
+                    d.label == self.classes[k]
+                    for d, k in zip(c.decide_all(known.features[0]), known.labels, strict=True)
+                ],
+            )
+            for c in (self._old, new)
+        )
+        counts = np.column_stack([np.bincount(known.labels), before, after]).astype(int).tolist()
+        return {name: Retention(*row) for name, row in zip(self._old.classes, counts, strict=True)}
+
+
+@dataclass(frozen=True, eq=False)
+class _Augmented:
+    """Exposures with their weights and, if asked for, the moved copies, which follow them."""
+
+    rows: Exemplars
+    memory: Memory
+    copies: bool
+
+    @cached_property
+    def _moves(self) -> tuple[Ints, Ints, Ints]:
+        """For each copy: the old exposure that is copied, the recent one that moves it, and that one's neighbour."""
+        rows, parts = self.rows, [np.empty((3, 0), np.int64)]
+        z = rows.features[0] / standardise(rows.features[0])[1]
+        for label in np.unique(rows.labels) if self.copies else ():
+            old, recent = (np.flatnonzero((rows.labels == label) & era) for era in (rows.rounds == 0, rows.rounds > 0))
+            if len(old) and len(recent):
+                nearest = old[((z[old] ** 2).sum(axis=1) - 2 * z[recent] @ z[old].T).argmin(axis=1)]
+                turn = np.arange(len(old)) % len(recent)
+                parts.append(np.array([old, recent[turn], nearest[turn]]))
+        return tuple(np.hstack(parts))
+
+    @cached_property
+    def data(self) -> TrainingSet:
+        (x, labels, _, _, rounds), (copied, mover, neighbour) = self.rows, self._moves
+        recent, old = (np.bincount(labels, era) for era in (rounds > 0, rounds == 0))
+        old[old == 0] = np.median(old[old > 0])  # a new class weighs as much as a usual one
+        weights = np.where(rounds > 0, np.maximum(old / np.maximum(recent, FEW), 1.0)[labels], 1.0)
+        return TrainingSet(
+            np.hstack([x, x[:, copied] + x[:, mover] - x[:, neighbour]]),
+            np.append(labels, labels[copied]),
+            np.array(self.memory.owners),
+            self.memory.per_input,
+            np.append(weights, np.ones(len(copied))),
+        )
+
+    def splits(self, seed: int) -> list[Split]:
+        """Hold out groups of old and of recent exposures at once. A copy goes with either exposure that made it."""
+        rows, (copied, mover, _) = self.rows, self._moves
+        numbers = np.empty(len(rows.labels), np.int64)
+        for era in (rows.rounds == 0, rows.rounds > 0):
+            numbers[era] = fold_numbers(rows.labels[era], rows.groups[era], seed)
+        tests = [numbers == number for number in np.unique(numbers)]
+        return [(np.flatnonzero(~np.append(test, test[copied] | test[mover])), np.flatnonzero(test)) for test in tests]
+
+
+def _recognition(folds: list[Outcomes], recent: Bools, share: float, least: float) -> Recognition:
+    """Set the novelty limit for exposures like the recent ones, leaning on the old where those are few.
+
+    It rests on their median, since the exposures that a model asks about are its strangest.
+    """
+    old = fit_recognition([fold.novelties[~recent[fold.rows]] for fold in folds], share, least)
+    novelties = np.concatenate([fold.novelties[recent[fold.rows]] for fold in folds])
+    if len(novelties) == 0:
+        return Recognition(old.limit, None)
+    log_limit = math.log(np.median(novelties)) + SPREAD * NormalDist().inv_cdf(1 - share)
+    log_limit += (math.log(old.limit) - log_limit) * PRIOR_EXPOSURES / (PRIOR_EXPOSURES + len(novelties))
+    limit = max(math.exp(log_limit), least)
+    return Recognition(limit, float(np.mean(novelties > limit)) if len(novelties) >= FOLDS else None)
