@@ -18,7 +18,7 @@ def _mean(runs: list[enose.Selection], figure: str) -> float:
 
 
 def _flagged(runs: list[enose.Selection]) -> bool:
-    return all(any("control comes close" in w and "baseline" in w for w in run.warnings) for run in runs)
+    return all(run.held_out.ceiling for run in runs)
 
 
 def _baseline(runs: list[enose.Selection]) -> str:

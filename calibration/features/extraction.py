@@ -6,7 +6,7 @@ sample rate. `Baseline` and `Window` take a whole recording or one sample at a t
 """
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Self
 
 import msgspec
@@ -36,6 +36,9 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     compensation: Compensation | None = None
     decorrelate: bool = False
     """Whether the scaler that is fitted to these features should decorrelate those of each sensor."""
+    interpolate: bool = False
+    """Whether a step of a recording holds the mean of a smooth curve through the samples. That is the same at any
+    sample rate and whichever rows are lost. The samples' own mean, which a `Window` keeps, lags by half an interval."""
 
     def __post_init__(self) -> None:
         if not self.inputs or not self.features or not set(self.features) <= set(FEATURES):
@@ -89,6 +92,35 @@ def _totals_before(edges_s: Floats, time_s: Floats, levels: Floats) -> Floats:
     running = np.zeros((len(levels) + 1, 2 * levels.shape[1]))
     _sums_and_counts(levels).cumsum(axis=0, out=running[1:])
     return running[time_s.searchsorted(edges_s)]
+
+
+def _integrals_before(edges_s: Floats, time_s: Floats, levels: Floats) -> Floats:
+    """As `_totals_before`, with the area under a curve through the known samples, and the time that it covers."""
+    if (known := levels == levels).all():
+        return _area_and_span(edges_s, time_s, levels)
+    totals = np.zeros((len(edges_s), 2, levels.shape[1]))
+    for i in np.flatnonzero(known.any(axis=0)):
+        totals[..., i] = _area_and_span(edges_s, time_s[known[:, i]], levels[known[:, i], i, None])
+    return totals.reshape(len(edges_s), -1)
+
+
+def _area_and_span(edges_s: Floats, time_s: Floats, levels: Floats) -> Floats:
+    """The curve is a cubic Hermite spline, whose slope at a sample is that of the chord between its neighbours."""
+    edges_s, last = np.minimum(np.maximum(edges_s, time_s[0]), time_s[-1]), len(time_s) - 1
+    previous, following = np.maximum(np.arange(-1, last), 0), np.minimum(np.arange(1, last + 2), last)
+    slopes = (levels[following] - levels[previous]) / np.maximum(time_s[following] - time_s[previous], 1e-9)[:, None]
+    gaps_s, rises = (time_s[following] - time_s)[:, None], levels[following] - levels
+    # Within a gap, the level is its first one plus start u + bend u^2 + twist u^3, for u from 0 to 1.
+    start, end = gaps_s * slopes, gaps_s * slopes[following]
+    bend, twist = 3 * rises - 2 * start - end, start + end - 2 * rises
+    wholes = gaps_s * (levels + rises / 2 + (start - end) / 12)
+    k = time_s.searchsorted(edges_s, side="right") - 1
+    into_s = (edges_s - time_s[k])[:, None]
+    u = into_s / np.maximum(gaps_s[k], 1e-9)
+    areas = (wholes.cumsum(axis=0) - wholes)[k] + into_s * (
+        levels[k] + u * (start[k] / 2 + u * (bend[k] / 3 + u * twist[k] / 4))
+    )
+    return np.concatenate([areas, (edges_s - edges_s[0])[:, None].repeat(levels.shape[1], 1)], axis=1)
 
 
 class Baseline:
@@ -156,20 +188,40 @@ def feature_tables(dataset: Dataset, recipes: Sequence[Recipe]) -> list[Floats]:
     if first.tabular:
         readings = np.concatenate([e.recording.readings for e in dataset.exposures])
         return [recipe.levels(dataset.channels)(readings)[..., None] for recipe in recipes]
-    to_levels, inputs = first.levels(dataset.channels), len(first.inputs)
+    tables = [np.empty((len(dataset.exposures), len(first.inputs), len(recipe.features))) for recipe in recipes]
+    for rows, baselines, changes in _changes(dataset, recipes):
+        for table, recipe, own in zip(tables, recipes, changes, strict=True):
+            table[rows] = summarise(own, baselines, recipe.features)
+    return tables
+
+
+def step_changes(dataset: Dataset, recipe: Recipe) -> Floats:
+    """Each step's level less the baseline, (exposures, steps, inputs); NaN for a step with no sample."""
+    return np.concatenate([changes for _, _, (changes,) in _changes(dataset, [recipe])])
+
+
+def _changes(dataset: Dataset, recipes: Sequence[Recipe]) -> Iterator[tuple[slice, Floats, list[Floats]]]:
+    """For each block of exposures: its rows, its baselines, and its changes under each recipe."""
+    first = recipes[0]
+    to_levels, ways = first.levels(dataset.channels), {recipe.interpolate for recipe in recipes}
     edges_s, places = np.unique(np.concatenate([recipe.edges_s for recipe in recipes]), return_inverse=True)
     edges_of = np.split(places, np.cumsum([recipe.steps + 1 for recipe in recipes])[:-1])
-    tables = [np.empty((len(dataset.exposures), inputs, len(recipe.features))) for recipe in recipes]
-    block = 1024 // inputs + 1  # exposures summarised at once: few calls, and arrays that stay in the cache
+    block = 1024 // len(first.inputs) + 1  # exposures summarised at once: few calls, and arrays that stay in the cache
     for start in range(0, len(dataset.exposures), block):
-        baselines, before = [], []
+        baselines, before = [], {way: list[Floats]() for way in ways}
         for exposure in dataset.exposures[start : start + block]:
-            rows, recording = exposure.exposed, exposure.recording
-            levels = to_levels(recording.readings[: rows.stop])
+            rows, at_s = exposure.exposed, exposure.start_s + edges_s
+            time_s, levels = exposure.recording.time_s[: rows.stop], to_levels(exposure.recording.readings[: rows.stop])
             baselines.append(exposure_baseline(exposure, levels, first.baseline_s))
-            before.append(_totals_before(exposure.start_s + edges_s, recording.time_s[rows], levels[rows]))
-        baseline, totals = np.array(baselines), np.array(before)
-        for table, recipe, edges in zip(tables, recipes, edges_of, strict=True):
-            changes = _means(np.diff(totals[:, edges], axis=1)) - baseline[:, None]
-            table[start : start + block] = summarise(changes, baseline, recipe.features)
-    return tables
+            for interpolate, totals in before.items():
+                if interpolate:  # from the last sample of clean air, which holds until the onset
+                    since = max(rows.start - 1, 0)
+                    totals.append(_integrals_before(at_s, np.maximum(time_s[since:], exposure.start_s), levels[since:]))
+                else:
+                    totals.append(_totals_before(at_s, time_s[rows], levels[rows]))
+        baseline, stacked = np.array(baselines), {way: np.array(totals) for way, totals in before.items()}
+        changes = [
+            _means(np.diff(stacked[recipe.interpolate][:, edges], axis=1)) - baseline[:, None]
+            for recipe, edges in zip(recipes, edges_of, strict=True)
+        ]
+        yield slice(start, start + block), baseline, changes

@@ -6,6 +6,7 @@ import numpy as np
 
 from calibration.arrays import Floats
 from calibration.data.exposures import Dataset
+from calibration.data.labels import label_medians
 from calibration.data.levels import Input, ResistanceConverter
 from calibration.errors import InputError
 from calibration.features.extraction import MAX_STEPS, Recipe
@@ -45,8 +46,9 @@ def candidate_recipes(dataset: Dataset, window_s: float | None = None) -> list[R
             raise InputError("this data has one row an exposure, so it has no time to take a window of. Drop --window.")
         return [Recipe(inputs=scales, decorrelate=True) for scales in (inputs, choose_inputs(dataset, knee_share=1000))]
     timing = np.array([_timing(e.recording.time_s, e.start_s, e.exposed) for e in dataset.exposures])
-    air_s, lengths_s, interval_s = float(np.median(timing[:, 0])), timing[:, 1], float(np.median(timing[:, 2]))
-    labels = np.unique([str(e.label) for e in dataset.exposures], return_inverse=True)[1]
+    labels, air_s, lengths_s = dataset.encode_labels()[1], float(np.median(timing[:, 0])), timing[:, 1]
+    labels = np.unique(labels, return_inverse=True)[1]
+    interval_s = float(label_medians(timing[:, 2], labels).max())  # so that every label fills every step
     longest_s = _longest_window(lengths_s, labels)
     if window_s is None:
         samples = max(round(longest_s / interval_s), 1)
@@ -68,6 +70,7 @@ def candidate_recipes(dataset: Dataset, window_s: float | None = None) -> list[R
             inputs=inputs,
             features=features,
             decorrelate=decorrelate,
+            interpolate=features == SHAPE,
             steps=steps,
             step_s=span_s / steps,
             baseline_s=baseline_s,

@@ -65,10 +65,6 @@ def command(
 
     show_rejections(terminal, [rejection for rejection in model.rejected if rejection not in dataset.rejected])
     describe(terminal, model)
-    if model.held_out and model.held_out.split == "exposure":
-        terminal.say("With no groups, these figures say nothing of another day, on which far more may be unrecognised.")
-    if sensors is not None:
-        terminal.say("If these sensors were chosen on this data, the figure is too high; --selection allows for that.")
     terminal.warn(model.warnings)
     terminal.say(f"Wrote {out}.")
     terminal.result({"model": str(out)} | summary(model))

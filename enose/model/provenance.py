@@ -1,6 +1,7 @@
 """What a model learnt from, kept so that those exposures are never passed off as a test."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import replace
 
 import msgspec
@@ -60,7 +61,7 @@ class Provenance(msgspec.Struct, frozen=True):
 
     def holds(self, dataset: Dataset, recipe: Recipe) -> Bools:
         """For each exposure, whether the model learnt from its readings, under whatever name."""
-        known = {self.digests[start : start + _DIGEST_BYTES] for start in range(0, len(self.digests), _DIGEST_BYTES)}
+        known = split_digests(self.digests)
         held = np.array([digest in known for digest in _digests(dataset, recipe)], dtype=bool)
         # A long run was learnt in windows, the first of which is within a sample or two of the shortest.
         for extra in () if dataset.tabular else (0.5, 1.5, 2.5):
@@ -72,8 +73,18 @@ class Provenance(msgspec.Struct, frozen=True):
         return held
 
 
+def split_digests(joined: bytes) -> set[bytes]:
+    """Return the `exposure_digests` that were stored end to end."""
+    return {joined[start : start + _DIGEST_BYTES] for start in range(0, len(joined), _DIGEST_BYTES)}
+
+
 def _digests(dataset: Dataset, recipe: Recipe) -> list[bytes]:
-    columns = np.array(find_columns([source.channel.name for source in recipe.inputs], dataset.channels))
+    return exposure_digests(dataset, [source.channel.name for source in recipe.inputs])
+
+
+def exposure_digests(dataset: Dataset, channels: Sequence[str]) -> list[bytes]:
+    """Return a short hash of each exposure's readings of these channels."""
+    columns = np.array(find_columns(channels, dataset.channels))
     # Single precision, so that a copy saved with other last digits is still known.
     readings = (e.recording.readings[e.exposed].take(columns, axis=1).astype("<f4") for e in dataset.exposures)
     with np.errstate(over="ignore"):

@@ -5,11 +5,13 @@ from collections import Counter
 import msgspec
 import numpy as np
 
+from calibration.data.exposures import Dataset
 from calibration.response.responses import measure_responses
 from calibration.wording import listed
 from enose.errors import InputError
 from enose.io.data import Data, as_dataset
-from enose.model.validation.controls import control_warnings, run_controls
+from enose.model.learning.sensor_choice import Origin, data_digest
+from enose.model.validation.controls import against_controls, estimate_warnings, run_controls
 from enose.model.validation.nested import OuterFolds, cluster
 from enose.model.validation.study import Study
 from enose.optimize.algorithms import ALGORITHMS, check_algorithm
@@ -64,7 +66,8 @@ def select_sensors(
     check_algorithm(algorithm, ALGORITHMS)
     if objective not in OBJECTIVES:
         raise InputError(f"there is no objective {objective!r}. Choose from {', '.join(OBJECTIVES)}.")
-    study = Study.of(as_dataset(data), window_s)
+    dataset = as_dataset(data)
+    study = Study.of(dataset, window_s)
     if len(study.sensors) < 2:
         raise InputError(
             f"{study.sensors[0]} is the only usable sensor, so there is nothing to choose. Use `enose train`."
@@ -81,7 +84,7 @@ def select_sensors(
         )
         try:
             run.search_sizes()
-            selection = _describe(run, procedure, study, catalogue, window_s)
+            selection = _describe(run, procedure, study, catalogue, dataset, window_s)
             outer = OuterFolds(study, seed, progress)
             results = outer.run(
                 procedure.test, "Repeating it in outer folds", steps=len(constraints.sizes), remote=bool(scheduler)
@@ -90,7 +93,7 @@ def select_sensors(
         except KeyboardInterrupt:
             if run.search.recommend() is None:
                 raise
-            so_far = _describe(run, procedure, study, catalogue, window_s)
+            so_far = _describe(run, procedure, study, catalogue, dataset, window_s)
             warning = "Interrupted: this is the best array so far, and its accuracy has not been estimated."
             raise Interrupted(
                 msgspec.structs.replace(so_far, exact=False, warnings=(warning, *so_far.warnings))
@@ -98,7 +101,12 @@ def select_sensors(
 
 
 def _describe(
-    run: SelectionRun, procedure: Procedure, study: Study, catalogue: Catalogue, window_s: float | None
+    run: SelectionRun,
+    procedure: Procedure,
+    study: Study,
+    catalogue: Catalogue,
+    dataset: Dataset,
+    window_s: float | None,
 ) -> Selection:
     search = run.search
     chosen = search.recommend()
@@ -122,8 +130,9 @@ def _describe(
         rest = search.complete(np.array([[k for k in chosen if k != failed] for failed in chosen]))
         losses = [(search.scores[chosen].accuracy or 0) - (score.accuracy or 0) for score in rest]
     weak = [f"{listed(list(run.weak))}: no response clears the noise, so the entropy fronts avoid them where they can."]
+    sensors = tuple(study.sensors[k] for k in chosen)
     return Selection(
-        sensors=tuple(study.sensors[k] for k in chosen),
+        sensors=sensors,
         exact=search.exact,
         front=tuple(front),
         warnings=(*study.warnings, *(weak if run.weak else ())),
@@ -134,7 +143,8 @@ def _describe(
         evaluations=len(search.scores) + run.entropy_evaluations,
         seed=procedure.seed,
         window_s=window_s,
-        data_digest=study.digest,
+        data_digest=data_digest(dataset, sensors),
+        origin=Origin.of(dataset, sensors),
     )
 
 
@@ -142,7 +152,8 @@ def _with_estimate(selection: Selection, outer: OuterFolds, results: list[FoldRe
     study, estimate = outer.study, outer.estimate([result.predicted for result in results])
     all_sensors = outer.accuracy([result.predicted_by_all for result in results])
     controls = run_controls(outer)
-    warnings = control_warnings(study, controls, estimate.accuracy)
+    estimate = against_controls(study, estimate, controls)
+    warnings = estimate_warnings(study, estimate)
     if all_sensors > estimate.interval[1]:
         warnings.append(
             f"All {len(study.sensors)} sensors do clearly better ({all_sensors:.0%}). Allow a larger array if you can."

@@ -6,7 +6,7 @@ import pytest
 from enose.errors import InputError
 from enose.model.learning.training import train
 from enose.selection.from_exposures import select_sensors
-from tests.model.noses import later, recordings
+from tests.model.noses import edited, later, recordings
 
 
 @cache
@@ -19,16 +19,38 @@ def test_the_model_has_the_selections_sensors_window_and_estimate(tmp_path):
     selection(0.71).save(tmp_path / "selection.json")
     model = train(recordings(), selection=tmp_path / "selection.json")
     assert set(model.sensors) == set(selection(0.71).sensors) and model.recipe.window_s == pytest.approx(10)
-    assert (model.held_out, model.controls) == (selection(0.71).held_out, selection(0.71).controls)
+    assert (model.held_out.accuracy, model.controls) == (0.71, selection(0.71).controls)
 
 
-def test_on_part_of_the_data_or_with_other_settings_the_figure_is_no_rosier():
-    for model in (
-        train(recordings().take(range(60)), selection=selection(0.5)),
-        train(recordings(), selection=selection(0.5), window_s=20),
+def test_other_settings_give_no_rosier_figure_than_the_selections():
+    assert train(recordings(), selection=selection(0.5), window_s=20).held_out.accuracy == 0.5
+
+
+def test_sensors_chosen_on_these_exposures_with_no_estimate_of_their_own_give_a_ceiling():
+    chosen = selection(0.123)
+    other = tuple(name for name in recordings().sensors if name not in chosen.sensors)[:2]
+    for data, choice in (
+        (recordings(), msgspec.structs.replace(chosen, held_out=None)),
+        (recordings(), msgspec.structs.replace(chosen, sensors=other)),
+        (recordings().take(range(45)), chosen),
     ):
-        assert model.held_out.accuracy == 0.5
-        assert any("is the selection's" in warning for warning in model.warnings)
+        model = train(data, selection=choice)
+        assert model.held_out.ceiling and model.held_out.accuracy != 0.123
+        assert model.held_out.interval[0] <= 1 / 3 and "at most" in model.held_out.describe()
+        assert model.held_out.ceiling_reason in model.warnings
+
+
+def test_on_other_data_the_model_has_its_own_estimate():
+    def late_change(readings):
+        readings[30:] += 1
+
+    for data in (later(30, days=3), edited(recordings(), late_change)):
+        estimate = train(data, selection=selection(0.123)).held_out
+        assert estimate.accuracy > 0.5 and not estimate.ceiling
+
+
+def test_named_sensors_point_to_the_selection():
+    assert any("--selection" in warning for warning in train(later(30, days=3), sensors=["S1", "S2"]).warnings)
 
 
 def test_a_worse_model_does_not_hide_behind_the_selections_figure():

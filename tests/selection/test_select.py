@@ -168,7 +168,7 @@ def test_impossible_requirements_are_refused(twins, wishes, message):
         select_sensors(twins[0], requirements=Requirements(**{"parts": twins[1]} | wishes))
 
 
-def test_a_baseline_that_tells_the_label_is_flagged(nose_data):
+def test_a_baseline_that_tells_the_label_makes_the_figure_a_ceiling(nose_data):
     def shifted(exposure):
         readings = exposure.recording.readings.copy()
         readings[:, 0] *= 1 - 0.25 * labels.index(exposure.label)
@@ -180,7 +180,8 @@ def test_a_baseline_that_tells_the_label_is_flagged(nose_data):
         for data in (nose_data, replace(nose_data, exposures=tuple(map(shifted, nose_data.exposures))))
     )
     assert unfair.controls.baseline_only > 0.8 > 0.55 > fair.controls.baseline_only
-    assert [any("baseline alone" in warning for warning in run.warnings) for run in (fair, unfair)] == [False, True]
+    assert not fair.warnings and not fair.held_out.ceiling
+    assert unfair.held_out.ceiling and "readings before the smell" in unfair.warnings[0]
 
 
 def test_ctrl_c_gives_the_best_so_far_and_no_estimate(nose_data):

@@ -8,7 +8,7 @@ from calibration.arrays import Ints
 from enose.model.learning.planning import Planner
 from enose.model.learning.sensor_choice import SensorChoice
 from enose.model.learning.views import Views
-from enose.model.validation.controls import run_controls
+from enose.model.validation.controls import against_controls, run_controls
 from enose.model.validation.estimate import Controls, HeldOut
 from enose.model.validation.nested import OuterFolds, Tick
 
@@ -16,13 +16,18 @@ from enose.model.validation.nested import OuterFolds, Tick
 class Evaluation(NamedTuple):
     held_out: HeldOut
     controls: Controls
-    warnings: tuple[str, ...] = ()
 
 
 def evaluate(outer: OuterFolds, planner: Planner, views: Views, choice: SensorChoice | None, same: bool) -> Evaluation:
-    """Estimate the accuracy of training. `same` says that the `choice` was made on this data with these settings."""
-    if choice and choice.held_out and same:
-        return Evaluation(choice.held_out, choice.controls or run_controls(outer))
+    """Estimate the accuracy of training. A `choice` has the estimate of selecting these sensors on this data.
+
+    That is carried as it is if training is the `same` as in the selection. Otherwise the lower of the two figures is:
+    the model's own does not allow for the choice of sensors, nor the selection's for the other settings.
+    """
+    carried = choice.held_out if choice else None
+    controls = (choice and choice.controls) or run_controls(outer)
+    if carried and same:
+        return Evaluation(carried, controls)
     labels = outer.study.labels
 
     def predict(train: Ints, test: Ints, tick: Tick) -> Ints:
@@ -32,12 +37,5 @@ def evaluate(outer: OuterFolds, planner: Planner, views: Views, choice: SensorCh
         scores = views.training_set(plan).test(train, test, plan.settings)
         return scores[0].winners
 
-    marked = outer.estimate(outer.run(predict))
-    controls = run_controls(outer)
-    if choice and choice.held_out and choice.held_out.accuracy < marked.accuracy:
-        warning = (
-            "The accuracy is the selection's, though its data or settings were not these. A test on these "
-            "exposures comes out higher, but the sensors may have been chosen on them."
-        )
-        return Evaluation(choice.held_out, controls, (warning,))
-    return Evaluation(marked, controls)
+    own = against_controls(outer.study, outer.estimate(outer.run(predict)), controls)
+    return Evaluation(carried if carried and carried.accuracy < own.accuracy else own, controls)

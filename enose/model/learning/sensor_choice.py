@@ -1,14 +1,42 @@
 """Which sensors a model is trained on, and what is known about how they were chosen."""
 
+import hashlib
 from collections.abc import Iterable
-from typing import ClassVar
+from dataclasses import replace
+from typing import ClassVar, NamedTuple
+
+import msgspec
 
 from calibration.data.exposures import Dataset
 from calibration.wording import listed
 from enose.errors import InputError
 from enose.io.stored import Document
+from enose.model.provenance import exposure_digests, split_digests
 from enose.model.validation.estimate import Controls, HeldOut
+from enose.model.validation.occasions import ceiling_line
 from enose.model.validation.study import Study
+
+MAX_SHARED = 0.1
+"""Data of which no more than this share was in the selection counts as other data."""
+
+
+class Origin(msgspec.Struct, frozen=True):
+    """The exposures that sensors were chosen on, known by the readings of the chosen channels."""
+
+    channels: tuple[str, ...]
+    digests: bytes
+
+    @classmethod
+    def of(cls, dataset: Dataset, sensors: Iterable[str]) -> "Origin":
+        channels = tuple(channel.name for channel in dataset.with_sensors(sensors).gas_channels)
+        return cls(channels, b"".join(exposure_digests(dataset, channels)))
+
+    def may_include(self, dataset: Dataset) -> bool:
+        """Whether the choice saw these exposures, or that cannot be ruled out."""
+        if not self.channels or not set(self.channels) <= {channel.name for channel in dataset.channels}:
+            return True
+        known, digests = split_digests(self.digests), exposure_digests(dataset, self.channels)
+        return sum(digest in known for digest in digests) > MAX_SHARED * len(digests)
 
 
 class SensorChoice(Document, frozen=True, kw_only=True):
@@ -23,29 +51,63 @@ class SensorChoice(Document, frozen=True, kw_only=True):
     window_s: float | None = None
     """As asked for; None where it is tuned."""
     data_digest: str | None = None
+    """The `data_digest` of the data and sensors that `held_out` belongs to. None from a matrix alone."""
+    origin: Origin | None = None
 
     def __post_init__(self) -> None:
         if not self.sensors:
             raise InputError("a selection needs at least one sensor")
 
 
-def study_of_sensors(dataset: Dataset, sensors: Iterable[str] | None, window_s: float | None) -> Study:
-    """Return the study of the named sensors, or of all."""
+class Chosen(NamedTuple):
+    """The study of a model's sensors, with what their choice means for its accuracy."""
+
+    study: Study
+    choice: SensorChoice | None = None
+    """The selection, if its estimate belongs to this very data and these sensors."""
+    warnings: tuple[str, ...] = ()
+
+
+def data_digest(dataset: Dataset, sensors: Iterable[str]) -> str:
+    """Return a hash of these sensors' names and readings, and of the labels, groups and onsets, in any order."""
+    channels = sorted(channel.name for channel in dataset.with_sensors(sensors).gas_channels)
+    marks = sorted(
+        repr((digest, e.label, e.group, e.clean_air.stop))
+        for digest, e in zip(exposure_digests(dataset, channels), dataset.exposures, strict=True)
+        if e.label is not None
+    )
+    return hashlib.sha256(repr((channels, marks)).encode()).hexdigest()[:16]
+
+
+def with_named_sensors(dataset: Dataset, sensors: Iterable[str] | None, window_s: float | None) -> Chosen:
+    """Prepare the study of the named sensors, or of all."""
     if sensors is None:
-        return Study.of(dataset, window_s)
+        return Chosen(Study.of(dataset, window_s))
     if not (sensors := [sensors] if isinstance(sensors, str) else list(sensors)):
         raise InputError(f"no sensor was named. Choose from {listed(dataset.sensors, 20)}.")
     wanted = dataset.with_sensors(sensors)
     study = Study.of(wanted, window_s)
     study.dataset.with_sensors(wanted.sensors)  # one that screening dropped is an error, with its reason
-    return study
+    warning = (
+        "If these sensors were chosen on this data, the accuracy is too high. "
+        "`enose select DATA --out DIR`, then --selection DIR/selection.json, allows for the choice."
+    )
+    return Chosen(study, None, (warning,) if wanted.sensors != dataset.sensors else ())
 
 
-def study_of_choice(dataset: Dataset, choice: SensorChoice, window_s: float | None) -> tuple[Study, bool]:
-    """Return the study of the chosen sensors, and whether its data and window are those of the selection."""
-    window_s = choice.window_s if window_s is None else window_s
-    dataset.with_sensors(choice.sensors)  # a sensor that the data lacks is named before anything else is judged
-    study = Study.of(dataset, window_s)
-    if study.digest == choice.data_digest and set(choice.sensors) <= set(study.sensors):
-        return study.with_sensors([study.sensors.index(s) for s in choice.sensors]), window_s == choice.window_s
-    return study_of_sensors(dataset, choice.sensors, window_s), False
+def with_selection(dataset: Dataset, choice: SensorChoice, window_s: float | None) -> Chosen:
+    """Prepare the study of a selection's sensors. If they were chosen on it with no estimate, it is a ceiling."""
+    named = with_named_sensors(dataset, choice.sensors, choice.window_s if window_s is None else window_s)
+    if choice.data_digest is None:
+        return named
+    same = choice.data_digest == data_digest(dataset, choice.sensors)
+    if same and choice.held_out:
+        return Chosen(named.study, choice)
+    if choice.origin and not choice.origin.may_include(dataset):
+        return Chosen(named.study)
+    why = "was interrupted" if same else "has no estimate for just this data and these sensors"
+    reason = ceiling_line(
+        f"the sensors may have been chosen on these exposures, and the selection {why}",
+        "For a real estimate, let `enose select` finish on this data, or train on new recordings.",
+    )
+    return Chosen(replace(named.study, ceiling_reason=named.study.ceiling_reason or reason))

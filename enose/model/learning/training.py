@@ -16,11 +16,11 @@ from enose.model.learning.evaluation import evaluate
 from enose.model.learning.fitting import fit_classifier
 from enose.model.learning.live_fit import fit_live
 from enose.model.learning.planning import Planner
-from enose.model.learning.sensor_choice import SensorChoice, study_of_choice, study_of_sensors
+from enose.model.learning.sensor_choice import SensorChoice, with_named_sensors, with_selection
 from enose.model.learning.views import Views
 from enose.model.model import Model
 from enose.model.provenance import Provenance
-from enose.model.validation.controls import control_warnings
+from enose.model.validation.controls import estimate_warnings
 from enose.model.validation.nested import OuterFolds
 from enose.progress import Progress, silent
 
@@ -43,8 +43,8 @@ def train(
     ----------
     data : labelled exposures, as a `Dataset` or as the paths that `read_data` takes.
     sensors : the sensors to use; by default all that pass screening.
-    selection : a `Selection` or its file, in place of `sensors`. The model uses its sensors and carries its estimate,
-        which allows for the choice of sensors.
+    selection : a `Selection` or its file, in place of `sensors`. The model uses its sensors and, on the same data,
+        carries its estimate, which allows for the choice of sensors.
     window_s : how long after the onset the features end; by default it is tuned.
     false_rejections : the share of known smells that may be called unrecognised.
     max_vectors : the most vectors that the SVM may keep, for a small microcontroller.
@@ -57,17 +57,17 @@ def train(
     if not 0 < false_rejections <= 0.5:
         raise InputError(f"false rejections must be a share above 0 and up to 0.5, not {false_rejections}.")
     choice = SensorChoice.load(selection) if isinstance(selection, str | Path) else selection
-    if choice:
-        study, same = study_of_choice(as_dataset(data), choice, window_s)
-    else:
-        study, same = study_of_sensors(as_dataset(data), sensors, window_s), False
+    dataset = as_dataset(data)
+    chosen = with_selection(dataset, choice, window_s) if choice else with_named_sensors(dataset, sensors, window_s)
+    study = chosen.study
     views, outer = Views(study), OuterFolds(study, seed, progress)
     planner = Planner(study, seed, views.thresholds, max_vectors, max_features)
 
     progress("Tuning", 0, 1)
     plan = planner.choose(np.arange(len(study.labels)))
     training_set = views.training_set(plan)
-    evaluation = evaluate(outer, planner, views, choice, same and max_vectors is None and max_features is None)
+    as_selected = bool(choice and window_s in (None, choice.window_s) and max_vectors is None and max_features is None)
+    evaluation = evaluate(outer, planner, views, chosen.choice, as_selected)
 
     progress("Calibrating confidence", 0, 1)
     classifier = fit_classifier(
@@ -83,9 +83,9 @@ def train(
     live = fit_live(outer, planner, views, plan, false_rejections)
     warnings = (
         *study.warnings,
-        *evaluation.warnings,
+        *chosen.warnings,
         *live_warnings(live.held_out),
-        *control_warnings(study, evaluation.controls, evaluation.held_out.accuracy),
+        *estimate_warnings(study, evaluation.held_out),
         *ppm_warnings(study, classifier),
     )
     return Model(
@@ -94,7 +94,7 @@ def train(
         onset=views.thresholds(plan.recipe),
         held_out=evaluation.held_out,
         live=live.settings,
-        held_out_live=live.held_out and live.held_out.within(evaluation.held_out, chosen=choice is not None),
+        held_out_live=live.held_out and live.held_out.within(evaluation.held_out, chosen=chosen.choice is not None),
         controls=msgspec.structs.replace(evaluation.controls, time_only=live.time_only),
         warnings=warnings,
         rejected=study.dataset.rejected,

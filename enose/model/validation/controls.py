@@ -1,47 +1,85 @@
-"""Controls: how well the labels can be told with no smell at all."""
+"""Controls: how well the labels can be told with no smell at all, and what that means for an accuracy."""
 
 import numpy as np
 
 from calibration.arrays import Floats, Ints
+from calibration.data.exposures import Dataset
 from calibration.data.levels import ResistanceConverter
-from calibration.features.extraction import exposure_baseline
-from enose.model.validation.estimate import Controls
-from enose.model.validation.examples import Examples
-from enose.model.validation.inner_folds import MAX_EXPOSURES
-from enose.model.validation.nested import OuterFolds, Tick
+from calibration.features.extraction import Recipe, exposure_baseline
+from enose.model.decision.scaling import Scaler
+from enose.model.validation.estimate import Controls, HeldOut
+from enose.model.validation.inner_folds import MAX_EXPOSURES, in_threads
+from enose.model.validation.nested import OuterFolds
+from enose.model.validation.nuisance import control_accuracy, majority_share
+from enose.model.validation.occasions import ceiling_line
+from enose.model.validation.probes import filled_with_means
 from enose.model.validation.splits import thin
 from enose.model.validation.study import Study
-from enose.model.validation.tuning import tune_and_predict
 
-CLOSE = 0.5
-"""A control comes close when it gets this share of the way from guessing to the model."""
+AS_GOOD = 0.8
+"""A control does about as well as the model if it gets this share of the way from guessing to it."""
+NUISANCE_SHARE = 0.6
+"""The same for nuisances. It is less, since they are known to reach the model's features."""
 
 
 def run_controls(outer: OuterFolds) -> Controls:
-    """Classify the exposures by their baselines alone, and by their climate alone, on the outer folds."""
-    study, seed, labels = outer.study, outer.seed, outer.study.labels
-
-    def accuracy(table: Floats | None) -> float | None:
-        if table is None:
-            return None
-        examples = Examples.of_columns(table, labels, study.groups)
-
-        def predict(train: Ints, test: Ints, tick: Tick) -> Ints:
-            # Where a control cannot tell the labels, every exposure is a support vector, so it learns from a share.
-            some = train[thin(labels[train], study.groups[train], MAX_EXPOSURES, seed)]
-            return tune_and_predict(examples, some, test, seed)
-
-        return outer.accuracy(outer.run(predict, "Controls"))
-
+    """Classify the exposures on the outer folds by their baselines alone, and by their climate alone."""
+    study, recipe = outer.study, outer.study.recipes[0]
+    # Where a control cannot tell the labels, every exposure is a support vector, so a large study gives a sample.
+    rows = thin(study.labels, study.groups, MAX_EXPOSURES, outer.seed)
+    dataset, labels = study.dataset.take(rows), study.labels[rows]
+    fold_of = outer.pool([np.full(len(test), fold) for fold, (_, test) in enumerate(outer.splits)])[rows]
+    # A sample has evener classes than the study, whose accuracy the controls stand beside.
+    weights = (np.bincount(study.labels) / np.bincount(labels))[labels]
+    baseline, climate = in_threads(
+        lambda table: None if table is None else control_accuracy(Scaler.fit(table)(table), labels, fold_of, weights),
+        [_baselines(dataset, recipe), _climate(dataset)],
+    )
     return Controls(
-        majority=float(np.bincount(labels).max() / len(labels)),
-        baseline_only=accuracy(_baselines(study)),
-        environment_only=accuracy(_climate(study)),
+        majority=majority_share(study.labels),
+        baseline_only=baseline,
+        environment_only=climate,
+        nuisance_only=study.nuisance_accuracy,
     )
 
 
-def _baselines(study: Study) -> Floats | None:
-    recipe, dataset = study.recipes[0], study.dataset
+def against_controls(study: Study, estimate: HeldOut, controls: Controls) -> HeldOut:
+    """Return the estimate as a ceiling if something measured before the smell tells the labels about as well.
+
+    Without clean air, the first sample and the climate may be the smell's own doing, so they prove nothing.
+    """
+    suspects = [(controls.nuisance_only, NUISANCE_SHARE, "the noise, the sample times or the air before the onset")]
+    if 2 * sum(e.clean_air.stop > 0 for e in study.dataset.exposures) > len(study.labels):
+        suspects += [
+            (controls.baseline_only, AS_GOOD, "the sensors' readings before the smell"),
+            (controls.environment_only, AS_GOOD, "the temperature and humidity before the smell"),
+        ]
+    for accuracy, share, what in suspects:
+        as_good = controls.majority + share * (estimate.accuracy - controls.majority)
+        if accuracy and accuracy >= max(as_good, _beyond_chance(study.labels, 3)):
+            return estimate.as_ceiling(ceiling_line(f"{what} alone tell {accuracy:.0%} of the labels"))
+    return estimate
+
+
+def estimate_warnings(study: Study, estimate: HeldOut) -> list[str]:
+    """Say if the accuracy is a ceiling, and if it is no better than a guess."""
+    warnings = [estimate.ceiling_reason] if estimate.ceiling_reason else []
+    if estimate.accuracy <= _beyond_chance(study.labels, 2) and estimate.balanced_accuracy < 0.5 + 0.5 / len(
+        study.classes
+    ):
+        warnings.append(
+            f"The model ({estimate.accuracy:.0%}) does no better than always naming the commonest label "
+            f"({majority_share(study.labels):.0%}). Check the labels, and that the sensors respond (enose inspect)."
+        )
+    return warnings
+
+
+def _beyond_chance(labels: Ints, standard_errors: float) -> float:
+    guess = majority_share(labels)
+    return guess + standard_errors * float(np.sqrt(guess * (1 - guess) / len(labels)))
+
+
+def _baselines(dataset: Dataset, recipe: Recipe) -> Floats | None:
     if recipe.tabular:
         return None
     to_levels = recipe.levels(dataset.channels)
@@ -53,41 +91,13 @@ def _baselines(study: Study) -> Floats | None:
     )
 
 
-def _climate(study: Study) -> Floats | None:
-    """Each exposure's mean temperature and humidity. One that has none gets the usual value."""
-    channels = study.dataset.channels
-    columns = [k for k, channel in enumerate(channels) if channel.role in ("temperature", "humidity")]
-    if not columns:
+def _climate(dataset: Dataset) -> Floats | None:
+    """Each exposure's mean temperature and humidity, in its clean air if it has any. One with none gets the usual."""
+    if not (columns := dataset.columns("temperature", "humidity")):
         return None
-    meter, sums, counts = ResistanceConverter([channels[k] for k in columns]), [], []
-    for exposure in study.dataset.exposures:
-        readings = meter.valid(exposure.recording.readings[exposure.exposed, columns])
+    meter, sums, counts = ResistanceConverter([dataset.channels[k] for k in columns]), [], []
+    for e in dataset.exposures:
+        readings = meter.valid(e.recording.readings[e.clean_air if e.clean_air.stop else e.exposed, columns])
         sums.append(np.nansum(readings, axis=0))
         counts.append(np.isfinite(readings).sum(axis=0))
-    usual = np.sum(sums, axis=0) / np.maximum(np.sum(counts, axis=0), 1)
-    return np.where(np.array(counts) > 0, np.array(sums) / np.maximum(counts, 1), usual)
-
-
-def control_warnings(study: Study, controls: Controls, accuracy: float) -> list[str]:
-    """A plain statement for each control that comes close to the model."""
-    guess = controls.majority
-    clear = guess + 2 * float(np.sqrt(guess * (1 - guess) / len(study.labels)))
-    warnings = []
-    if accuracy <= clear:
-        warnings.append(
-            f"The model ({accuracy:.0%}) does no better than always naming the majority class ({guess:.0%}). "
-            "Check the labels, and that the sensors respond (enose inspect)."
-        )
-    has_air = any(e.clean_air.stop for e in study.dataset.exposures)
-    baseline = "clean-air baseline" if has_air else "baseline (the first sample)"
-    for what, control in (
-        (f"the {baseline}", controls.baseline_only),
-        ("the environment (temperature and humidity)", controls.environment_only),
-    ):
-        if control is not None and control > clear and control - guess >= CLOSE * (accuracy - guess):
-            warnings.append(
-                f"A control comes close: {what} alone gets {control:.0%}, against the model's {accuracy:.0%}. These "
-                "recordings largely tell when they were made, not the smell, so expect less in use. Record every class "
-                "on each of several days, in shuffled order, with clean air before each exposure."
-            )
-    return warnings
+    return filled_with_means(np.array(sums) / np.where(np.array(counts) > 0, counts, np.nan))

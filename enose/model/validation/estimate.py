@@ -69,8 +69,8 @@ class Controls(msgspec.Struct, frozen=True, kw_only=True):
     majority: float
     baseline_only: float | None = None
     environment_only: float | None = None
-    clean_air_only: float | None = None
-    """From the features of the clean air before each onset."""
+    nuisance_only: float | None = None
+    """What the model's features could reach from the clean air before each onset, or from the times of the samples."""
     time_only: float | None = None
 
     def describe(self) -> str:
@@ -78,7 +78,7 @@ class Controls(msgspec.Struct, frozen=True, kw_only=True):
             "majority class": self.majority,
             "baseline alone": self.baseline_only,
             "temperature and humidity alone": self.environment_only,
-            "features of the clean air alone": self.clean_air_only,
+            "noise and sampling alone": self.nuisance_only,
             "time since the start alone": self.time_only,
         }
         return ", ".join(f"{name} {value:.1%}" for name, value in named.items() if value is not None)

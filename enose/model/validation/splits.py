@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from calibration.arrays import Ints
+from calibration.arrays import Floats, Ints
 
 Split = tuple[Ints, Ints]
 """Rows to train on, and rows to test on."""
@@ -13,6 +13,11 @@ FOLDS = 5
 def groups_per_class(labels: Ints, groups: Ints) -> Ints:
     span = groups.max() + 1
     return np.bincount(np.unique(labels * span + groups) // span)
+
+
+def class_means(table: Floats, labels: Ints) -> Floats:
+    """Return the mean row of each class, for labels 0, 1, 2, ... that all occur."""
+    return np.array([table[labels == label].mean(axis=0) for label in range(labels.max() + 1)])
 
 
 def fold_numbers(labels: Ints, groups: Ints, seed: int, count: int = FOLDS) -> Ints:

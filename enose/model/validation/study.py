@@ -1,6 +1,5 @@
 """Labelled exposures made ready to learn from."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -21,6 +20,8 @@ from enose.errors import InputError
 from enose.io.data import why_unlabelled
 from enose.io.limits import MAX_CLASSES
 from enose.model.validation.examples import Examples
+from enose.model.validation.nuisance import without_nuisances
+from enose.model.validation.occasions import ceiling_reason, grouped_by_date
 from enose.model.validation.splits import groups_per_class
 
 MIN_EXPOSURES = 3
@@ -43,11 +44,13 @@ class Study:
     warnings: tuple[str, ...] = ()
     ceiling_reason: str | None = None
     """Why any accuracy on this study is only an upper bound, if it is."""
+    nuisance_accuracy: float | None = None
+    """What the recipes could reach on the clean air and the sampling alone."""
 
     @classmethod
     def of(cls, dataset: Dataset, window_s: float | None = None) -> Self:
         """Screen the labelled exposures and compute their features. Raises `InputError` if none can be held out."""
-        dataset = screen(_enough(_labelled(dataset)))
+        dataset = grouped_by_date(screen(_enough(_labelled(dataset))))
         names, labels = dataset.encode_labels()
         group_names, groups = encode(e.group for e in dataset.exposures)
         if group_names and groups.min() < 0:
@@ -68,8 +71,20 @@ class Study:
                 f"{dataset.exposures[row].source}: {dataset.gas_channels[column].name} has no valid reading in "
                 f"the first {candidates[-1].window_s:g} s. Take a longer --window, or leave that exposure out."
             )
-        recipes = tuple(candidates[k] for k in whole)
-        return cls(dataset, names, labels, groups, split, recipes, tuple(tables[k] for k in whole), warnings)
+        recipes, tables = [candidates[k] for k in whole], [tables[k] for k in whole]
+        usable, nuisance_accuracy = without_nuisances(dataset, labels, groups, recipes, tables)
+        return cls(
+            dataset,
+            names,
+            labels,
+            groups,
+            split,
+            tuple(recipes[k] for k in usable),
+            tuple(tables[k] for k in usable),
+            warnings,
+            ceiling_reason(dataset, labels, groups, tables[0]),
+            nuisance_accuracy,
+        )
 
     @property
     def sensors(self) -> tuple[str, ...]:
@@ -90,17 +105,6 @@ class Study:
     def examples(self) -> Examples:
         decorrelate = tuple(recipe.decorrelate for recipe in self.recipes)
         return Examples(self.tables, decorrelate, self.owners, self.labels, self.groups)
-
-    @property
-    def digest(self) -> str:
-        """A hash of the exposures, whatever their order."""
-        first = self.recipes[0].inputs[0].channel
-        column = self.dataset.channels.index(first)
-        marks = sorted(
-            repr((e.label, e.group, e.recording.readings[e.exposed, column][:8].tolist()))
-            for e in self.dataset.exposures
-        )
-        return hashlib.sha256("\n".join(marks).encode()).hexdigest()[:16]
 
     def with_sensors(self, indices: Sequence[int] | Ints) -> Self:
         kept, sensors = np.flatnonzero(np.isin(self.owners, indices)), self.sensors
