@@ -64,4 +64,4 @@ def test_bad_input_gets_one_message(words, message):
 def test_wine_is_held_out_by_bottle_and_its_baseline_is_flagged(tmp_path):
     report = enose_json("train", public_data("wine"), "--out", tmp_path / "model.json", "--window", 10)
     assert report["held_out"]["groups"] == 17 and report["held_out"]["accuracy"] > 0.8
-    assert any("baseline" in warning for warning in report["warnings"])
+    assert report["held_out"]["ceiling"] and "readings before the smell" in report["warnings"][0]

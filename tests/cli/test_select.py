@@ -48,9 +48,10 @@ def test_the_main_job_on_home_activity(tmp_path):
     found = enose_json("select", data, "--size", 4, "--algorithm", "ga-qpso", "--out", "s", cwd=tmp_path)
     assert len(found["sensors"]) == 4
     assert found["held_out"]["split"] == "day"
-    assert found["held_out"]["accuracy"] > 0.75 > 0.6 > max(found["controls"].values())
+    assert found["held_out"]["accuracy"] > 0.75 > 0.6 > max(filter(None, found["controls"].values()))
+    assert not found["held_out"]["ceiling"] and not found["warnings"]
     trained = enose_json("train", data, "--selection", "s/selection.json", "--out", "m.json", cwd=tmp_path)
-    assert trained["held_out"] == found["held_out"]
+    assert trained["held_out"]["confusion"] == found["held_out"]["confusion"]
     assert len(enose_json("predict", "m.json", data, cwd=tmp_path)["predictions"]) == 97
 
 

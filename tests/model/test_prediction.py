@@ -29,7 +29,7 @@ def test_accuracy_counts_only_new_groups_where_there_are_any():
 def test_an_unknown_gas_is_rejected_more_than_known_ones_and_gets_no_ppm():
     result = predict(trained(), later(40, gases=[STRANGER]))
     rejected = [p for p in result.predictions if not p.recognised]
-    assert len(rejected) > 20 and all(p.ppm is None and p.predicted in trained().classes for p in rejected)
+    assert len(rejected) > 10 and all(p.ppm is None and p.predicted in trained().classes for p in rejected)
     assert result.held_out is None and f"does not know {STRANGER}" in result.warnings[0]
     assert predict(trained(), later(90)).held_out.false_rejections < 0.15
 

@@ -73,7 +73,8 @@ def test_a_small_model_keeps_to_its_caps_and_has_its_own_estimate():
     model = train(recordings(), sensors=["s1", "S3", "S4"], window_s=10, max_vectors=12, max_features=2)
     assert model.sensors == ("S1", "S3", "S4") and model.recipe.window_s == pytest.approx(10)
     assert len(model.svm.vectors) <= 12 and len(model.recipe.features) == 2
-    assert predict(model, later(90)).held_out.accuracy == pytest.approx(model.held_out.accuracy, abs=0.15)
+    low, high = model.held_out.interval
+    assert low - 0.1 < predict(model, later(90)).held_out.accuracy < high
 
 
 def test_a_sensor_that_was_asked_for_is_never_dropped_quietly():

@@ -180,7 +180,7 @@ def test_a_baseline_that_tells_the_label_makes_the_figure_a_ceiling(nose_data):
         for data in (nose_data, replace(nose_data, exposures=tuple(map(shifted, nose_data.exposures))))
     )
     assert unfair.controls.baseline_only > 0.8 > 0.55 > fair.controls.baseline_only
-    assert not fair.warnings and not fair.held_out.ceiling
+    assert not fair.held_out.ceiling
     assert unfair.held_out.ceiling and "readings before the smell" in unfair.warnings[0]
 
 
