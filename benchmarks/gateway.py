@@ -12,10 +12,10 @@ from pathlib import Path
 
 from benchmarks.harness import Row, duration, median_seconds, peak_mib
 from calibration.features.onset_fit import find_exposures, fit_onset_thresholds
-from enose.gateway.running import run_gateway
 from enose.model.learning.training import train
 from enose.model.live.engine import LiveClassifier
 from enose.simulate.nose import VirtualNose
+from enose.web.gateway import run_gateway
 from tests.rigs.broker import Mosquitto
 from tests.support import ENOSE
 
@@ -76,7 +76,7 @@ def _fleet(model: Path, folder: Path, live_s: int) -> Row:
     with Mosquitto(folder) as broker, (folder / "states").open("w") as states:
         command = [*ENOSE, "run", model, broker.url("noses/+"), "--json", "--publish", broker.url("out")]
         with subprocess.Popen(command, stdout=states, stderr=subprocess.DEVNULL) as process:
-            broker.wait_for_subscriptions()
+            broker.wait_for_subscriptions(3)  # two of the publisher, and the source
             client = Client(CallbackAPIVersion.VERSION2)
             client.connect("127.0.0.1", broker.port)
             client.loop_start()

@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.harness import DATA, Row, isolated, peak_mib
-from enose.gateway.running import run_gateway
 from enose.model.live.status import Status
 from enose.model.model import Model
+from enose.web.gateway import run_gateway
 
 WINE = DATA / "wine"
 VERDICTS = ("detected", "unrecognised", "fault")

@@ -21,8 +21,7 @@ from .foundation import Exposure as Exposure
 from .foundation import Recording as Recording
 from .foundation import list_ports as list_ports
 from .foundation import screen as screen
-from .gateway.running import run_gateway as run_gateway
-from .gateway.systemd import write_service as write_service
+from .gateway.gateway import Gateway as Gateway
 from .identification.fitting import identify as identify
 from .identification.model import VolterraModel as VolterraModel
 from .identification.result import Identification as Identification
@@ -61,6 +60,8 @@ from .selection.from_matrix import select_from_matrix as select_from_matrix
 from .selection.requirements import Requirements as Requirements
 from .selection.result import Selection as Selection
 from .selection.selector import SensorSelector as SensorSelector
+from .service import write_service as write_service
 from .simulate.dataset import record_dataset as record_dataset
 from .simulate.nose import Puff as Puff
 from .simulate.nose import VirtualNose as VirtualNose
+from .web.gateway import run_gateway as run_gateway

@@ -1,13 +1,17 @@
 """`enose run`."""
 
 import re
+from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from enose.cli.live_options import Discovery, DiscoveryPrefix, Log, Publish, RealTime, Web, WebAddress
 from enose.cli.options import Device, ModelFile, Source, option_arguments
+
+if TYPE_CHECKING:
+    from enose.model.live.status import Status
 
 _STYLES = {"clean-air": "green", "detected": "bold magenta", "unrecognised": "yellow", "fault": "bold red"}
 
@@ -27,19 +31,19 @@ def command(
 ) -> None:
     """Classify a live stream, or a replay, until it ends or you press Ctrl-C.
 
-    The gateway finds each exposure itself and prints a line whenever a nose's state changes: warming-up, clean-air,
-    sampling, detected, unrecognised, recovering or fault.
+    It prints a line whenever a nose's state or label changes: warming-up, clean-air, sampling, detected, unrecognised,
+    recovering or fault. A model of numbers prints its values, as measuring. A new MODEL file is taken up as it runs.
 
     Example: enose run model.json /dev/ttyACM0 --publish mqtt://localhost/enose/kitchen --web
     """
     from collections import Counter
-    from datetime import datetime
 
     from enose.acquire.stop_signals import stop_signals
     from enose.cli.terminal import Terminal
-    from enose.gateway.running import run_gateway
+    from enose.web.gateway import run_gateway
 
     terminal, verdicts = Terminal(as_json, exit_on_closed_pipe=True), Counter[str]()
+    latest: dict[str, Status] = {}
     with stop_signals() as stop:
         for status in run_gateway(
             model,
@@ -54,23 +58,29 @@ def command(
             notify=terminal.say,
         ):
             terminal.result(status)
-            if status.state in ("detected", "unrecognised"):
+            before, latest[status.nose] = latest.get(status.nose), status
+            changed = not before or (before.state, before.label) != (status.state, status.label)
+            if changed and status.state in ("detected", "unrecognised"):
                 verdicts[status.label or status.state] += 1
-            if not as_json:
-                when = (
-                    f"{datetime.fromisoformat(status.utc).astimezone():%F %T}"
-                    if status.utc
-                    else f"{status.time:9.1f} s"
-                )
-                line = "  ".join(filter(None, (when, status.nose, f"{status.state:12}", status.detail)))
-                terminal.say(line.rstrip(), _STYLES.get(status.state))
-    terminal.say(f"Exposures: {', '.join(f'{count} {name}' for name, count in verdicts.most_common()) or 'none'}.")
+            if not as_json and (changed or status.state in ("fault", "measuring")):
+                terminal.say(_line(status), _STYLES.get(status.state))
+            for sentence in status.attention:
+                if not before or sentence not in before.attention:
+                    terminal.say(": ".join(filter(None, ("Attention", status.nose, sentence))), "yellow")
+    if not any(status.values for status in latest.values()):
+        terminal.say(f"Exposures: {', '.join(f'{count} {name}' for name, count in verdicts.most_common()) or 'none'}.")
     if source.startswith("sim:") or Path(source).is_file():
         return terminal.suggest("export", model, "--target", "arduino", "--out", "arduino")
     options = {"device": device, "publish": publish and _without_login(publish), "no_discovery": not discovery}
     options |= {"discovery_prefix": None if discovery_prefix == "homeassistant" else discovery_prefix}
     options |= {"web": web, "web_address": web_address, "log": log}
     terminal.suggest("service", model, _without_login(source), *option_arguments(options))
+
+
+def _line(status: "Status") -> str:
+    when = f"{datetime.fromisoformat(status.utc).astimezone():%F %T}" if status.utc else f"{status.time:9.1f} s"
+    wanted = f"(a label for {status.exposure or 'this smell'} would help)" if status.ask else ""
+    return "  ".join(filter(None, (when, status.nose, f"{status.state:12}", status.detail, wanted))).rstrip()
 
 
 def _without_login(url: str) -> str:

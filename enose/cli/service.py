@@ -33,7 +33,7 @@ def command(
     import shlex
 
     from enose.cli.terminal import Terminal
-    from enose.gateway.systemd import ENVIRONMENT_FILE, write_service
+    from enose.service import ENVIRONMENT_FILE, write_service
 
     write_service(
         model,

@@ -1,4 +1,4 @@
-"""Sends each event of a feed to its nose's own classifier, and notices when a nose falls silent."""
+"""Sends each event of a feed to its nose's own engine, and notices when a nose falls silent."""
 
 import math
 from collections.abc import Callable
@@ -8,11 +8,11 @@ from datetime import UTC, datetime
 import msgspec
 
 from calibration.data.channels import Channel
+from calibration.wording import listed
 from enose.acquire.events import Gap, Samples
 from enose.errors import InputError
-from enose.model.live.classifier import LiveClassifier, live_thresholds
-from enose.model.live.status import Status
-from enose.model.model import Model
+from enose.model.contract import Engine, LiveModel
+from enose.model.live.status import Problem, Status
 
 MIN_SILENCE_S = 5.0
 SILENT_INTERVALS = 4
@@ -22,8 +22,8 @@ SILENT_INTERVALS = 4
 @dataclass
 class _Nose:
     channels: tuple[Channel, ...]
-    classifier: LiveClassifier | None
-    """None for a device that lacks the model's channels."""
+    engine: Engine | None
+    """None for a device that does not fit the model."""
     heard_s: float
     wait_s: float
     """The longest recent wait for its frames, which may come in bursts."""
@@ -31,83 +31,130 @@ class _Nose:
 
 
 class Noses:
-    """`now_s` is a monotonic clock, which a replay need not give: silence has a meaning only on a live source."""
+    """Every device of one source. `now_s` is a monotonic clock, which a replay need not give."""
 
-    def __init__(self, model: Model, notify: Callable[[str], None], now_s: float | None = None) -> None:
-        self._model, self._notify, self._live = model, notify, now_s is not None
+    def __init__(self, model: LiveModel, notify: Callable[[str], None]) -> None:
+        self.model, self._notify, self._least_patience_s = model, notify, _least_patience_s(model)
+        self.passed_over: dict[str, str] = {}
         self._noses: dict[str, _Nose] = {}
-        self._started_s = now_s or 0.0
-        self._misfit: InputError | None = None
+        self._started_s: float | None = None
         self._misfit_s = math.inf
         self._unheard = False
+
+    def start_clock(self, now_s: float) -> None:
+        """Treat the source as live from now on: silence is a fault, and statuses get the date."""
+        self._started_s = now_s
 
     def add(self, samples: Samples, now_s: float = 0.0) -> list[Status]:
         nose = self._noses.get(samples.device)
         if nose is None or (nose.channels is not samples.channels and nose.channels != samples.channels):
-            nose = self._noses[samples.device] = self._meet(samples, now_s)
+            was_running, nose = nose and nose.engine, self._meet(samples, now_s)
+            self._noses[samples.device] = nose
+            if was_running and not nose.engine:  # its last verdict must not stand
+                faults: dict[str, Problem] = {channel.name: "missing" for channel in self.model.channels}
+                fault = Status(
+                    samples.time_s[0].item(), "fault", faults=faults, attention=(self.passed_over[samples.device],)
+                )
+                return self._stamped([fault], samples.device)
         # An outage is not the usual wait, unless it keeps happening.
-        waited_s = min(now_s - nose.heard_s, _patience_s(nose.wait_s) / 2)
+        waited_s = min(now_s - nose.heard_s, self._patience_s(nose.wait_s) / 2)
         nose.heard_s, nose.wait_s, nose.silent = now_s, max(waited_s, 0.9 * nose.wait_s), False
-        if nose.classifier is None:
+        if nose.engine is None:
             return []
-        return self._stamped(nose.classifier.add(samples.time_s, samples.readings), samples.device)
+        return self._stamped(nose.engine.add(samples.time_s, samples.readings), samples.device)
 
     def interrupt(self, gap: Gap) -> None:
-        """A board that has reset has let its heaters cool. Other gaps matter only if they are long, and then show."""
-        for name, nose in self._noses.items():
-            if gap.reason == "reset" and gap.device in (None, name) and nose.classifier:
-                nose.classifier.restart()
+        """Tell a nose that its board has reset. Other gaps show in the times of its samples."""
+        for name, engine in self._engines().items() if gap.reason == "reset" else ():
+            if gap.device in (None, name):
+                engine.restart()
+
+    def mark_clean_air(self, nose: str | None) -> list[Status]:
+        engines = self._engines()
+        if not engines:
+            raise InputError("no nose has sent readings yet, so there is no air to call clean.")
+        if nose is not None and nose not in engines:
+            raise InputError(f"there is no nose {nose!r}, only {listed([repr(name) for name in engines])}.")
+        named = [name for name in engines if nose in (None, name)]
+        return [status for name in named for status in self._stamped(engines[name].mark_clean_air(), name)]
+
+    def replace_model(self, model: LiveModel) -> None:
+        """Go on with another model. If it does not fit a nose that is running, raise and change nothing."""
+        successors = {name: model.start(self._noses[name].channels) for name in self._engines()}
+        for name, previous in self._engines().items():
+            successors[name].take_over(previous)
+            self._noses[name].engine = successors[name]
+        self._noses = {name: self._noses[name] for name in successors}  # the others may fit now
+        self.model, self._least_patience_s = model, _least_patience_s(model)
+        self.passed_over, self._misfit_s = {}, math.inf
 
     def check_silence(self, now_s: float) -> list[Status]:
-        classifiers = self._classifiers()
-        patience_s = _patience_s(self._model.recipe.step_s)
-        if not classifiers and self._misfit and now_s - self._misfit_s > patience_s:
-            raise self._misfit
-        if not classifiers and not self._unheard and now_s - self._started_s > 2 * patience_s:
-            self._unheard, names = True, [source.channel.name for source in self._model.recipe.inputs]
-            return self._stamped([Status(0.0, "fault", faults=dict.fromkeys(names, "silent"))], "")
+        engines, patience_s = self._engines(), self._patience_s(0.0)
+        if not engines and now_s - self._misfit_s > patience_s:
+            self._refuse_misfits()
+        if not engines and not self._unheard and now_s - (self._started_s or 0.0) > 2 * patience_s:
+            self._unheard = True
+            return self._stamped([silent_status(self.model)], "")
         changes = []
-        for name, classifier in classifiers.items():
+        for name, engine in engines.items():
             nose = self._noses[name]
-            if not nose.silent and now_s - nose.heard_s > _patience_s(nose.wait_s):
+            if not nose.silent and now_s - nose.heard_s > self._patience_s(nose.wait_s):
                 nose.silent = True
-                changes += self._stamped(classifier.silence(), name)
+                changes += self._stamped(engine.silence(), name)
         return changes
 
     def finish(self) -> list[Status]:
-        classifiers = self._classifiers()
-        if self._misfit and not classifiers:
-            raise self._misfit
-        if all(each.status and each.status.state == "warming-up" for each in classifiers.values()):
+        engines = self._engines()
+        if not engines:
+            self._refuse_misfits()
+        changes = [status for name, engine in engines.items() for status in self._stamped(engine.finish(), name)]
+        if all(engine.status and engine.status.state == "warming-up" for engine in engines.values()):
             self._notify(
-                f"The stream ended in warm-up, which takes {live_thresholds(self._model).track_s:.3g} s of steady air. "
-                "`enose predict` classifies recordings that do not start with that."
+                "The stream ended in warm-up, before the air had been steady for long enough. "
+                "`enose predict` classifies recordings that do not start with steady air."
             )
-        return [status for name, each in classifiers.items() for status in self._stamped(each.finish(), name)]
+        return changes
 
-    def follows(self, device: str) -> bool:
-        return self._noses[device].classifier is not None
-
-    def _classifiers(self) -> dict[str, LiveClassifier]:
-        return {name: nose.classifier for name, nose in self._noses.items() if nose.classifier}
+    def _engines(self) -> dict[str, Engine]:
+        return {name: nose.engine for name, nose in self._noses.items() if nose.engine}
 
     def _meet(self, samples: Samples, now_s: float) -> _Nose:
+        """Start an engine for a new device, or for one whose channels have changed."""
+        engine, name = None, samples.device
         try:
-            classifier = LiveClassifier(self._model, self._model.trained_on.named(samples.channels))
+            engine = self.model.start(samples.channels)
         except InputError as error:
-            if not samples.device:
+            if not name:
                 raise
             # A wildcard also matches things that are no nose. That is an error only if nothing else turns up.
-            classifier, self._misfit, self._misfit_s = None, error, min(self._misfit_s, now_s)
-            self._notify(f"Passing over {samples.device}, which does not have the model's channels.")
-        return _Nose(samples.channels, classifier, now_s, self._model.recipe.step_s)
+            self.passed_over, self._misfit_s = self.passed_over | {name: str(error)}, min(self._misfit_s, now_s)
+            self._notify(f"Passing over {name}: {error}")
+        else:
+            self.passed_over = {other: why for other, why in self.passed_over.items() if other != name}
+            if (known := self._noses.get(name)) and known.engine:
+                engine.take_over(known.engine)
+        return _Nose(samples.channels, engine, now_s, 0.0)
+
+    def _refuse_misfits(self) -> None:
+        for reason in self.passed_over.values():
+            raise InputError(reason)
+
+    def _patience_s(self, wait_s: float) -> float:
+        return max(self._least_patience_s, SILENT_INTERVALS * wait_s)
 
     def _stamped(self, changes: list[Status], name: str) -> list[Status]:
         if not changes:
             return changes
-        utc = datetime.now(UTC).isoformat(timespec="milliseconds") if self._live else None
+        utc = None if self._started_s is None else datetime.now(UTC).isoformat(timespec="milliseconds")
         return [msgspec.structs.replace(status, time=round(status.time, 3), nose=name, utc=utc) for status in changes]
 
 
-def _patience_s(wait_s: float) -> float:
-    return max(MIN_SILENCE_S, SILENT_INTERVALS * wait_s)
+def _least_patience_s(model: LiveModel) -> float:
+    """Return how long any nose may be quiet: a few samples of training, or the sleep of a heater's duty cycle."""
+    sleeps_s = (channel.heater.silence_s for channel in model.channels if channel.heater)
+    return max(MIN_SILENCE_S, SILENT_INTERVALS / model.rate_hz, *sleeps_s)
+
+
+def silent_status(model: LiveModel, nose: str = "") -> Status:
+    """The status of a nose that has not been heard."""
+    return Status(0.0, "fault", faults={channel.name: "silent" for channel in model.channels}, nose=nose)

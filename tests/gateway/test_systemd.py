@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from enose.errors import InputError
-from enose.gateway.systemd import write_service
+from enose.service import write_service
 from tests.model.streams import model
 from tests.support import program, run_enose
 

@@ -19,7 +19,7 @@ def free_port():
 class Mosquitto:
     """`login` is a (user, password) that the broker demands; with `tls`, `ca_file` holds its certificate."""
 
-    def __init__(self, folder, *, login=None, tls=False, persistence=False):
+    def __init__(self, folder, *, login=None, tls=False, persistence=False, acl=None):
         self.port, self.login = free_port(), login
         self._folder = folder / f"mosquitto-{self.port}"
         self._folder.mkdir()
@@ -36,6 +36,9 @@ class Mosquitto:
                 program("openssl"), *request.split(), "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"
             )
             lines += [f"certfile {self.ca_file}", f"keyfile {self._folder}/key.pem"]
+        if acl:
+            (self._folder / "acl").write_text(acl)
+            lines.append(f"acl_file {self._folder}/acl")
         if persistence:
             lines += ["persistence true", f"persistence_location {self._folder}/"]
         (self._folder / "mosquitto.conf").write_text("\n".join(lines) + "\n")

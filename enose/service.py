@@ -6,15 +6,13 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from enose.acquire.sources import profile_for, source_for
 from enose.errors import InputError
-from enose.gateway.publishing import Destination
+from enose.gateway.model_file import load_live_model
+from enose.gateway.topics import Topics
 from enose.io.output import write_file
-from enose.io.profile import load_profile
-from enose.model.live.classifier import live_thresholds
-from enose.model.model import Model
 from enose.web.server import parse_address
-from firmware_bridge.transports.broker import Broker
-from firmware_bridge.transports.schemes import is_mqtt
+from firmware_bridge.transports.schemes import is_mqtt, scheme_of
 
 ENVIRONMENT_FILE = "/etc/enose.env"
 
@@ -59,28 +57,37 @@ def write_service(
     log: str | Path | None = None,
     force: bool = False,
 ) -> None:
-    """Write a system unit for `enose run` with these settings, having checked those that need no device or broker."""
+    """Write a systemd unit that runs `enose run`, having checked the settings that need no device or broker.
+
+    Args:
+        model: The model's file.
+        source: A serial port, `iio:` or `mqtt://host/topic`, with no login in it.
+        out: The unit to write.
+        user: Whom it runs as; by default, you.
+        device: As for `run_gateway`, like `publish`, `discovery_prefix`, `web` and `log`.
+        force: Replace a unit that exists.
+    """
     if not re.fullmatch(r"\w[\w.-]*\.service", Path(out).name, re.ASCII):
         raise InputError(
             f"systemd will not take a unit called {Path(out).name!r}. Use a name like enose-kitchen.service."
         )
-    live_thresholds(Model.load(model))
-    for url in (source, publish or ""):
-        if re.match(r"\w+://[^/]*@", url):
-            raise InputError(
-                "every user can read a unit, so it must not hold a login. Take it out of the URL, and set "
-                f"ENOSE_MQTT_USER and ENOSE_MQTT_PASSWORD in {ENVIRONMENT_FILE}."
-            )
-    is_path = "://" not in source and not source.startswith("sim:")
-    if is_mqtt(source):
-        Broker.parse(source)
+    load_live_model(model)
+    source_for(source, profile_for(source, device))  # opens nothing, but refuses a mistyped address without quoting it
+    if publish:
+        Topics.parse(publish, discovery_prefix, source)
+    if any(is_mqtt(url) and re.match(r"\w+://[^/]*@", url) for url in (source, publish or "")):
+        raise InputError(
+            "every user can read a unit, so it must not hold a login. Take it out of the URL, and set "
+            f"ENOSE_MQTT_USER and ENOSE_MQTT_PASSWORD in {ENVIRONMENT_FILE}."
+        )
+    if source == "-":
+        raise InputError("a service has no standard input. Give a serial port, iio: or mqtt://host/topic.")
+    is_path = not scheme_of(source)
     # Not resolved: a link such as /dev/serial/by-id/... is the stable name, and its target is not.
     arguments = [str(Path(model).absolute()), str(Path(source).absolute()) if is_path else source]
     if device:
-        load_profile(Path(device))
         arguments.append(f"--device={Path(device).absolute()}")
     if publish:
-        Destination.parse(publish, discovery_prefix, source)
         arguments.append(f"--publish={publish}")
         arguments.append("--no-discovery" if discovery_prefix is None else f"--discovery-prefix={discovery_prefix}")
     if isinstance(web, str):
