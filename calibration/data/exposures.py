@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 import msgspec
 import numpy as np
 
 from calibration.arrays import Floats, Ints
 from calibration.data.channels import Channel, Role, match_names
+from calibration.data.heater_groups import HeaterUnit, regroup
 from calibration.data.labels import encode
 from calibration.errors import InputError
 from calibration.wording import listed
@@ -132,8 +133,12 @@ class Dataset:
         return replace(self, channels=channels)
 
     def with_sensors(self, names: Iterable[str]) -> Self:
-        """Return the data set with every other gas sensor ignored."""
-        sensors = self.sensors
+        """Return the data set with every other gas sensor ignored. Heater profiles or steps may be named instead."""
+        names, sensors = list(names), self.sensors
+        for unit in get_args(HeaterUnit) if -1 in match_names(names, sensors) else ():
+            regrouped = replace(self, channels=regroup(self.channels, unit))
+            if -1 not in match_names(names, regrouped.sensors):
+                return regrouped.with_sensors(names)
         wanted = {sensors[k] for k in find_sensors(names, sensors, self.rejected)}
         return self.without_channels(channel.name for channel in self.gas_channels if channel.owner not in wanted)
 

@@ -7,8 +7,8 @@ import msgspec
 from calibration.errors import InputError
 
 MAX_STEPS = 256
-JITTER_S, JITTER_SHARE = 0.3, 0.05
-"""How far the measured length of a step may be off. Bosch's examples poll the sensor every 0.14 s."""
+JITTER_S, JITTER_SHARE = 0.5, 0.05
+"""How far the measured length of a step may be off. The Bosch kit polls every 0.14 s, and at times late."""
 SLEEP_SCANS = 12
 """A stream does not state its duty cycle, so a sleep of up to this many scan lengths is always taken as normal."""
 UNTIMED_SCAN_S = 30.0

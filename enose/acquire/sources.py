@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
+from enose.acquire.kit_source import KitSource, kit_profile
 from enose.errors import InputError
+from enose.io.bosch_kit import is_kit_file
 from enose.io.profile import PROFILE_NAME, Profile, load_profile
 from enose.io.walk import find_above
 from firmware_bridge.layout import Layout
@@ -33,7 +35,9 @@ Device = Profile | str | Path | None
 
 
 def profile_for(source: SourceLike, device: Device) -> Profile:
-    """The profile given; else, for a file in a folder of recordings, that folder's."""
+    """The profile given; else, for a file in a folder of recordings, that folder's. A kit file describes itself."""
+    if isinstance(source, str | Path) and is_kit_file(source):
+        return kit_profile(Path(source))
     if device is not None:
         return device if isinstance(device, Profile) else load_profile(device)
     if (
@@ -54,6 +58,8 @@ def source_for(source: SourceLike, profile: Profile, journal: "Journal | None" =
         return source if isinstance(source, Source) else IterableSource(source)
     if os.path.isdir(source):  # noqa: PTH112 - `Path.is_dir` raises, and quotes, a name that is too long
         raise InputError(f"{source} is a folder. Give one recording in it, a serial port, mqtt://host/topic or sim:.")
+    if is_kit_file(source):
+        return KitSource(Path(source))
     link = profile.link
     if scheme_of(str(source)) == "iio" and profile.rate_hz and link.poll_interval_s == Link().poll_interval_s:
         link = replace(link, poll_interval_s=1 / profile.rate_hz)

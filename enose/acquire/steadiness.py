@@ -9,6 +9,7 @@ from calibration.data.channels import Channel
 from calibration.data.levels import Input, Levels
 from calibration.features.settling import Settling
 from enose.acquire.events import Samples
+from enose.acquire.scan_settling import ScanSettling
 
 STEP_S = 0.25
 """No MOX sensor is faster, so one sample in each step is enough to judge by."""
@@ -29,7 +30,13 @@ class Steadiness:
         gas = [channel for channel in channels if channel.role == "gas"]
         self.names = [channel.name for channel in gas]
         self.levels = Levels([Input(c, None if c.gives_resistance else KNEE) for c in gas], channels)
-        self.settling = Settling(len(gas), track_s)
+        self.heaters = [channel.heater for channel in gas if channel.heater]
+        self.settling = (ScanSettling if self.heaters else Settling)(len(gas), track_s)
+
+    @property
+    def least_frames(self) -> int:
+        """How many frames it takes to show the sensors' state: with heater scans, those of a whole duty cycle."""
+        return self.settling.scans if isinstance(self.settling, ScanSettling) else 1
 
     def add(self, step: Samples) -> None:
         self.settling.add(float(step.time_s[-1]), self.levels(step.readings[-1]))

@@ -13,7 +13,7 @@ from enose.io.tables.read import read_table
 from enose.io.tables.table import Table
 from enose.io.text import keyword
 
-MANIFEST_NAME = "manifest.csv"
+MANIFEST_NAME, PENDING_NAME = "manifest.csv", ".manifest-pending.csv"
 HEADINGS = {
     "file": ("file", "filename", "path", "filepath", "recording"),
     "label": ("label", "class", "gas", "odor", "odour"),
@@ -84,7 +84,12 @@ def entries_of(table: Table, fields: Mapping[str, int]) -> list[Entry]:
 
 def read_manifest(folder: Path) -> list[Entry]:
     """Every row of the folder's manifest, in order; none if it has no manifest."""
-    return _read(folder / MANIFEST_NAME)[1]
+    return _read(folder / MANIFEST_NAME)[1] + read_pending(folder)
+
+
+def read_pending(folder: Path) -> list[Entry]:
+    """The rows that wait to be added to the manifest, because another program held it when they were recorded."""
+    return _read(folder / PENDING_NAME)[1]
 
 
 def write_manifest(folder: Path, entries: Iterable[Entry], *, force: bool = False) -> None:
@@ -92,21 +97,20 @@ def write_manifest(folder: Path, entries: Iterable[Entry], *, force: bool = Fals
     _write(folder / MANIFEST_NAME, {}, list(entries), force=force)
 
 
-def append_entry(folder: Path, entry: Entry) -> None:
-    """Add a row, keeping the rows and columns that are there."""
-    path, cells = folder / MANIFEST_NAME, _cells(entry)
-    with _lock(folder), path.open("a+b") as file:
-        file.seek(0)
-        header = file.readline().decode(errors="replace").removesuffix("\n").split(",")
-        if {*_ALWAYS_WRITTEN, *cells} <= {*header} and all(name.isidentifier() for name in header):
-            file.seek(-1, 2)
-            file.write(b"\n" * (file.read(1) != b"\n") + csv_text([map(cells.get, header)]).encode())
-            file.flush()
-            os.fsync(file.fileno())
-            return
-        file.close()  # Windows cannot replace an open file
-        headings, entries = _read(path)
-        _write(path, headings, [*entries, entry], force=True)
+def append_entry(folder: Path, entry: Entry) -> bool:
+    """Add a row, keeping the rows and columns that are there.
+
+    On Windows, a manifest that is open in Excel cannot be written. The row then waits in a file beside it, where it is
+    read with the others, until the next change to the manifest. False is returned if so.
+    """
+    with _lock(folder):
+        try:
+            _append(folder / MANIFEST_NAME, [*read_pending(folder), entry])
+        except PermissionError:
+            _append(folder / PENDING_NAME, [entry])
+            return False
+        (folder / PENDING_NAME).unlink(missing_ok=True)
+        return True
 
 
 def edit_entry(folder: Path, row: int, old: Entry, new: Entry) -> None:
@@ -114,10 +118,30 @@ def edit_entry(folder: Path, row: int, old: Entry, new: Entry) -> None:
     path = folder / MANIFEST_NAME
     with _lock(folder):
         headings, entries = _read(path)
+        entries += read_pending(folder)
         if not 0 <= row < len(entries) or replace(entries[row], extra={}) != replace(old, extra={}):
             raise InputError(f"row {row + 1} of {path} has changed since it was read. Look at it again.")
         entries[row] = replace(new, extra={**entries[row].extra, **new.extra})
-        _write(path, headings, entries, force=True)
+        try:
+            _write(path, headings, entries, force=True)
+        except PermissionError:
+            raise InputError(f"{path} cannot be changed. If it is open in Excel, close it and try again.") from None
+        (folder / PENDING_NAME).unlink(missing_ok=True)
+
+
+def _append(path: Path, new: list[Entry]) -> None:
+    rows = list(map(_cells, new))
+    with path.open("a+b") as file:
+        file.seek(0)
+        header = file.readline().decode(errors="replace").removesuffix("\n").split(",")
+        if set(_ALWAYS_WRITTEN).union(*rows) <= {*header} and all(name.isidentifier() for name in header):
+            file.seek(-1, 2)
+            file.write(b"\n" * (file.read(1) != b"\n") + csv_text(map(row.get, header) for row in rows).encode())
+            file.flush()
+            os.fsync(file.fileno())
+            return
+    headings, entries = _read(path)
+    _write(path, headings, [*entries, *new], force=True)
 
 
 def _lock(folder: Path) -> AbstractContextManager[Any]:

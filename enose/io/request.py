@@ -14,6 +14,7 @@ from enose.errors import AmbiguousData, InputError
 from enose.io.options import DataOptions
 from enose.io.profile import PROFILE_NAME, Profile, load_profile
 from enose.io.tables.read import read_tables
+from enose.io.tables.scans import gather_scans
 from enose.io.tables.table import Table
 from enose.io.text import fold
 from enose.io.threads import map_ahead
@@ -102,7 +103,9 @@ class Request:
 
     def read_tables(self, file: Path) -> list[Table]:
         """The tables in a file, in the encoding that its profile names."""
-        return read_tables(file, encoding=self.profile_for(file).encoding, transposed=self.options.rows == "sensor")
+        profile = self.profile_for(file)
+        tables = read_tables(file, encoding=profile.encoding, transposed=self.options.rows == "sensor")
+        return [gather_scans(table, profile.layout) for table in tables]
 
     def read_each(self, files: Sequence[Path], read: Callable[[Path], T]) -> Iterator[tuple[Path, T]]:
         """Each file with what `read` made of it, in order. One that cannot be read is reported, not fatal."""

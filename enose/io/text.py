@@ -35,13 +35,13 @@ def check_size(path: Path, limit: int) -> int:
 def read_utf8(path: Path, limit: int) -> bytes:
     """The file's text as UTF-8, with line feeds for line ends."""
     check_size(path, limit)
-    return b"".join(_utf8_chunks(path, None))
+    return b"".join(utf8_chunks(path, None))
 
 
 def read_blocks(path: Path, encoding: str | None = None) -> Iterator[bytes]:
     """The same in blocks of whole lines, for a table that may be large. Without an `encoding`, it is detected."""
     block = b""
-    for chunk in _utf8_chunks(path, encoding):
+    for chunk in utf8_chunks(path, encoding):
         if end := block.rfind(b"\n") + 1:
             yield block[:end]
         block = block[end:] + chunk
@@ -50,7 +50,8 @@ def read_blocks(path: Path, encoding: str | None = None) -> Iterator[bytes]:
     yield block
 
 
-def _utf8_chunks(path: Path, encoding: str | None) -> Iterator[bytes]:
+def utf8_chunks(path: Path, encoding: str | None) -> Iterator[bytes]:
+    """The same in chunks that may end anywhere."""
     decoder = codecs.getincrementaldecoder(encoding)("replace") if encoding else None
     with path.open("rb", buffering=0) as file:
         while chunk := file.read(_BLOCK_BYTES):

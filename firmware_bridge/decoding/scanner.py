@@ -122,7 +122,7 @@ class Scanner:
                 f"{self._scan.step or self._scan.sensor} does not go through the same values again and again, so the "
                 "rows are no heater scans. Under [layout] in the profile, list it in ignore or correct scan_step."
             )
-        ready = survey.rounds > PATIENCE_SCANS or (survey.rounds and all(each.rounds for each in surveys.values()))
+        ready = survey.rounds > PATIENCE_SCANS or (survey.sure and all(each.sure for each in surveys.values()))
         return self._settle(surveys) if ready else []
 
     def _settle(self, surveys: "dict[Cell, _Survey]") -> list[Scan]:
@@ -226,6 +226,11 @@ class _Survey:
         else:
             from_first_to_last = self._bosch and self.runs[0][0] == 0 and BOSCH_STEPS - 1 in self.seen
             self.rounds = max(max(self.seen.values()) - 1, from_first_to_last)
+
+    @property
+    def sure(self) -> bool:
+        """Whether the steps are known. A BME68x nearly always has ten, so with fewer, a row may have been lost."""
+        return self.rounds > (self._bosch and len(self.seen) > 1 and BOSCH_STEPS - 1 not in self.seen)
 
     @property
     def _lingers(self) -> bool:

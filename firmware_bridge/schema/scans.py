@@ -5,6 +5,7 @@ steps, followed by the mean climate. Sensors that take turns with no heater step
 """
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -61,6 +62,14 @@ class ScanColumns(NamedTuple):
         if step is None:
             return owner or gas, owner or gas
         return f"{owner}_step{step}" if owner else f"step{step}", owner or "sensor0"
+
+
+@lru_cache(maxsize=64)
+def may_be_scans(columns: tuple[str, ...], named: bool) -> bool:
+    """A quick test by a table's header alone, before its values are looked at."""
+    if not named:
+        return len(columns) in map(len, _BOSCH_HEADERS)
+    return any(test(name) for name in columns for test in (is_bosch_resistance, _is_heater_step, _may_be_step))
 
 
 def find_scan(columns: Mapping[str, ColumnSample]) -> tuple[str, str]:

@@ -2,6 +2,7 @@ import signal
 import threading
 from collections import Counter
 from itertools import groupby
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -278,3 +279,25 @@ def test_two_noses_cannot_share_a_label(tmp_path):
 def test_a_bad_plan_is_refused(settings):
     with pytest.raises(InputError):
         Plan(**{"labels": ["tea"]} | settings)
+
+
+def test_a_manifest_that_another_program_holds_loses_no_exposure(tmp_path, monkeypatch):
+    plan, manifest, real_open = (
+        Plan(["tea"], repeats=2, exposure_s=5, baseline_s=5),
+        tmp_path / "manifest.csv",
+        Path.open,
+    )
+    record_exposures(SIM, tmp_path, plan)
+
+    def as_beside_excel(path, mode="r", *others, **options):
+        if path == manifest and mode not in ("r", "rb"):
+            raise PermissionError(13, "Access is denied")
+        return real_open(path, mode, *others, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "open", as_beside_excel)
+        said = []
+        assert len(record_exposures(SIM, tmp_path, plan, operator=Person(act=said.append)).kept) == 2
+        assert "open in another program" in " ".join(said) and len(read_data(tmp_path).exposures) == 4
+    record_exposures(SIM, tmp_path, plan)
+    assert len(manifest.read_text().splitlines()) == 1 + 6 == 1 + len(read_data(tmp_path).exposures)

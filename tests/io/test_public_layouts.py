@@ -1,12 +1,10 @@
 """The public layouts: made-up files in each, and the real data sets where they are at hand."""
 
-import json
 from collections import Counter
 
 import numpy as np
 import pytest
 
-from enose.errors import InputError
 from enose.io.data import read_data, why_unlabelled
 from tests.io.samples import column, groups, labels, lines, write
 from tests.support import public_data
@@ -38,38 +36,6 @@ def test_drift_batches(tmp_path, dose, ppm):
     assert (labels(dataset), groups(dataset)) == (list("1616"), ["batch2", "batch2", "batch10", "batch10"])
     assert (dataset.sensors, dataset.exposures[0].concentration_ppm) == (("S1", "S2"), ppm)
     assert (column(dataset, "S2_ratio")[0], dataset.channels[9].unit) == (10.5, "ratio")
-
-
-def kit_file(tags):
-    keys = "sensor_index timestamp_since_poweron temperature pressure relative_humidity resistance_gassensor"
-    keys += " heater_profile_step_index label_tag error_code"
-    rows = [
-        [sensor, 1000 * (10 * scan + step), 25, 1000, 40, 1000 * sensor + 100 * scan + step + 1, step, tag, 0]
-        for scan, tag in enumerate(tags)
-        for step in range(10)
-        for sensor in range(2)
-    ]
-    return json.dumps({"rawDataBody": {"dataColumns": [{"key": key} for key in keys.split()], "dataBlock": rows}})
-
-
-def test_bosch_scans_take_the_names_given_to_their_tags(tmp_path):
-    write(tmp_path / "k.bmerawdata", kit_file([0, 1001, 1002]))
-    names = [{"labelTag": 1001, "labelName": "tea"}, {"labelTag": 1002, "labelName": "wine"}]
-    write(tmp_path / "k.bmelabelinfo", json.dumps({"labelInformation": names}))
-    dataset = read_data(tmp_path)
-    assert (labels(dataset), dataset.sensors) == (["tea", "wine"], ("sensor0", "sensor1"))
-    assert column(dataset, "sensor1_step7", 1)[0] == 1208
-
-
-def test_bosch_files_in_label_folders_whole_cut_and_empty(tmp_path):
-    write(tmp_path / "tea" / "a.bmerawdata", kit_file([0, 0]).replace(" 25,", " nan,", 1))
-    write(tmp_path / "wine" / "b.bmerawdata", kit_file([0, 0])[:-30])
-    write(tmp_path / "wine" / "c.bmerawdata", "")
-    dataset = read_data(tmp_path)
-    assert labels(dataset) == ["tea", "tea", "wine"]
-    assert [(r.name[-12:], r.reason) for r in dataset.rejected] == [("c.bmerawdata", "it is empty")]
-    with pytest.raises(InputError, match="not from a BME688 kit"):
-        read_data(write(tmp_path / "other.bmerawdata", '{"a": 1}'))
 
 
 @pytest.mark.parametrize(

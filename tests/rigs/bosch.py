@@ -88,3 +88,11 @@ def bsec(made):
 
 def as_bytes(lines):
     return "".join(f"{line}\r\n" for line in lines).encode()
+
+
+def rows_of(path):
+    """The rows of a real kit file, read the plain way."""
+    body = json.loads(path.read_text())["rawDataBody"]
+    keys = ("timestamp_since_poweron", "sensor_index", "heater_profile_step_index", "resistance_gassensor")
+    indices = [[column["key"] for column in body["dataColumns"]].index(key) for key in keys]
+    return [Row(*(row[index] for index in indices), "") for row in body["dataBlock"]]

@@ -10,6 +10,7 @@ from calibration.data.channels import Channel
 from calibration.data.exposures import Exposure
 from calibration.data.labels import is_clean_air
 from calibration.quality.faults import find_faults
+from enose.acquire.scan_settling import TOLERANCE
 
 MAX_HOLE_SHARE = 0.2
 """The longest share of an exposure that may pass without a frame."""
@@ -38,17 +39,24 @@ def check_exposure(
     if len(doubts) == levels.shape[1]:
         faults.append("no gas channel is usable")
 
-    time_s, air, exposed = exposure.recording.time_s, exposure.clean_air, exposure.exposed
-    pauses_s = np.diff(time_s[max(exposed.start - 1, 0) : exposed.stop])
-    hole_s = pauses_s.max(initial=0.0)
-    if hole_s > max(MAX_HOLE_SHARE * pauses_s.sum(), 3 * np.median(np.diff(time_s))) and not interruptions:
-        faults.append(f"no frame came for {hole_s:.3g} s")
-
-    known = np.ma.masked_invalid(levels)
+    known, air, exposed = np.ma.masked_invalid(levels), exposure.clean_air, exposure.exposed
     changes = np.ma.filled(known[exposed] - known[air].mean(axis=0), 0.0)
-    rise, fall = changes.max(axis=0, initial=0.0), changes.min(axis=0, initial=0.0)
-    change = np.where(rise > -fall, rise, fall)
-    threshold = np.maximum(RESPONSE_NOISES * np.ma.filled(known[air].std(axis=0), 0.0), RESPONSE_FLOOR)
+    threshold: Floats | float
+    if any(channel.heater for channel in channels):  # a duty cycle has holes, and its scans differ from one another
+        change, threshold = changes[min(1, len(changes) - 1) :].mean(axis=0), 2 * TOLERANCE
+    else:
+        faults += [] if interruptions else _holes(exposure)
+        rise, fall = changes.max(axis=0, initial=0.0), changes.min(axis=0, initial=0.0)
+        change = np.where(rise > -fall, rise, fall)
+        threshold = np.maximum(RESPONSE_NOISES * np.ma.filled(known[air].std(axis=0), 0.0), RESPONSE_FLOOR)
     if not (np.abs(change) > threshold).any() and not is_clean_air(exposure.label):
         doubts.append("no sensor responded")
     return ExposureCheck(faults, doubts, change)
+
+
+def _holes(exposure: Exposure) -> list[str]:
+    time_s, exposed = exposure.recording.time_s, exposure.exposed
+    pauses_s = np.diff(time_s[max(exposed.start - 1, 0) : exposed.stop])
+    hole_s = pauses_s.max(initial=0.0)
+    too_long = hole_s > max(MAX_HOLE_SHARE * pauses_s.sum(), 3 * np.median(np.diff(time_s)))
+    return [f"no frame came for {hole_s:.3g} s"] if too_long else []

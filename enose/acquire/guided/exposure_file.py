@@ -20,6 +20,8 @@ class ExposureFile:
         self._folder, self.origin_s = folder, float(first.time_s[0])
         names = (f"{safe_name(label)}-{n:03}.csv" for n in count(1))
         self.name = next(n for n in names if not (folder / n).exists() and not (folder / SET_ASIDE / n).exists())
+        self.is_pending = False
+        """Whether it was kept while another program held the manifest."""
         self._file = AppendFile(folder / SET_ASIDE / self.name)
         self._file.write(header_row(first) + sample_rows(first, self.origin_s))
 
@@ -33,7 +35,7 @@ class ExposureFile:
         self._file = AppendFile(aside.rename(self._folder / self.name))
         if not any(aside.parent.iterdir()):
             aside.parent.rmdir()
-        append_entry(self._folder, entry := replace(entry, file=self.name))
+        self.is_pending = not append_entry(self._folder, entry := replace(entry, file=self.name))
         return entry
 
     def close(self) -> None:

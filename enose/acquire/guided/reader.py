@@ -14,6 +14,7 @@ from enose.errors import InputError
 
 INTERRUPTIONS = ("disconnected", "reset")
 """The gaps after which the state of the heaters and the valves is unknown."""
+MIN_SCANS = 3
 
 
 class RunEnded(Exception):
@@ -43,8 +44,15 @@ class NoseReader:
     @property
     def has_baseline(self) -> bool:
         """Whether the last `baseline_s` came without an interruption."""
-        connected = self._feed.health.connected
-        return connected and bool(self._air) and self.now_s - self._air[0].time_s[0] >= self._baseline_s
+        if not self._feed.health.connected or len(self._air) < self.steadiness.least_frames:
+            return False
+        return self.now_s - self._air[0].time_s[0] >= self._baseline_s
+
+    @property
+    def scans_left(self) -> int:
+        """How many more heater scans the exposure needs, however long it has lasted. Its first is partly of air."""
+        needed = max(self.steadiness.least_frames, MIN_SCANS) + 1 if self.steadiness.heaters else 0
+        return max(needed - sum(len(part.time_s) for part in self._exposure[1 : needed + 1]), 0)
 
     @property
     def exposing(self) -> bool:
@@ -93,7 +101,8 @@ class NoseReader:
         for step in split_by_step(samples):
             self.steadiness.add(step)
             self._air.append(step)
-        while len(self._air) > 2 and self.now_s - self._air[1].time_s[0] >= self._baseline_s:
+        least = max(2, self.steadiness.least_frames)
+        while len(self._air) > least and self.now_s - self._air[1].time_s[0] >= self._baseline_s:
             self._air.popleft()
         if self._exposure:
             self._exposure.append(samples)

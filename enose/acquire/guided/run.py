@@ -8,6 +8,7 @@ import numpy as np
 
 from calibration.arrays import Floats
 from calibration.data.exposures import Exposure, Recording
+from calibration.wording import counted
 from enose.acquire.feed import Feed
 from enose.acquire.guided.checks import ExposureCheck, check_exposure
 from enose.acquire.guided.exposure_file import ExposureFile
@@ -17,7 +18,7 @@ from enose.acquire.guided.valves import Valves
 from enose.acquire.operator import Choice, Operator, Phase, Question, RunStatus
 from enose.acquire.storage.folder import RecordingFolder
 from enose.errors import InputError
-from enose.io.manifest import Entry
+from enose.io.manifest import MANIFEST_NAME, Entry
 
 ATTEMPTS = 3
 SILENCE_S = 5.0
@@ -120,8 +121,15 @@ class GuidedRun:
         file, air_rows = reader.begin_exposure(trial.label)
         self._valves.expose(trial.label)
         end_s = self._onset_s + self._plan.exposure_s
-        self._wait("exposure", lambda: reader.now_s >= end_s or bool(self._interruptions()), lambda: str(trial), end_s)
-        interruptions = reader.interruptions if reader.now_s >= end_s else self._interruptions()
+
+        def is_over() -> bool:
+            return reader.now_s >= end_s and not reader.scans_left
+
+        def text() -> str:
+            return f"{trial}, for {counted(reader.scans_left, 'more scan')}" if reader.scans_left else str(trial)
+
+        self._wait("exposure", lambda: is_over() or bool(self._interruptions()), text, end_s)
+        interruptions = reader.interruptions if is_over() else self._interruptions()
         self._valves.purge()
         if self._attended and not self._valves.fitted:
             self._operator.say("Take it away.")
@@ -140,11 +148,17 @@ class GuidedRun:
         health = self._feed.health
         if self._reader.interruptions or not health.connected:
             return self._reader.interruptions or ["disconnected"]
-        return ["silence"] if health.silent_s > max(SILENCE_S, self._plan.exposure_s) else []
+        sleeps_s = [heater.silence_s for heater in self._reader.steadiness.heaters]
+        return ["silence"] if health.silent_s > max(SILENCE_S, self._plan.exposure_s, *sleeps_s) else []
 
     def _keep(self, file: ExposureFile, entry: Entry, check: ExposureCheck, doubts: str) -> None:
         self._session.kept.append(file.keep(entry))
         self._folder.log("kept", file=file.name, label=entry.label, doubts=doubts)
+        if file.is_pending:
+            self._operator.say(
+                f"{MANIFEST_NAME} is open in another program. {file.name} is safe and will be read with the rest; "
+                "its row is added with the first exposure after you close it."
+            )
         if doubts:
             self._warn(f"kept {file.name}, though {doubts}")
         else:
@@ -194,7 +208,7 @@ class GuidedRun:
         """Read the nose until `done`, showing `text` and a countdown to `until_s`."""
 
         def status() -> RunStatus:
-            left_s = None if until_s is None else max(until_s - self._reader.now_s, 0.0)
+            left_s = None if until_s is None or until_s <= self._reader.now_s else until_s - self._reader.now_s
             label, kept = self._trials[self._number - 1].label, len(self._session.kept)
             shown = self._feed.health.problem or text()
             return RunStatus(phase, shown, label, self._number, len(self._trials), kept, left_s)

@@ -14,6 +14,7 @@ from enose.io.columns.channels import channels_of
 from enose.io.columns.clock import DAY_S, Clock, best_clock, make_monotonic, read_clock
 from enose.io.profile import Profile
 from enose.io.request import Request
+from enose.io.tables.scans import with_scan_details
 from enose.io.tables.table import Column, Table
 from firmware_bridge.schema.clock import AmbiguousClock
 from firmware_bridge.schema.missing import MISSING_CODES, is_missing_code
@@ -78,7 +79,7 @@ def describe(table: Table, profile: Profile, request: Request, reserved: Collect
     """Find the channels and the clock of a table. `reserved` columns hold labels and the like."""
     if not request.options.rows and not reserved and not request.tabular:
         _check_orientation(table)
-    channels = channels_of(table, profile, request, reserved)
+    channels = with_scan_details(channels_of(table, profile, request, reserved), table)
     targets = set(map(table.index_of, request.targets))
     measured = (i for i, c in enumerate(channels) if c.role not in ("time", "sequence", "ignore") or i in targets)
     table, notes = without_missing_codes(table, measured)

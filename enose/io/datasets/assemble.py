@@ -14,6 +14,7 @@ from enose.errors import InputError
 from enose.io.columns.headings import CONCENTRATION_NAMES
 from enose.io.datasets.grouping import with_stretches, without_useless_groups
 from enose.io.datasets.merge import merge, relabelled
+from enose.io.datasets.scans import note_saturation, split_into_scans, with_one_heater_profile
 from enose.io.exposures.segmentation import mark_onsets, with_values
 from enose.io.layouts import bosch, drift, home_activity, plain_tables, with_manifest
 from enose.io.profile import PROFILE_NAME
@@ -44,9 +45,11 @@ def assemble(request: Request) -> Dataset:
     for file in files:
         if file.name.lower() != PROFILE_NAME and file.suffix.lower() not in (".bmelabelinfo", ".bmeconfig"):
             request.note("Files of other kinds were not read", str(file))
-    dataset = relabelled(merge(parts, request), request)
+    dataset = merge(with_one_heater_profile(parts, request), request)
+    dataset = relabelled(split_into_scans(dataset, request), request)
     dataset = _with_targets(_without_ignored(dataset, request), request)
     dataset = without_useless_groups(dataset, request)
+    note_saturation(dataset, request)
     dataset = mark_onsets(dataset, request) if request.find_onsets and not request.targets else dataset
     dataset = with_stretches(dataset, request)
     _note_fallbacks(dataset, request)

@@ -15,7 +15,7 @@ from enose.io.columns.long_format import to_wide
 from enose.io.columns.timed_table import describe
 from enose.io.exposures.path_words import find_date
 from enose.io.exposures.segmentation import cut, with_values
-from enose.io.manifest import HEADINGS, MANIFEST_NAME, Entry, entries_of, find_fields
+from enose.io.manifest import HEADINGS, MANIFEST_NAME, Entry, entries_of, find_fields, read_pending
 from enose.io.options import match_path
 from enose.io.request import Request
 from enose.io.tables.numbers import to_numbers
@@ -109,7 +109,7 @@ def _entries(manifest: Path, request: Request) -> tuple[dict[Path, list[Entry]],
             f"{manifest} needs the columns file and label, but has {', '.join(table.names)}. "
             "Rename them, or name the label with --label-column."
         )
-    entries = entries_of(table, fields)
+    entries = entries_of(table, fields) + read_pending(manifest.parent)
     if unused := [name for name in entries[0].extra if keyword(name) not in map(keyword, request.targets)]:
         request.note(f"The manifest's columns {', '.join(unused)} were not used")
     group_name = "group" if "{group}" in pattern or any(entry.group for entry in entries) else "day"

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.arrays import Floats, Ints
+from calibration.data.channels import Channel
 from enose.errors import InputError
 from enose.io.limits import MAX_CHANNELS
 from enose.io.tables.numbers import match_number, to_numbers
@@ -51,6 +52,8 @@ class Table:
     notes: tuple[str, ...] = ()
     sheet: str | None = None
     """Set where a workbook has several."""
+    scan_channels: tuple[Channel, ...] = ()
+    """Where rows of heater steps were gathered into scans, what their columns are."""
     grid: Floats | None = None
     """The columns side by side, if they are stored so already."""
 
