@@ -18,7 +18,7 @@ from enose.model.learning.planning import Plan, Planner
 from enose.model.learning.replay import FoldModel, Outcome, replay, summarise_replay
 from enose.model.learning.views import Views
 from enose.model.live.score import HeldOutLive
-from enose.model.live.settings import WINDOW_WANDER, LiveSettings, repeats_windows
+from enose.model.live.settings import LiveSettings, repeats_windows
 from enose.model.validation.nested import OuterFolds, Tick
 from enose.model.validation.splits import folds, thin
 
@@ -125,4 +125,4 @@ class _LiveFit:
         smells, blanks = self._smells, tuple(filter(is_clean_air, self.outer.study.classes))
         live = smells.tracking(rows) if self._fitter is smells else LiveSettings(tick_s=1.0, blanks=blanks)
         evidence = "windows" if repeats_windows(plan.recipe) else "window"
-        return msgspec.structs.replace(live, tick_s=smells.interval_s, evidence=evidence, wander=WINDOW_WANDER)
+        return msgspec.structs.replace(live, tick_s=smells.interval_s, evidence=evidence)

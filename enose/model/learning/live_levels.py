@@ -28,7 +28,7 @@ MEMORIES = (0.0, 1 / 8)
 GRID = (Settings(1.0, 0.5), Settings(10.0, 0.3), Settings(100.0, 0.3), Settings(30.0, 1.0))
 """It starts at a low C, since the ticks of one run are near copies of one another."""
 MAX_TICKS = 1500
-CHANGE_S = 5.0
+HOLD_S = 5.0
 
 
 class LevelTicks(NamedTuple):
@@ -116,7 +116,7 @@ class LevelFitter:
             tick_s=self._tick_s,
             classifier=classifier,
             memory_s=self._memories_s[memory],
-            change_s=CHANGE_S,
+            hold_s=HOLD_S,
             blanks=tuple(filter(is_clean_air, study.classes)),
         )
 

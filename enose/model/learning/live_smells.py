@@ -32,6 +32,8 @@ MAX_EXPOSURES = 600
 SVM = Settings(30.0, 0.5)
 NEEDED_TICKS = 2.9
 """Of full confidence, for a verdict."""
+UNRELIABLE = 0.1
+"""This share of wrong ticks, or more, makes `hold_s` as long as an exposure."""
 STRANGENESS = 0.6
 """The standard deviation of the log gain of each sensor that turns an exposure into a made-up stranger."""
 
@@ -121,13 +123,16 @@ class SmellFitter:
         smelt = ~self._blank[rows]
         patterns, labels = smell_features(views[:, smelt])[..., :-1], study.labels[rows][smelt]
         shares = [np.quantile(np.abs(patterns[:, labels == k]), 0.05, axis=(0, 1)) for k in np.unique(labels)]
+        classifier = self._classifier(rows, views, final)
+        # Where single ticks are often wrong, a label must outlast a whole exposure's worth of them.
+        errors = 1 - np.mean([decision.confidence for decision in classifier.decide_all(smell_features(views[-1]))])
+        exposure_s = np.median([self.traces[row].time_s[-1] for row in rows])
         return msgspec.structs.replace(
             live,
-            classifier=self._classifier(rows, views, final),
+            classifier=classifier,
             needed=NEEDED_TICKS * MOST_PER_TICK,
-            change_s=max(2 * live.air.rise_s, 10 * self.tick_s),
-            exposure_s=float(np.median([self.traces[row].time_s[-1] for row in rows])),
-            wander=float(np.quantile(sizes_of(patterns[2:] - patterns[2]).max(axis=0), 0.95)),
+            wait_s=max(2 * live.air.rise_s, 10 * self.tick_s),
+            hold_s=max(float(min(errors / UNRELIABLE, 1.0) * exposure_s), live.air.rise_s, 4.5 * self.tick_s),
             least_share=tuple(np.min(shares, axis=0).tolist()),
         )
 

@@ -31,6 +31,11 @@ HOLDING = 0.9
 """A tick is evidence if the response is heading for at least this share of itself. A fading smell changes pattern."""
 OVERLAP, SPOILT = 0.05, 0.3
 """Shares of the response. A residue over the first is allowed for; one over the second spoils ppm and windows."""
+RESIDUE_SHARES = (0.5, 1.0)
+"""An earlier smell adds to a new one on some sensors, and is displaced by it on others. So besides none of the
+residue, these shares of it are taken off, and the result that is most like a known smell counts."""
+WANDER = 0.35
+"""The label of a single window is withdrawn when the pattern has moved this far."""
 CHECK_S = 60.0
 """How often the baseline is compared with that of training."""
 LASTING_S = 3600.0
@@ -66,7 +71,7 @@ class LiveClassifier(TickEngine):
         thresholds, live, self._classifier = model.live_parts
         super().__init__(model.recipe, thresholds, live.tick_s, channels)
         self._recipe, self._live, inputs = model.recipe, live, len(model.recipe.inputs)
-        self._evidence = Evidence(live.needed, live.change_s)
+        self._evidence = Evidence(live.needed, live.wait_s, live.hold_s)
         self._check = BoardCheck(live, self._watch.names[:inputs])
         self._tracker = AirTracker(live.air) if live.air else None
         self._smooth: Smoother | None = None
@@ -74,7 +79,7 @@ class LiveClassifier(TickEngine):
         self._window: WindowJudge | None = None
         self._lag_s = np.array(live.air.lag_s if live.air else ())
         self._latest: Decision | None = None  # on the latest tick of this smell
-        self._pattern = np.zeros(inputs)  # at the verdict
+        self._pattern = np.zeros(inputs)  # at a single window's verdict
         self._tick_s = self._verdict_s = self._checked_s = -math.inf  # when each last happened
         self._intensity = self._window_residue = 0.0
         self._ever_recognised = False
@@ -189,20 +194,20 @@ class LiveClassifier(TickEngine):
             return
         decision, ticks = self._classifier.decide(smell_features(drive)), step_s / live.tick_s
         if (residue := size_of(tracker.residue)) > OVERLAP * tracker.size:
-            # On some sensors an earlier smell adds to a new one, and on others the new one displaces it.
-            alone = drive - tracker.residue * (1 - self._lag_s * tracker.decay)
-            other = self._classifier.decide(smell_features(alone))
-            ticks *= 0.0 if decision.recognised and other.recognised and decision.label != other.label else 0.5
-            if other.novelty < decision.novelty:
-                decision, drive = other, alone
+            left = tracker.residue * (1 - self._lag_s * tracker.decay)
+            trials = [(decision, drive)]
+            for alone in (drive - share * left for share in RESIDUE_SHARES):
+                trials.append((self._classifier.decide(smell_features(alone)), alone))
+            decision, drive = min(trials, key=lambda trial: trial[0].novelty)
+            ticks *= 0.0 if any(other.recognised and other.label != decision.label for other, _ in trials) else 0.5
             if residue > SPOILT * tracker.size:
                 decision = decision._replace(ppm=None)
-        size, before = size_of(drive), evidence.verdict
-        self._latest, self._intensity = decision, size / tracker.settings.typical
-        unmoved = size_of(drive - size * self._pattern) < live.wander * size
+        before, intensity = evidence.verdict, size_of(drive) / tracker.settings.typical
+        kept = 0.0 if before is None else math.exp(-step_s / tracker.settings.rise_s)
+        self._latest, self._intensity = decision, intensity + kept * (self._intensity - intensity)
         decision = unrecognised(decision) if decision.label == OTHER else self._check.trusted(decision)
-        if evidence.add(decision, step_s, ticks, live.exposure_s * unmoved):
-            self._pattern, self._verdict_s = drive / size, smooth.time_s
+        if evidence.add(decision, step_s, ticks):
+            self._verdict_s = smooth.time_s
             self._check.check_response(tracker, drive, before is None)
 
     def _watch_window(self, tracker: AirTracker, now_s: float) -> None:
@@ -212,7 +217,7 @@ class LiveClassifier(TickEngine):
         if self._window is None and (verdict is None or not once):
             self._open_window(now_s, tracker.baseline)
             self._window_residue = size_of(tracker.residue)
-        elif verdict and once and size_of(tracker.response / tracker.size - self._pattern) > self._live.wander:
+        elif verdict and once and size_of(tracker.response / tracker.size - self._pattern) > WANDER:
             self._evidence.settle(unrecognised(verdict))
 
     def _open_window(self, now_s: float, baseline: Floats) -> WindowJudge:

@@ -18,21 +18,18 @@ def unrecognised(decision: Decision) -> Decision:
 class Evidence:
     """A sequential test: the log odds of successive ticks of one class add up until they reach `needed`.
 
-    Another class, or none, must also last for `change_s` to overturn a label.
+    With no label after `wait_s`, the smell is unrecognised. A label falls when no tick has borne it out for `hold_s`.
     """
 
-    def __init__(self, needed: float, change_s: float) -> None:
-        self._needed, self._change_s = needed, change_s
+    def __init__(self, needed: float, wait_s: float, hold_s: float) -> None:
+        self._needed, self._wait_s, self._hold_s = needed, wait_s, hold_s
         self.verdict: Decision | None = None
         """None until there is one. It names the nearest class if it is not `recognised`."""
         self._rival: str | None = None
         self._log_odds = self._doubt_s = 0.0
 
-    def add(self, decision: Decision, step_s: float, ticks: float, patience_s: float = 0.0) -> bool:
-        """Take in a decision that counts as this many ticks, and return whether the verdict has changed.
-
-        `patience_s` lengthens `change_s` for a standing label.
-        """
+    def add(self, decision: Decision, step_s: float, ticks: float) -> bool:
+        """Take in a decision that counts as this many ticks, and return whether the verdict has changed."""
         verdict = self.verdict
         named = verdict is not None and verdict.recognised
         if verdict and named and decision.label == verdict.label and decision.novelty <= FAMILIAR:
@@ -46,13 +43,14 @@ class Evidence:
             odds = decision.confidence / max(1 - decision.confidence, 1e-6)
             earlier = self._log_odds if decision.label == self._rival else 0.0
             self._rival, self._log_odds = decision.label, earlier + ticks * min(max(math.log(odds), 0), MOST_PER_TICK)
-        wait_s = max(self._change_s, patience_s) if named else self._change_s
-        # An unknown smell that stays has many chances to pass for a known one, so it needs more evidence.
-        needed = self._needed * (1 if verdict is None else 2)
-        if decision.recognised and self._log_odds >= needed and (not named or self._doubt_s >= wait_s):
+        # A smell that stays has many chances to pass for another, so a later verdict needs more evidence.
+        enough = decision.recognised and self._log_odds >= self._needed * (1 if verdict is None else 2)
+        if named and self._doubt_s < self._hold_s:
+            return False
+        if enough:
             self.settle(decision)
             return True
-        if self._doubt_s >= wait_s * (2 if decision.recognised else 1) and (named or verdict is None):
+        if named or (verdict is None and self._doubt_s >= self._wait_s * (2 if decision.recognised else 1)):
             self.verdict = unrecognised(decision)
             return True
         return False

@@ -13,8 +13,6 @@ from enose.model.decision.classifier import Classifier
 _NonNegative = Annotated[float, msgspec.Meta(ge=0, le=1e12)]
 
 SHORTEST_TICK_S = 0.4
-WINDOW_WANDER = 0.35
-"""The `wander` where one window decides. Its label is withdrawn when the pattern has moved further."""
 OTHER = ""
 """The class of made-up strangers, which gives a model of one smell something to tell it from."""
 
@@ -32,11 +30,9 @@ class LiveSettings(msgspec.Struct, frozen=True, kw_only=True):
     memory_s: _NonNegative = 0.0
     """Of `RunningLevels`, for ticks with no clean air."""
     needed: _NonNegative = 0.0
-    change_s: _NonNegative = 0.0
-    """These two are the settings of `Evidence`."""
-    exposure_s: _NonNegative = 0.0
-    wander: _NonNegative = 0.0
-    """How far the pattern moves within one exposure. While it has moved less, a label stands for `exposure_s`."""
+    wait_s: _NonNegative = 0.0
+    hold_s: _NonNegative = 0.0
+    """These three are the settings of `Evidence`."""
     blanks: tuple[str, ...] = ()
     """The classes that mean clean air."""
     blank_size: _NonNegative = 0.0

@@ -8,7 +8,7 @@ from calibration.features.onset import SMOOTHING, Thresholds
 from calibration.features.recipes import LEVEL
 from calibration.features.tracking_fit import air_settings, portable, sizes_of
 from calibration.response.drift import Reference
-from enose.model.live.settings import WINDOW_WANDER, LiveSettings, repeats_windows
+from enose.model.live.settings import LiveSettings, repeats_windows
 
 WEAK = 0.7
 """Of the mean response to the weakest smell."""
@@ -45,7 +45,6 @@ def window_settings(
         tick_s=tick_s,
         air=air,
         evidence="windows" if repeats_windows(recipe) else "window",
-        wander=WINDOW_WANDER,
         blanks=blanks,
         blank_size=max(3 * float(sizes_of(responses[blank]).max(initial=0.0)), air.reach),
         least_share=tuple((LEAST_SHARE * np.abs(smells / (sizes[:, None] + 1e-12)).min(axis=0)).tolist()),
