@@ -1,7 +1,9 @@
 """Fits the live part of a model of exposures that begin in clean air."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -15,11 +17,11 @@ from calibration.features.running import smell_features
 from calibration.features.tracking import AirSettings
 from calibration.features.tracking_fit import Trace, fit_air, portable, rise_s, sizes_of
 from enose.model.decision.classifier import Classifier
-from enose.model.decision.ppm import Doses
+from enose.model.decision.ppm import Doses, PpmCurve, fit_curves
 from enose.model.decision.settings import Settings
 from enose.model.decision.training_set import TrainingSet
 from enose.model.learning.fitting import fit_classifier
-from enose.model.live.engine import HOLDING
+from enose.model.live.engine import DRIVE_MEMORY, HOLDING
 from enose.model.live.evidence import MOST_PER_TICK
 from enose.model.live.settings import OTHER, SHORTEST_TICK_S, LiveSettings
 from enose.model.validation.splits import folds, thin
@@ -34,6 +36,9 @@ NEEDED_TICKS = 2.9
 """Of full confidence, for a verdict."""
 UNRELIABLE = 0.1
 """This share of wrong ticks, or more, makes `hold_s` as long as an exposure."""
+SETTLED = 0.02
+"""A response that grows by less than this late in an exposure has settled, and gives ppm for as long as it lasts."""
+FOR_EVER_S = 1e9
 STRANGENESS = 0.6
 """The standard deviation of the log gain of each sensor that turns an exposure into a made-up stranger."""
 
@@ -114,12 +119,12 @@ class SmellFitter:
         study, live = self.study, self.tracking(rows)
         assert live.air is not None
         rows = rows[thin(study.labels[rows], study.groups[rows], MAX_EXPOSURES, self.seed)]
-        drives = {row: drive for row in rows.tolist() if len(drive := evidence_ticks(self.traces[row], live.air))}
-        counts = np.bincount(study.labels[list(drives)], minlength=len(study.classes))
-        rows = np.array([row for row in drives if counts[study.labels[row]] >= MIN_EXPOSURES - 1], np.int64)
+        ticks = {row: each for row in rows.tolist() if len((each := evidence_ticks(self.traces[row], live.air)).time_s)}
+        counts = np.bincount(study.labels[list(ticks)], minlength=len(study.classes))
+        rows = np.array([row for row in ticks if counts[study.labels[row]] >= MIN_EXPOSURES - 1], np.int64)
         if self._blank[rows].all():
             return None
-        views = np.stack([tick_views(drives[row]) for row in rows], axis=1)
+        views = np.stack([ticks[row].views() for row in rows], axis=1)
         smelt = ~self._blank[rows]
         patterns, labels = smell_features(views[:, smelt])[..., :-1], study.labels[rows][smelt]
         shares = [np.quantile(np.abs(patterns[:, labels == k]), 0.05, axis=(0, 1)) for k in np.unique(labels)]
@@ -127,8 +132,15 @@ class SmellFitter:
         # Where single ticks are often wrong, a label must outlast a whole exposure's worth of them.
         errors = 1 - np.mean([decision.confidence for decision in classifier.decide_all(smell_features(views[-1]))])
         exposure_s = np.median([self.traces[row].time_s[-1] for row in rows])
+        ppm_from_s = min(2 * live.air.rise_s, float(exposure_s) / 2)
+        settled = np.stack([ticks[row].settled(ppm_from_s, live.air.rise_s) for row in rows], axis=1)
+        growth = np.median(np.log(sizes_of(settled[-1]) / sizes_of(settled[1])))
+        if final:
+            classifier = msgspec.structs.replace(classifier, ppm=self._curves(classifier, rows, settled))
         return msgspec.structs.replace(
             live,
+            ppm_from_s=ppm_from_s,
+            ppm_until_s=FOR_EVER_S if abs(growth) < SETTLED else float(exposure_s),
             classifier=classifier,
             needed=NEEDED_TICKS * MOST_PER_TICK,
             wait_s=max(2 * live.air.rise_s, 10 * self.tick_s),
@@ -138,10 +150,10 @@ class SmellFitter:
 
     def _classifier(self, rows: Ints, views: Floats, final: bool) -> Classifier:
         study, rng = self.study, np.random.default_rng(self.seed)
-        names, groups, ppm = np.array(study.classes)[study.labels[rows]], study.groups[rows], study.ppm[rows]
+        names, groups = np.array(study.classes)[study.labels[rows]], study.groups[rows]
         if len(set(names)) == 1:
             views = np.concatenate([views, views * np.exp(STRANGENESS * rng.normal(size=views.shape[1:]))], axis=1)
-            names, groups, ppm = np.append(names, [OTHER] * len(rows)), np.tile(groups, 2), np.append(ppm, ppm * np.nan)
+            names, groups = np.append(names, [OTHER] * len(rows)), np.tile(groups, 2)
         classes, labels = np.unique(names, return_inverse=True)
         features = smell_features(views)
         return fit_classifier(
@@ -150,18 +162,42 @@ class SmellFitter:
             replace(SVM, max_vectors=self.max_vectors),
             folds(labels, groups, self.seed, 5 if final else 3),
             false_rejections=self.false_rejections,
-            doses=Doses(ppm, groups, study.split) if final else None,
         )
 
+    def _curves(self, classifier: Classifier, rows: Ints, settled: Floats) -> tuple[PpmCurve | None, ...]:
+        study, features = self.study, smell_features(settled)
+        present, labels = np.unique(study.labels[rows], return_inverse=True)
+        doses = Doses(study.ppm[rows], study.groups[rows], study.split)
+        curves = fit_curves(features, labels, np.arange(features.shape[-1]), doses)
+        by_name = {study.classes[k]: curve for k, curve in zip(present, curves, strict=True)}
+        return tuple(by_name.get(name) for name in classifier.classes)
 
-def evidence_ticks(trace: Trace, air: AirSettings) -> Floats:
-    """Return where the response is heading (ticks, inputs), at each tick that the engine would take as evidence."""
+
+class EvidenceTicks(NamedTuple):
+    """The ticks of an exposure that the engine would classify."""
+
+    time_s: Floats
+    """Since the first, at which the smell is noticed."""
+    drive: Floats
+    """Where the response is heading, (ticks, inputs)."""
+
+    def views(self) -> Floats:
+        """Return `VIEWS` of the drives, from the first to the last."""
+        return self.drive[np.rint(np.linspace(0, 1, VIEWS) ** 2 * (len(self.drive) - 1)).astype(int)]
+
+    def settled(self, from_s: float, rise_s: float) -> Floats:
+        """Return the running mean of the drive at `from_s`, at the end, and halfway between them."""
+        means = [self.drive[0]]
+        for step_s, drive in zip(np.diff(self.time_s), self.drive[1:], strict=True):
+            means.append(drive + math.exp(-step_s / (DRIVE_MEMORY * rise_s)) * (means[-1] - drive))
+        rows = self.time_s.searchsorted(np.linspace(from_s, self.time_s[-1], 3))
+        return np.array(means)[rows.clip(max=len(means) - 1)]
+
+
+def evidence_ticks(trace: Trace, air: AirSettings) -> EvidenceTicks:
+    """Return the ticks that are over the threshold, and not fading."""
     response = trace.response
     drive = response + np.array(air.lag_s) * trace.slope
     present = (np.abs(response + trace.slope * air.smooth_s / 2) > air.threshold).any(axis=1)
-    return drive[present & ((drive * response).sum(axis=1) >= HOLDING * (response * response).sum(axis=1))]
-
-
-def tick_views(drives: Floats) -> Floats:
-    """Return `VIEWS` of these ticks, from the first to the last."""
-    return drives[np.rint(np.linspace(0, 1, VIEWS) ** 2 * (len(drives) - 1)).astype(int)]
+    kept = present & ((drive * response).sum(axis=1) >= HOLDING * (response * response).sum(axis=1))
+    return EvidenceTicks(trace.time_s[kept] - trace.time_s[kept.argmax()], drive[kept])

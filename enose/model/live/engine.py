@@ -29,8 +29,10 @@ GLITCH_TICKS = 5
 """A response that fades within `rise_s` and this many ticks was a bad reading, unless it was recognised."""
 HOLDING = 0.9
 """A tick is evidence if the response is heading for at least this share of itself. A fading smell changes pattern."""
-OVERLAP, SPOILT = 0.05, 0.3
-"""Shares of the response. A residue over the first is allowed for; one over the second spoils ppm and windows."""
+OVERLAP, SPOILS_PPM, SPOILS_WINDOW = 0.05, 0.15, 0.3
+"""Shares of the response: a residue that is allowed for, one that withholds ppm, and one that spoils a window."""
+DRIVE_MEMORY = 0.7
+"""In `rise_s`: the time constant of the running mean that gives intensity and ppm."""
 RESIDUE_SHARES = (0.5, 1.0)
 """An earlier smell adds to a new one on some sensors, and is displaced by it on others. So besides none of the
 residue, these shares of it are taken off, and the result that is most like a known smell counts."""
@@ -80,8 +82,10 @@ class LiveClassifier(TickEngine):
         self._lag_s = np.array(live.air.lag_s if live.air else ())
         self._latest: Decision | None = None  # on the latest tick of this smell
         self._pattern = np.zeros(inputs)  # at a single window's verdict
-        self._tick_s = self._verdict_s = self._checked_s = -math.inf  # when each last happened
-        self._intensity = self._window_residue = 0.0
+        self._tick_s = self._verdict_s = self._checked_s = self._ppm_s = -math.inf  # when each last happened
+        self._drive = np.zeros(inputs)  # a running mean of where the response is heading
+        self._ppm: float | None = None
+        self._intensity = self._ppm_intensity = self._window_residue = 0.0
         self._ever_recognised = False
 
     def restart(self) -> None:
@@ -192,23 +196,35 @@ class LiveClassifier(TickEngine):
         drive = response - smooth.step / 2 + self._lag_s * smooth.slope
         if drive.dot(response) < HOLDING * response.dot(response):
             return
+        kept = math.exp(-step_s / (DRIVE_MEMORY * tracker.settings.rise_s)) if self._latest else 0.0
+        self._drive = drive + kept * (self._drive - drive)
+        self._intensity = size_of(self._drive) / tracker.settings.typical
         decision, ticks = self._classifier.decide(smell_features(drive)), step_s / live.tick_s
-        if (residue := size_of(tracker.residue)) > OVERLAP * tracker.size:
+        if size_of(tracker.residue) > OVERLAP * tracker.size:
             left = tracker.residue * (1 - self._lag_s * tracker.decay)
             trials = [(decision, drive)]
             for alone in (drive - share * left for share in RESIDUE_SHARES):
                 trials.append((self._classifier.decide(smell_features(alone)), alone))
             decision, drive = min(trials, key=lambda trial: trial[0].novelty)
             ticks *= 0.0 if any(other.recognised and other.label != decision.label for other, _ in trials) else 0.5
-            if residue > SPOILT * tracker.size:
-                decision = decision._replace(ppm=None)
-        before, intensity = evidence.verdict, size_of(drive) / tracker.settings.typical
-        kept = 0.0 if before is None else math.exp(-step_s / tracker.settings.rise_s)
-        self._latest, self._intensity = decision, intensity + kept * (self._intensity - intensity)
+        before, self._latest = evidence.verdict, decision
         decision = unrecognised(decision) if decision.label == OTHER else self._check.trusted(decision)
         if evidence.add(decision, step_s, ticks):
-            self._verdict_s = smooth.time_s
+            self._verdict_s, self._ppm, self._ppm_s = smooth.time_s, None, -math.inf
             self._check.check_response(tracker, drive, before is None)
+        age_s = smooth.time_s - tracker.since_s
+        if age_s >= live.ppm_from_s and smooth.time_s - self._ppm_s >= REFRESH_S:
+            self._ppm_s = smooth.time_s
+            self._measure_ppm(tracker, age_s)
+
+    def _measure_ppm(self, tracker: AirTracker, age_s: float) -> None:
+        if age_s <= self._live.ppm_until_s:
+            decision = self._check.trusted(self._classifier.decide(smell_features(self._drive)))
+            alone = size_of(tracker.residue) <= SPOILS_PPM * tracker.size
+            self._ppm = decision.ppm if alone and decision.label == self._label else None
+            self._ppm_intensity = self._intensity
+        elif _differs(self._intensity, self._ppm_intensity):  # until then, the last one stands
+            self._ppm = None
 
     def _watch_window(self, tracker: AirTracker, now_s: float) -> None:
         """Open a window on a new smell, and withdraw a single window's label if the smell changes."""
@@ -227,10 +243,12 @@ class LiveClassifier(TickEngine):
 
     def _settle_window(self, decision: Decision, now_s: float) -> None:
         if (tracker := self._tracker) and self._live.evidence == "window":
-            decision = unrecognised(decision) if self._window_residue > SPOILT * tracker.size else decision
+            decision = unrecognised(decision) if self._window_residue > SPOILS_WINDOW * tracker.size else decision
             self._pattern = tracker.response / (tracker.size or 1.0)
             self._check.check_response(tracker, tracker.response, True)
-        self._evidence.add(self._check.trusted(decision), 0.0, 1.0)
+        decision = self._check.trusted(decision)
+        self._evidence.add(decision, 0.0, 1.0)
+        self._ppm = decision.ppm
         self._verdict_s = now_s
 
     @property
@@ -272,19 +290,19 @@ class LiveClassifier(TickEngine):
         state, old = self._state(), self.status
         verdict = self._evidence.verdict if state in ("detected", "unrecognised") else None
         named = verdict if state == "detected" else None
-        label, ppm, attention = named and named.label, named and named.ppm, self._attention(state, now_s)
+        label, ppm, attention = named and named.label, named and self._ppm, self._attention(state, now_s)
         intensity = self._intensity if verdict and self._tracker else None
         faults = self._check.faults if state == "fault" else {}
         same = old and (state, label, attention, faults) == (old.state, old.label, old.attention, old.faults)
-        if old and same and not (now_s - old.time >= REFRESH_S and _has_moved(old, intensity, ppm)):
-            return None
+        if old and same:
+            # The first ppm is news. Anything else waits, so that a sniff makes few statuses.
+            due = now_s - old.time >= REFRESH_S and (_differs(intensity, old.intensity) or _differs(ppm, old.ppm))
+            if not (ppm is not None and old.ppm is None) and (not due or self._evidence.in_doubt):
+                return None
         nearest = verdict.label if verdict and not named and verdict.label != OTHER else None
         confidence = named and named.confidence
         return Status(now_s, state, label, confidence, ppm, nearest, faults, intensity=intensity, attention=attention)
 
 
-def _has_moved(old: Status, intensity: float | None, ppm: float | None) -> bool:
-    return any(
-        now is not then if now is None or then is None else max(now, then) > REFRESH * min(now, then)
-        for now, then in ((intensity, old.intensity), (ppm, old.ppm))
-    )
+def _differs(now: float | None, then: float | None) -> bool:
+    return now is not then if now is None or then is None else max(now, then) > REFRESH * min(now, then)

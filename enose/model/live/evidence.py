@@ -33,7 +33,7 @@ class Evidence:
         verdict = self.verdict
         named = verdict is not None and verdict.recognised
         if verdict and named and decision.label == verdict.label and decision.novelty <= FAMILIAR:
-            self.verdict = decision if decision.recognised else verdict._replace(ppm=None)
+            self.verdict = decision if decision.recognised else verdict
             self._log_odds = self._doubt_s = 0.0
             return False
         self._doubt_s += step_s
@@ -54,6 +54,11 @@ class Evidence:
             self.verdict = unrecognised(decision)
             return True
         return False
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether the latest tick spoke against a standing label."""
+        return self._doubt_s > 0 and self.verdict is not None and self.verdict.recognised
 
     def settle(self, verdict: Decision | None) -> None:
         """Replace the verdict, and start the evidence afresh."""

@@ -33,6 +33,9 @@ class LiveSettings(msgspec.Struct, frozen=True, kw_only=True):
     wait_s: _NonNegative = 0.0
     hold_s: _NonNegative = 0.0
     """These three are the settings of `Evidence`."""
+    ppm_from_s: _NonNegative = 0.0
+    ppm_until_s: _NonNegative = 0.0
+    """The times after an onset at which ticks give ppm. Earlier the response has not settled; later is untried."""
     blanks: tuple[str, ...] = ()
     """The classes that mean clean air."""
     blank_size: _NonNegative = 0.0
