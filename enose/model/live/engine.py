@@ -41,7 +41,7 @@ WANDER = 0.35
 CHECK_S = 60.0
 """How often the baseline is compared with that of training."""
 LASTING_S = 3600.0
-REFRESH, REFRESH_S = 1.25, 10.0
+REFRESH, REFRESH_S = 1.25, 30.0
 """A standing verdict is reported again if intensity or ppm have changed by this factor, but no sooner than this."""
 
 _SAY_SO = "If the air is clean, say so with the clean-air command."
@@ -213,7 +213,7 @@ class LiveClassifier(TickEngine):
             self._verdict_s, self._ppm, self._ppm_s = smooth.time_s, None, -math.inf
             self._check.check_response(tracker, drive, before is None)
         age_s = smooth.time_s - tracker.since_s
-        if age_s >= live.ppm_from_s and smooth.time_s - self._ppm_s >= REFRESH_S:
+        if age_s >= live.ppm_from_s and smooth.time_s - self._ppm_s >= tracker.settings.rise_s:
             self._ppm_s = smooth.time_s
             self._measure_ppm(tracker, age_s)
 
