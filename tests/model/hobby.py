@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from itertools import groupby
 
 import numpy as np
 
@@ -67,7 +68,8 @@ class Hobby:
 
     def verdicts(self, time_s, readings):
         changes = LiveClassifier(model_of(self), self.channels).add(time_s, readings)
-        return [status.label or status.faults or status.state for status in changes if status.state in VERDICTS]
+        said = groupby(changes, lambda status: status.label or status.faults or status.state)
+        return [verdict for verdict, same in said if next(same).state in VERDICTS]
 
 
 @cache

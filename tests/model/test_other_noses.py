@@ -49,9 +49,9 @@ def test_a_rail_is_a_fault_even_with_no_circuit(counts):
 
 def test_a_stuck_sensor_on_a_quiet_adc_is_named_when_a_smell_comes():
     nose = NOSES["noise-free"]
-    time_s, readings = nose.stream(SMELLS[:2])
+    time_s, readings = nose.stream(SMELLS)
     readings[300:, 0] = readings[300, 0]
-    assert nose.verdicts(time_s, readings) == ["coffee", {"MQ2": "flat"}]
+    assert nose.verdicts(time_s, readings) == ["coffee", "unrecognised", {"MQ2": "unresponsive"}]
 
 
 def test_noise_free_clean_air_is_predicted_not_skipped():
@@ -66,9 +66,16 @@ def test_humidity_that_hides_onsets_is_compensated_though_accuracy_cannot_gain()
     assert nose.verdicts(*nose.stream(ROUND)) == ROUND
 
 
-def test_training_names_the_classes_that_the_detector_misses():
-    assert not model_of(NOSE).warnings
-    assert "the start of air (10 of 10)." in "".join(model_of(NOSES["with an air class"]).warnings)
+def test_blanks_are_clean_air_and_no_cause_for_a_warning():
+    nose = NOSES["with an air class"]
+    assert not model_of(nose).warnings
+    assert model_of(nose).held_out_live.confusion[0] == (10, 0, 0, 0)
+    assert nose.verdicts(*nose.stream(["air", "tea", "air"])) == ["tea"]
+
+
+def test_one_smell_and_blanks_give_a_detector_that_rejects_other_smells():
+    nose = Hobby(labels=("air", "tea"))
+    assert nose.verdicts(*nose.stream(["tea", "air", "glue", "tea"])) == ["tea", "unrecognised", "tea"]
 
 
 def test_thresholds_see_every_class_where_labels_take_turns():

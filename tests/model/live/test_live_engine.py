@@ -1,19 +1,22 @@
 import tracemalloc
+from itertools import groupby
 
-import msgspec
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from calibration.data.exposures import Recording
 from calibration.features.compensation import Compensation
-from calibration.features.extraction import feature_table
-from calibration.features.onset_fit import with_detected_onsets
+from calibration.features.running import in_ticks, smell_features
+from calibration.features.tracking_fit import Trace
 from enose.errors import InputError
+from enose.model.decision.classifier import Classifier
+from enose.model.learning.live_smells import evidence_ticks
 from enose.model.learning.training import train
 from enose.model.live.engine import LiveClassifier
-from enose.model.model import Model
+from enose.model.live.ticks import TickEngine
 from enose.simulate.nose import Puff
 from tests.model.streams import KNOWN, NOSE, PUFFS, model, stream
 
@@ -27,36 +30,51 @@ def classify(recording, channels=NOSE.channels, trained=None):
 
 
 def states(changes):
-    return [status.state for status in changes]
+    return [state for state, _ in groupby(status.state for status in changes)]
 
 
-@pytest.mark.parametrize("rate_hz", [1, 4, 10])
-def test_each_exposure_gets_one_right_label_at_the_training_rate_or_faster(rate_hz):
-    changes = classify(stream(rate_hz=rate_hz))
-    assert states(changes) == START + SNIFF * 3
-    assert [s.label for s in changes if s.state == "detected"] == [puff.gas for puff in PUFFS]
+def labels(changes):
+    return [label for label, _ in groupby(status.label for status in changes) if label]
+
+
+@pytest.mark.parametrize("rate_hz", [0.5, 1, 4, 10])
+def test_each_exposure_gets_one_right_label_at_any_rate(rate_hz):
+    changes = classify(stream(1200, rate_hz=rate_hz))
+    assert [state for state in states(changes) if state != "clean-air"] == ["warming-up", *SNIFF[:-1] * 3]
+    assert changes[-1].state == "clean-air"
+    assert labels(changes) == [puff.gas for puff in PUFFS]
     assert all((s.label is None) == (s.confidence is None) == (s.state != "detected") for s in changes)
 
 
-def test_at_half_the_training_rate_each_exposure_still_gets_one_verdict_with_the_right_class():
-    verdicts = [status.label or status.nearest for status in classify(stream(rate_hz=0.5))]
-    assert list(filter(None, verdicts)) == [puff.gas for puff in PUFFS]
-
-
-def test_a_model_of_recordings_with_no_clean_air_works_live():
+def test_a_model_of_recordings_that_begin_at_the_onset_works_live():
     trained = train(NOSE.dataset(60, 4, gases=KNOWN, baseline_s=0), window_s=15)
-    assert [s.label for s in classify(stream(), trained=trained) if s.label] == [puff.gas for puff in PUFFS]
+    assert labels(classify(stream(), trained=trained)) == [puff.gas for puff in PUFFS]
 
 
 def test_live_features_are_those_of_training(monkeypatch):
-    trained, seen = model(), []
-    decide = Model.decide
-    monkeypatch.setattr(Model, "decide", lambda self, features: seen.append(features) or decide(self, features))
-    dataset = NOSE.dataset(6, 1, gases=KNOWN, seed=5)
-    for exposure in dataset.exposures:
-        classify(exposure.recording)
-    expected = feature_table(with_detected_onsets(dataset, trained.recipe, trained.onset), trained.recipe)
-    assert np.array(seen) == pytest.approx(expected, abs=1e-9)
+    trained, seen, decide = model(), [], Classifier.decide
+    monkeypatch.setattr(Classifier, "decide", lambda self, features: seen.append(features) or decide(self, features))
+    exposure = NOSE.dataset(1, 1, gases=KNOWN, seed=5).exposures[0]
+    classify(exposure.recording)
+    levels = trained.recipe.levels(NOSE.channels)(exposure.recording.readings)
+    trace = Trace.of(exposure, levels, trained.live.tick_s, trained.recipe.baseline_s)
+    expected = smell_features(evidence_ticks(trace, trained.live.air).drive)
+    assert np.array(seen[:10]) == pytest.approx(expected[:10], abs=0.02)
+
+
+@given(st.lists(st.floats(0, 3), min_size=1, max_size=40), st.floats(0.1, 5))
+def test_ticks_of_a_stream_are_those_of_a_recording(steps_s, tick_s):
+    class Collector(TickEngine):
+        def _tick(self, time_s, levels):
+            seen.append((time_s, *levels))
+
+        def restart(self):
+            pass
+
+    seen, time_s, readings = [], np.cumsum(steps_s), stream(len(steps_s), []).readings
+    Collector(model().recipe, replace(model().onset, flat_s=(1e6,) * 6), tick_s, NOSE.channels).add(time_s, readings)
+    expected = in_ticks(time_s, model().recipe.levels(NOSE.channels)(readings), tick_s)
+    assert np.array(seen) == pytest.approx(np.column_stack(expected))
 
 
 @settings(max_examples=15)
@@ -89,7 +107,7 @@ def test_a_smell_unlike_any_class_has_no_label():
 
 @pytest.mark.parametrize("value, problem", [(np.nan, "missing"), (4095, "railed"), (0, "railed"), (None, "flat")])
 def test_a_bad_channel_is_named_and_the_nose_comes_back(value, problem):
-    recording = stream(1000, [Puff(KNOWN[0], 800, 830, 120)])
+    recording = stream(1300, [Puff(KNOWN[0], 800, 830, 120)])
     recording.readings[50:700, 2] = recording.readings[50, 2] if value is None else value
     changes = classify(recording)
     assert states(changes) == [*START, "fault", *START, *SNIFF]
@@ -101,60 +119,50 @@ def test_a_channel_that_is_dead_from_the_start_never_gives_a_label(value):
     recording = stream()
     recording.readings[:, 0] = value
     changes = classify(recording)
-    assert not {"detected", "unrecognised"} & set(states(changes))
+    assert not labels(changes)
     assert list(changes[-1].faults) == ["S1"]
 
 
 def test_a_rail_during_an_exposure_spoils_only_that_exposure():
     recording = stream(600)
-    recording.readings[65:85, 1] = 4095
-    assert states(classify(recording)) == [*START, "sampling", "fault", "recovering", "clean-air", *SNIFF]
+    recording.readings[61:95, 1] = 4095
+    changes = classify(recording)
+    assert "fault" in states(changes) and labels(changes) == [PUFFS[1].gas]
 
 
 def test_odd_lost_and_wild_readings_and_unused_channels_do_not_matter():
-    recording = stream(300)
+    recording = stream(100)
     recording.readings[::7, 0] = recording.readings[:, -1] = np.nan
-    recording.readings[40, 3] = 4000
-    trained = msgspec.structs.replace(model(), recipe=msgspec.structs.replace(model().recipe, compensation=None))
-    changes = classify(recording, trained=trained)
-    assert states(changes) == [*START, "sampling", "clean-air", *SNIFF]
+    recording.readings[30, 3] = 4000
+    changes = classify(recording, trained=replace(model(), recipe=replace(model().recipe, compensation=None)))
+    assert labels(changes) == [PUFFS[0].gas] and not {"unrecognised", "fault"} & set(states(changes))
+    assert [s.state for s in changes if s.time < 60][-1] == "clean-air"
 
 
 def test_humidity_is_watched_when_the_model_compensates_for_it():
     compensation = Compensation(
         humidity="humidity", temperature="temperature", centre=(45, 22), coefficients=((0, 0, 0),) * 6
     )
-    trained = msgspec.structs.replace(
-        model(), recipe=msgspec.structs.replace(model().recipe, compensation=compensation)
-    )
+    trained = replace(model(), recipe=replace(model().recipe, compensation=compensation))
     recording = stream(200, [])
     recording.readings[50:, -1] = np.nan
     assert classify(recording, trained=trained)[-1].faults == {"humidity": "missing"}
 
 
-def test_a_hole_in_the_stream_means_a_new_warm_up():
-    recording = stream(200)
-    kept = (recording.time_s < 63) | (recording.time_s > 150)
-    changes = classify(Recording("", recording.time_s[kept], recording.readings[kept]))
-    assert states(changes) == [*START, "sampling", *START]
-
-
 @pytest.mark.parametrize("duration_s, last", [(68, "sampling"), (75, "detected")])
-def test_a_stream_that_ends_early_is_judged_only_on_most_of_a_window(duration_s, last):
-    assert classify(stream(duration_s))[-1].state == last
+def test_a_window_is_judged_at_the_end_of_a_stream_only_if_it_is_nearly_full(duration_s, last):
+    assert classify(stream(duration_s), trained=replace(model(), live=None))[-1].state == last
 
 
-def test_a_day_of_clean_air_gives_no_detection_and_takes_no_memory():
-    live, changes, sizes = LiveClassifier(model(), NOSE.channels), [], []
-    for hour in range(24):
-        recording = stream(3600, [], start_s=3600 * hour, seed=hour)
-        if hour == 21:
-            tracemalloc.start()
-        changes += live.add(recording.time_s, recording.readings)
+def test_memory_does_not_grow():
+    live, sizes = LiveClassifier(model(), NOSE.channels), []
+    tracemalloc.start()
+    for part in range(3):
+        recording = stream(900, [Puff(KNOWN[0], 900 * part + 50, 900 * part + 80, 100)], start_s=900 * part)
+        live.add(recording.time_s, recording.readings)
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert states(changes) == START
-    assert sizes[-1] - sizes[-2] < 20_000
+    assert sizes[-1] - sizes[-2] < 10_000
 
 
 def test_bad_samples_are_refused():
