@@ -23,6 +23,8 @@ CLEARED = 0.7
 """Of `threshold`: the response below which the air is clean again."""
 FALLEN = 0.75
 """Of the peak: the size below which a smell is fading."""
+RETURNED = 0.25
+"""A response is only the end of a spell of cleaner air if all but this share of it leads back to the air before."""
 PEAK_MEMORY = 40
 """In `rise_s`. The peak sinks towards the response this slowly, so a smell that weakens gradually has not ended."""
 STALLED, STALL = 0.97, 10
@@ -226,8 +228,7 @@ class AirTracker:
         if self.phase is not Air.REHEATING and self._is_cleaner(level):
             return True
         allowed = min(self.settings.pace * (now_s - self._clean_s), self.settings.reach)
-        away = level - self._home
-        return size_of(away) < allowed or bool((np.abs(away) < CLEARED * self._threshold).all())
+        return size_of(level - self._home) < max(allowed, RETURNED * self.size)
 
     def _in_smell(self, smooth: Smoother) -> None:
         self.residue = self.residue * math.exp(-self.decay * smooth.step_s)

@@ -1,10 +1,12 @@
 """Tells whether this is the board that the model knows, from its baseline and from how its sensors respond."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 
 from calibration.arrays import Floats
+from calibration.data.levels import Input
 from calibration.features.tracking import AirTracker, size_of
 from calibration.wording import listed
 from enose.model.decision.classifier import Decision
@@ -38,8 +40,9 @@ Board = Literal["unknown", "same", "other", "swapped", "rescaled"]
 class BoardCheck:
     """`board` is what the latest baseline said. `unresponsive` says that a sensor ignored the present smell."""
 
-    def __init__(self, live: LiveSettings, names: list[str]) -> None:
+    def __init__(self, live: LiveSettings, inputs: Sequence[Input], names: list[str]) -> None:
         self._live, self._names = live, names
+        self._log_knees = np.log([source.knee or 1.0 for source in inputs])  # puts all levels on one scale
         self.board: Board = "unknown"
         self.unresponsive = False
         self._swapped = 0, 0
@@ -54,7 +57,8 @@ class BoardCheck:
         shared = float(offset.mean())
         own = offset - shared
         # Exchanging channels i and j lowers the sum of squares of `own` by this much.
-        gains = -2 * np.subtract.outer(tracker.baseline, tracker.baseline) * np.subtract.outer(clean, clean)
+        now, then = tracker.baseline + self._log_knees, clean + self._log_knees
+        gains = -2 * np.subtract.outer(now, now) * np.subtract.outer(then, then)
         far = (offset * np.sign(shared)).min() > max(RESCALED, SIGMAS * air.spread)
         # A baseline that was followed all the way there has drifted, however far.
         sudden = self.board in ("unknown", "rescaled") and not tracker.vouched

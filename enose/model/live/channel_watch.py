@@ -15,6 +15,8 @@ PATIENCE = 0.5
 """How long a channel may give no valid reading, as a share of the detector's `track_s`."""
 CLIMATE_PATIENCE_S = 60.0
 """Humidity sensors are often read less often than the gas sensors, and humidity moves slowly."""
+STILL_STEP = 0.25
+"""Of `track_s`: the most that one repeated reading adds to the time for which a channel has been still."""
 FLAT_WINDOW = 1 / 5
 
 
@@ -45,6 +47,7 @@ class ChannelWatch:
         self._unmoved_s = np.array([*unmoved_s(recipe, thresholds)] + [np.inf] * len(climate))
         # None becomes NaN, which no reading is at or below.
         self._floor, self._full_scale = np.array([thresholds.floor, thresholds.full_scale], dtype=float)
+        self._longest_step_s, self._time_s = STILL_STEP * thresholds.track_s, np.nan
         self._held = np.full(len(self.columns), np.nan)
         self._valid_s = self._changed_s = np.full(len(self.columns), np.nan)
         # About the latest batch: a row for each sample.
@@ -54,6 +57,7 @@ class ChannelWatch:
         """The readings with each invalid one replaced by the last valid one, and which samples have a fault."""
         if np.isnan(self._valid_s[0]):
             self._valid_s = self._changed_s = np.full(len(self.columns), time_s[0])
+            self._time_s = time_s[0]
         self._readings, now_s = readings[:, self.columns], time_s[:, None]
         held = np.concatenate([self._held[None], self._readings])
         gas = self._meter.valid(self._readings[:, self._gas])
@@ -64,11 +68,14 @@ class ChannelWatch:
             held, readings = np.take_along_axis(held, latest, axis=0), readings.copy()
             readings[:, self.columns] = held[1:]
         valid_s = np.maximum.accumulate(np.where(known[1:], now_s, self._valid_s))
+        # Time in which no sample came does not show that a channel was still.
+        unseen_s = np.maximum(time_s - np.concatenate([[self._time_s], time_s[:-1]]) - self._longest_step_s, 0.0).cumsum()
+        seen_s, self._time_s = now_s - unseen_s[:, None], time_s[-1]
         # A channel that comes back with the reading that it left with has not been flat meanwhile.
         changed = (held[1:] != held[:-1]) | (now_s - valid_s > self._patience_s)
-        changed_s = np.maximum.accumulate(np.where(changed, now_s, self._changed_s))
-        self._held, self._valid_s, self._changed_s = held[-1], valid_s[-1], changed_s[-1]
-        self._invalid_for_s, self._still_for_s = now_s - valid_s, now_s - changed_s
+        changed_s = np.maximum.accumulate(np.where(changed, seen_s, self._changed_s))
+        self._held, self._valid_s, self._changed_s = held[-1], valid_s[-1], changed_s[-1] + unseen_s[-1]
+        self._invalid_for_s, self._still_for_s = now_s - valid_s, seen_s - changed_s
         faulty = (self._invalid_for_s > self._patience_s) | (self._still_for_s > self._flat_s)
         return readings, np.asarray(faulty.any(axis=1))
 

@@ -74,7 +74,7 @@ class LiveClassifier(TickEngine):
         super().__init__(model.recipe, thresholds, live.tick_s, channels)
         self._recipe, self._live, inputs = model.recipe, live, len(model.recipe.inputs)
         self._evidence = Evidence(live.needed, live.wait_s, live.hold_s)
-        self._check = BoardCheck(live, self._watch.names[:inputs])
+        self._check = BoardCheck(live, model.recipe.inputs, self._watch.names[:inputs])
         self._tracker = AirTracker(live.air) if live.air else None
         self._smooth: Smoother | None = None
         self._running = RunningLevels(live.memory_s)

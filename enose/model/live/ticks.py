@@ -13,14 +13,16 @@ from calibration.features.onset import Thresholds
 from calibration.features.running import TICK_SHARE
 from enose.errors import InputError
 from enose.model.live.channel_watch import ChannelWatch
-from enose.model.live.status import Status
+from enose.model.live.status import Problem, Status
+
+ALL_RAILED = "Every sensor is out of range. Check the supply. If the scale has changed, give the units with --device."
 
 
 class TickEngine(abc.ABC):
     """The base of an `Engine` that decides once a tick. A subclass writes `_tick` and `restart`."""
 
     def __init__(self, recipe: Recipe, thresholds: Thresholds, tick_s: float, channels: Sequence[Channel]) -> None:
-        self._to_levels, self._width = recipe.levels(channels), len(channels)
+        self._to_levels, self._width, self._inputs = recipe.levels(channels), len(channels), len(recipe.inputs)
         self._watch = ChannelWatch(recipe, thresholds, channels)
         self.status: Status | None = None
         self._least_tick_s = TICK_SHARE * tick_s
@@ -54,7 +56,7 @@ class TickEngine(abc.ABC):
                 raise InputError(f"time goes back by {self._time_s - now_s:g} s at {now_s:g} s. Give samples in order.")
             self._time_s, status = now_s, None
             if fault:
-                status = self._fault(Status(now_s, "fault", faults=self._watch.faults(row)))
+                status = self._fault(now_s, self._watch.faults(row))
             elif complete[row]:
                 samples.append(levels[row])
                 if now_s >= self._due_s:
@@ -74,15 +76,17 @@ class TickEngine(abc.ABC):
 
     def silence(self) -> list[Status]:
         """Report a fault, because no frame has come for too long."""
-        status = Status(max(self._time_s, 0.0), "fault", faults=dict.fromkeys(self._watch.names, "silent"))
-        return self._report(self._fault(status))
+        return self._report(self._fault(max(self._time_s, 0.0), dict.fromkeys(self._watch.names, "silent")))
 
-    def _fault(self, status: Status) -> Status | None:
+    def _fault(self, now_s: float, faults: dict[str, Problem]) -> Status | None:
         """Drop the tick under way. Return the status unless it is the present one."""
         self._samples.clear()
         self._faulty, self._due_s = True, -math.inf
         self.restart()
-        return None if self.status and self.status.faults == status.faults else status
+        if self.status and self.status.faults == faults:
+            return None
+        all_railed = list(faults.values()).count("railed") >= max(self._inputs, 2)
+        return Status(now_s, "fault", faults=faults, attention=(ALL_RAILED,) * all_railed)
 
     def _report(self, status: Status | None) -> list[Status]:
         if status is None:

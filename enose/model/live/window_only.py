@@ -6,7 +6,7 @@ from calibration.data.labels import is_clean_air
 from calibration.features.extraction import Recipe
 from calibration.features.onset import SMOOTHING, Thresholds
 from calibration.features.recipes import LEVEL
-from calibration.features.tracking_fit import air_settings, portable, sizes_of
+from calibration.features.tracking_fit import THRESHOLD, air_settings, portable, sizes_of
 from calibration.response.drift import Reference
 from enose.model.live.settings import LiveSettings, repeats_windows
 
@@ -29,14 +29,15 @@ def window_settings(
     clear = ~blank & (np.abs(responses) > onset.onset).any(axis=1)
     smells = responses[clear] if clear.any() else responses
     spread, sizes = float(sizes_of(np.array(reference.baseline_spread))), sizes_of(smells)
+    weak = WEAK * float(sizes.min())
     air = air_settings(
         onset,
         clean=np.array(reference.baseline),
         spread=spread,
         responses=smells,
         typical=float(np.median(sizes)),
-        weak=WEAK * float(sizes.min()),
-        threshold=0.0,  # the window was learnt from onsets found at the noise's own thresholds
+        weak=weak,
+        threshold=THRESHOLD / 2 * weak,  # lower than usual, since the window was learnt from early onsets
         lag_s=np.zeros(len(recipe.inputs)),
         rise_s=onset.track_s / 2,
         smooth_s=SMOOTHING * onset.track_s,
