@@ -15,8 +15,6 @@ import numpy as np
 from calibration.arrays import Floats
 from calibration.errors import InputError
 
-STEADY = 0.5
-"""Of `noise`: the band within which the levels must stay during warm-up."""
 LONGEST_WARM_UP = 30
 """In `settle_s`. Air that is never steady still gets a baseline after this long."""
 CLEARED = 0.7
@@ -58,7 +56,7 @@ class AirSettings(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     smooth_s: float
     """The time constant of the `Smoother`."""
     settle_s: float
-    """How long the levels must be steady to give a first baseline."""
+    """How long the levels must stay within `noise` to give a first baseline."""
     starts_clean: bool = False
     """Whether the first tick is the baseline, as it was in training recordings that began with the onset."""
 
@@ -188,7 +186,7 @@ class AirTracker:
     def _warm_up(self, now_s: float, level: Floats) -> None:
         if math.isnan(self.since_s):
             self.since_s, self._mark_s, self.baseline = now_s, now_s, level
-        elif (np.abs(level - self.baseline) > STEADY * self._noise).any():
+        elif (np.abs(level - self.baseline) > self._noise).any():
             self._mark_s, self.baseline = now_s, level
         settle_s = self.settings.settle_s
         steady = self.settings.starts_clean or now_s - self._mark_s >= settle_s

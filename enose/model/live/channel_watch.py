@@ -69,7 +69,9 @@ class ChannelWatch:
             readings[:, self.columns] = held[1:]
         valid_s = np.maximum.accumulate(np.where(known[1:], now_s, self._valid_s))
         # Time in which no sample came does not show that a channel was still.
-        unseen_s = np.maximum(time_s - np.concatenate([[self._time_s], time_s[:-1]]) - self._longest_step_s, 0.0).cumsum()
+        unseen_s = np.maximum(
+            time_s - np.concatenate([[self._time_s], time_s[:-1]]) - self._longest_step_s, 0.0
+        ).cumsum()
         seen_s, self._time_s = now_s - unseen_s[:, None], time_s[-1]
         # A channel that comes back with the reading that it left with has not been flat meanwhile.
         changed = (held[1:] != held[:-1]) | (now_s - valid_s > self._patience_s)

@@ -113,9 +113,8 @@ def test_a_week_of_weather_raises_no_alarm(nose, model):
 
 def test_a_spell_of_cleaner_air_leaves_no_smell_behind(nose, model):
     recording = nose.stream(1800)
-    recording.readings[:, : nose.sensors] *= np.interp(recording.time_s, [100, 400, 700, 760], [1, 0.8, 0.8, 1])[
-        :, None
-    ]
+    spell = np.interp(recording.time_s, [100, 400, 700, 760], [1, 0.8, 0.8, 1])
+    recording.readings[:, : nose.sensors] *= spell[:, None]
     changes = play(model, nose, recording)
     assert said(changes, 1000, 1800) == {"clean-air"} and not any(status.label for status in changes)
 
