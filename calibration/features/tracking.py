@@ -155,7 +155,9 @@ class AirTracker:
             self._enter(Air.CLEAN, now_s)
             self._clean_s = now_s
         elif not named and now_s - self.since_s >= self.settings.settle_s and self._is_weather(now_s, level):
+            home = self._home if self.settings.along_smell(level - self._home) < 0 else level
             self.adopt(now_s, level)
+            self._home = home
         elif self.phase is Air.SMELL:
             self._in_smell(smooth)
         else:
