@@ -22,7 +22,7 @@ CLEARED = 0.7
 FALLEN = 0.75
 """Of the peak: the size below which a smell is fading."""
 RETURNED = 0.25
-"""A response is only the end of a spell of cleaner air if all but this share of it leads back to the air before."""
+"""Of `reach`: a response that has led this near to the air before a cleaner spell is only the end of that spell."""
 PEAK_MEMORY = 40
 """In `rise_s`. The peak sinks towards the response this slowly, so a smell that weakens gradually has not ended."""
 STALLED, STALL = 0.97, 10
@@ -228,7 +228,7 @@ class AirTracker:
         if self.phase is not Air.REHEATING and self._is_cleaner(level):
             return True
         allowed = min(self.settings.pace * (now_s - self._clean_s), self.settings.reach)
-        return size_of(level - self._home) < max(allowed, RETURNED * self.size)
+        return size_of(level - self._home) < max(allowed, min(RETURNED * self.settings.reach, self.size / 2))
 
     def _in_smell(self, smooth: Smoother) -> None:
         self.residue = self.residue * math.exp(-self.decay * smooth.step_s)
