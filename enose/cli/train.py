@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from enose.cli.terminal import Terminal
     from enose.model.model import Model
 
+MAX_SUSPECTS = 10
+
 MaxVectors = Annotated[int | None, typer.Option(metavar="N", help="Cap the SVM's size, for a small board.")]
 
 
@@ -99,6 +101,12 @@ def describe(terminal: "Terminal", model: "Model") -> None:
     ]
     if rows:
         terminal.table(["Gas", "Calibrated ppm", "Median held-out error"], rows)
+    if model.suspects:
+        terminal.say(f"{counted(len(model.suspects), 'exposure')} to check; correct or remove any, and train again:")
+        for suspect in model.suspects[:MAX_SUSPECTS]:
+            terminal.say(f"  {suspect.source}, labelled {suspect.label!r}, {suspect.reason}", "yellow")
+        if len(model.suspects) > MAX_SUSPECTS:
+            terminal.say("  --json lists them all.")
 
 
 def summary(model: "Model") -> dict[str, object]:
@@ -118,5 +126,6 @@ def summary(model: "Model") -> dict[str, object]:
             if c
         },
         "rejected": model.rejected,
+        "suspects": model.suspects,
         "warnings": model.warnings,
     }

@@ -17,6 +17,7 @@ from enose.model.learning.fitting import fit_classifier
 from enose.model.learning.live_fit import fit_live
 from enose.model.learning.planning import Planner
 from enose.model.learning.sensor_choice import SensorChoice, with_named_sensors, with_selection
+from enose.model.learning.suspects import find_suspects
 from enose.model.learning.views import Views
 from enose.model.model import Model
 from enose.model.provenance import Provenance
@@ -98,6 +99,7 @@ def train(
         controls=msgspec.structs.replace(evaluation.controls, time_only=live.time_only),
         warnings=warnings,
         rejected=study.dataset.rejected,
+        suspects=find_suspects(study, training_set, plan.settings, outer.splits),
         reference=reference_of(study.dataset, plan.recipe, study.labels),
         trained_on=Provenance.of(study.dataset, plan.recipe),
     )
