@@ -214,7 +214,7 @@ def find_exposures(time_s: Floats, levels: Floats) -> list[tuple[float, float | 
     """
     if len(time_s) < 3 * MIN_AIR_SAMPLES or time_s[-1] <= time_s[0] or levels.shape[1] == 0:
         return []
-    levels = filled(levels)
+    levels = _without_loud_noise(filled(levels))
     first = _first_sniff(*_block_means(time_s, levels, (time_s[-1] - time_s[0]) / 4096))
     if first is None:
         return []
@@ -225,13 +225,24 @@ def find_exposures(time_s: Floats, levels: Floats) -> list[tuple[float, float | 
         phase = detector.add(*sample)
         if before is Phase.CLEAN_AIR and phase is Phase.RESPONDING:
             starts.append(row)
-        elif before is Phase.RESPONDING and phase is Phase.CLEAN_AIR and row == starts[-1] + 1:
+        elif before is Phase.RESPONDING and phase is Phase.CLEAN_AIR and starts[-1:] == [row - 1]:
             starts.pop()
         before = phase
     scaled = levels / thresholds.onset
     stops = [*starts[1:], len(time_s)]
     spans = [_span(time_s[:stop], scaled[:stop], start) for start, stop in zip(starts, stops, strict=False)]
     return [span for span in spans if span]
+
+
+def _without_loud_noise(levels: Floats) -> Floats:
+    """The channels other than those that hold only noise, and enough of it to drown the response of the rest."""
+    noise, spread = np.diff(levels, axis=0).std(axis=0) / np.sqrt(2), levels.std(axis=0)
+    only_noise = noise > 0.7 * spread
+    return (
+        levels[:, ~only_noise | (noise < 0.25 * spread[~only_noise].max(initial=0.0))]
+        if not only_noise.all()
+        else levels
+    )
 
 
 def _first_sniff(time_s: Floats, levels: Floats) -> _Sniff | None:
@@ -260,4 +271,6 @@ def _span(time_s: Floats, scaled: Floats, fired: int) -> tuple[float, float | No
     quiet = np.flatnonzero(response[: fired - lead].max(axis=1) < STEADY)
     onset = lead + (quiet[-1] + 1 if len(quiet) else 0)
     end = lead + np.flatnonzero(total >= 0.97 * total.max())[-1]
+    if end < onset:
+        return None
     return float(time_s[onset]), float(time_s[end]) if total[-1] < 0.9 * total.max() else None

@@ -80,16 +80,16 @@ class Timeline:
 def _checked(time_s: Floats) -> Floats:
     missing = np.flatnonzero(~np.isfinite(time_s))
     if missing.size:
-        raise InputError(f"sample {missing[0] + 1} has no time. Fill in the clock, or remove that row.")
+        raise InputError(f"sample {missing[0] + 1} has no time. Fill in the clock, or give --rate in its place.")
     back = np.flatnonzero(np.diff(time_s) < 0)
     if back.size:
         at = back[0] + 1
         raise InputError(
             f"the clock goes back at sample {at + 1}, from {time_s[at - 1]:.12g} s to {time_s[at]:.12g} s. Sort the "
-            "rows by time or, if the device restarted there, split the recording."
+            "rows by time or, if the device restarted there, split the recording or give --rate."
         )
     if time_s[-1] == time_s[0]:
-        raise InputError("the clock never advances. Name another time column, or give the sample rate.")
+        raise InputError("the clock never advances. Name another time column, or give the sample rate with --rate.")
     return time_s - time_s[0]
 
 

@@ -21,9 +21,14 @@ from calibration.volterra.series import Structure
 from calibration.volterra.terms import MAX_ORDER, MAX_TERMS, gram_matrix, term_count
 
 _SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 12)
+_LAGS = (16, 24, 32, 48, 64, 96, 128, 192, 256, 384)
+_MANY_FILTERS, _POOR_ERROR = 8, 0.25
+"""Plain lags are tried too if the best series needs so many filters, or leaves this share of the variance."""
 _CHANNELS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 _MAX_TUNED_TERMS = 500
 """The most terms that tuning tries, unless the user gives a memory."""
+_KNOWN_STEPS = 0.75
+"""Lags that span a gap give no estimate; they must give one at this share of the steps."""
 _MAX_ENSEMBLE = 8
 _STEPS = 4000
 _WARM_UP = 2000
@@ -42,6 +47,8 @@ class _Shape:
     scale: Scale = "linear"
     screened: bool = False
     """Without the inputs that are poorly correlated with the rest."""
+    lags: bool = False
+    """`size` plain lags of each input, in place of filters."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +73,8 @@ class Choice:
     """To be fitted apart and averaged. The best comes first, and all have its dead time."""
     errors: tuple[float, ...] = ()
     """RMSE / SD of each structure tried, in order, across the stretches of the fitting data."""
+    at_limit: bool = False
+    """The best structure has the most filters or lags that were tried."""
 
 
 class Tuner:
@@ -122,11 +131,21 @@ class Tuner:
                     # Plain lags fit only at the very dead time; filters vary smoothly with it.
                     tried = every if self._memory else every[near]
                     best = best_of([best.shape, *self._neighbours(best.shape, setting)], tried)
+        lags = [] if self._memory or self._order not in (None, 1) else self._lag_shapes()
+        if best.shape.size >= _MANY_FILTERS or best.error > _POOR_ERROR:  # filters suit decays, but not ringing
+            best_of([best.shape, *lags], np.union1d(every[:: len(every) // 8 + 1], [best.delay]))
         kept = _complementary(trials.values(), _MAX_ENSEMBLE if self._count > 4 and not self._memory else 1)
         return Choice(
             tuple(Structure(basis=self._basis(t.shape), order=t.shape.order, delay=kept[0].delay) for t in kept),
             tuple(math.sqrt(trial.error) for trial in trials.values()),
+            not self._memory
+            and (kept[0].shape in lags[-1:] if kept[0].shape.lags else kept[0].shape.size == _SIZES[-1]),
         )
+
+    def _lag_shapes(self) -> list[_Shape]:
+        """Linear series of plain lags, as long as the gaps in the data leave enough steps to fit them on."""
+        shapes = (_Shape(1, size, self._count, lags=True) for size in _LAGS)
+        return [s for s in shapes if self._affordable(s) and Lags(s.size).known(self._inputs).mean() >= _KNOWN_STEPS]
 
     def _starts(self, channels: int) -> list[_Shape]:
         if self._memory:
@@ -209,7 +228,11 @@ class Tuner:
         return np.maximum(np.concatenate(errors), EXACT)
 
     def _design(self, shape: _Shape) -> _Design:
-        filtered = self._filtered(shape.scale, shape.octave)[:, : shape.size]
+        if shape.lags:  # at the same steps as the filters, and like them as if the first input had always been there
+            padded = np.pad(interpolate_gaps(self._inputs), ((shape.size, 0), (0, 0)), "edge")
+            filtered = states_at(Lags(shape.size), padded, self._steps + shape.size)
+        else:
+            filtered = self._filtered(shape.scale, shape.octave)[:, : shape.size]
         if shape.channels < self._count or shape.screened:
             directions = self._reduction(shape.scale).directions(shape.channels, self._used(shape))
             filtered = np.tensordot(directions, filtered, axes=1)
@@ -226,8 +249,8 @@ class Tuner:
         return self._correlated | (not shape.screened)
 
     def _basis(self, shape: _Shape) -> Basis:
-        if self._memory:
-            return Lags(self._memory)
+        if self._memory or shape.lags:
+            return Lags(self._memory or shape.size)
         reduction = self._reduction(shape.scale)
         mixing = tuple(
             map(tuple, (reduction.directions(shape.channels, self._used(shape)) / reduction.spread).tolist())
@@ -243,7 +266,7 @@ def _complementary(trials: Iterable[_Trial], most: int) -> list[_Trial]:
     ranked = sorted(trials, key=lambda trial: trial.score)
     kinds: dict[tuple[int, int], _Trial] = {}
     for trial in ranked:
-        if trial.error <= 1.5 * ranked[0].error:
+        if trial.error <= 1.5 * ranked[0].error and trial.shape.lags == ranked[0].shape.lags:
             kinds.setdefault((trial.shape.order, trial.shape.channels), trial)
     return list(kinds.values())[:most]
 

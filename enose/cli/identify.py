@@ -1,7 +1,7 @@
 """`enose identify`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -44,7 +44,10 @@ def command(
     fit_fraction: Annotated[float, typer.Option(metavar="F", help="Fit on this first part; test on the rest.")] = 0.6,
     refit: Annotated[bool, typer.Option("--refit", help="After the test, fit again on all samples.")] = False,
     apply: Annotated[
-        Path | None, typer.Option(metavar="MODEL", help="Fit nothing: apply this saved Volterra model to TABLE.")
+        Path | None,
+        typer.Option(
+            metavar="MODEL", help="Fit nothing: apply this saved model; --input and --output map other columns."
+        ),
     ] = None,
     out: Annotated[
         Path | None,
@@ -67,11 +70,14 @@ def command(
     from enose.errors import InputError
 
     terminal = Terminal(as_json)
+    given, wanted = options.names(",".join(inputs or ())), options.names(",".join(outputs or ()))
     if apply is not None:
-        fitting = (inputs or None, outputs or None, order, memory, inverse, dead_time, max_dead_time)
+        fitting = (order, memory, inverse, dead_time, max_dead_time)
         if any(value is not None for value in fitting) or refit or method != "lstsq":
-            raise InputError("--apply takes its columns and settings from the model. Leave out the fitting options.")
-        return _apply(terminal, apply, table, out, time_column, rate, force)
+            raise InputError("--apply takes its settings from the model. Leave out the fitting options.")
+        return _apply(
+            terminal, apply, table, out, force, inputs=given, outputs=wanted, time_column=time_column, rate_hz=rate
+        )
     if not inputs or not outputs:
         raise InputError("name the columns with --input and --output, or give a saved model with --apply.")
 
@@ -82,7 +88,6 @@ def command(
 
     if out is not None:
         check_free(*result_paths(out), force=force)
-    given, wanted = options.names(",".join(inputs)), options.names(",".join(outputs))
     with terminal.progress() as progress:
         progress("Reading", 0, 1)
         signals = Signals.read(table, given, wanted, time_column=time_column, rate_hz=rate)
@@ -147,15 +152,7 @@ def _show(terminal: "Terminal", result: "Identification") -> None:
     terminal.warn(result.warnings)
 
 
-def _apply(
-    terminal: "Terminal",
-    path: Path,
-    table: Path,
-    out: Path | None,
-    time_column: str | None,
-    rate_hz: float | None,
-    force: bool,
-) -> None:
+def _apply(terminal: "Terminal", path: Path, table: Path, out: Path | None, force: bool, **reading: Any) -> None:
     from enose.errors import InputError
     from enose.identification.model import VolterraModel
     from enose.io.output import check_free
@@ -165,7 +162,7 @@ def _apply(
         if out.resolve() in (table.resolve(), path.resolve()):
             raise InputError(f"{out} is being read. Write the estimates to another file.")
         check_free(out, force=force)
-    estimates = VolterraModel.load(path).apply_to_table(table, time_column=time_column, rate_hz=rate_hz)
+    estimates = VolterraModel.load(path).apply_to_table(table, **reading)
     terminal.say(f"Estimated {', '.join(estimates.names)} at {len(estimates.time_s):,} samples.")
     if estimates.nrmse:
         errors = ((name, f"{error:.3g}") for name, error in estimates.nrmse.items())

@@ -23,6 +23,8 @@ from enose.progress import Progress, silent
 METHODS = ("lstsq", "aaco", "aco", *SWARMS)
 MAX_INPUTS = 128
 _MIN_HELD_OUT = 10
+_GOOD_NRMSE = 0.02
+"""No larger series is worth asking for."""
 _POOR_NRMSE = 0.7
 """Half of the variance is left."""
 _STEP_TIMES_NRMSE = {Laguerre: 0.5, Lags: 0.1}
@@ -82,10 +84,12 @@ def identify(
             inputs[:split], outputs[:split], timeline.interval_s, order, memory, direction, dead_time_s, max_dead_time_s
         )
         fitter = _Fitter(signals.input_names, inputs, split, timeline.interval_s, direction, method, seed, refit)
-        fits, undetermined = [], []
+        fits, undetermined, at_limit = [], [], []
         for done, (name, output) in enumerate(zip(signals.output_names, outputs.T, strict=True)):
             progress("Fitting", done, outputs.shape[1])
-            fit, determined = fitter.fit(name, output, tuner.choose(output[:split], delays))
+            choice = tuner.choose(output[:split], delays)
+            fit, determined = fitter.fit(name, output, choice)
+            at_limit += [name] * (choice.at_limit and fit.model.held_out_nrmse > _GOOD_NRMSE)
             fits.append(fit)
             undetermined += [] if determined else [name]
     seen = inputs if refit else inputs[:split]
@@ -98,6 +102,11 @@ def identify(
     )
     warnings = [*signals.describe_clock(timeline), *model.range_warnings(inputs[split:])]
     warnings += _warnings(fits, undetermined, _is_constant(inputs[split:]), delays)
+    if at_limit:
+        warnings.append(
+            f"the best series for {', '.join(at_limit)} has the most filters or lags that tuning tries, so a longer "
+            "one may fit better. Try --order 1 with a larger --memory, or record for longer or at a lower rate"
+        )
     return Identification(model, method, tuple(fits), timeline.interval_s, split, tuple(warnings))
 
 

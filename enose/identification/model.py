@@ -1,6 +1,7 @@
 """The saved Volterra model, and applying it to new data."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar, Literal
 
@@ -58,12 +59,42 @@ class VolterraModel(Document, frozen=True, kw_only=True):
         return self.apply(Signals.of(inputs, time_s=time_s, input_names=self.inputs)).values
 
     def apply_to_table(
-        self, path: str | Path, *, time_column: str | None = None, rate_hz: float | None = None
+        self,
+        path: str | Path,
+        *,
+        inputs: Sequence[str] = (),
+        outputs: Sequence[str] = (),
+        time_column: str | None = None,
+        rate_hz: float | None = None,
     ) -> Estimates:
-        """`apply` on the table at `path`. `time_column` names its clock, or `rate_hz` gives its rate."""
-        names = [output.name for output in self.outputs]
+        """`apply` on a table.
+
+        Args:
+            path: The table.
+            inputs: Its columns for the model's inputs, in their order. By default, those with the same names.
+            outputs: The same for the outputs, to compare the estimates with.
+            time_column: The column that holds its clock.
+            rate_hz: Its sample rate, in place of a clock.
+        """
+        names = tuple(output.name for output in self.outputs)
+        signals = Signals.read(
+            path,
+            inputs or self.inputs,
+            outputs or names,
+            time_column=time_column,
+            rate_hz=rate_hz,
+            outputs_optional=not outputs,
+        )
+        for what, given, wanted in (
+            ("input", signals.input_names, self.inputs),
+            ("output", outputs and signals.output_names, names),
+        ):
+            if given and len(given) != len(wanted):
+                raise InputError(
+                    f"give --{what} one column for each of the model's {what}s, in order: {', '.join(wanted)}."
+                )
         return self.apply(
-            Signals.read(path, self.inputs, names, time_column=time_column, rate_hz=rate_hz, outputs_optional=True)
+            replace(signals, input_names=self.inputs, output_names=names if outputs else signals.output_names)
         )
 
     def apply(self, signals: Signals) -> Estimates:

@@ -8,17 +8,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
 from calibration.arrays import Floats
 from calibration.volterra.timeline import Timeline
 from enose.errors import InputError
-from firmware_bridge.schema.clock import AmbiguousClock
 
 if TYPE_CHECKING:
+    from enose.io.columns.timed_table import TimedTable
     from enose.io.tables.table import Table
 
+_LONGEST_INTERVAL_S = 86400.0
 _LARGEST_VALUE = 1e30
 """Sixth powers appear in the Gram matrix of order 3, and must stay finite."""
 
@@ -77,22 +79,38 @@ class Signals:
         rate_hz: float | None = None,
         outputs_optional: bool = False,
     ) -> "Signals":
-        """From named columns of a table; a name may be a pattern such as `s*`. `rate_hz` overrides a found clock."""
-        from enose.io.columns.clock import find_clock
-        from enose.io.tables.read import read_table
+        """From named columns of a table, read as DATA is. A name may be a pattern such as `s*`.
 
-        table = read_table(Path(path))
+        `rate_hz` overrides a found clock.
+        """
+        from enose.io.columns.long_format import to_wide
+        from enose.io.columns.timed_table import describe
+        from enose.io.data import make_request
+
+        request, path = make_request(path, time_column=time_column), Path(path)
+        profile = request.profile_for(path)
+        table = to_wide(request.read_tables(path)[0])
+        if not table.named:
+            table = replace(table, names=tuple(c.name for c in profile.channels_for(None, len(table.names))))
         if outputs_optional:
-            present = {name.casefold() for name in table.names}
-            outputs = [name for name in outputs if name.casefold() in present]
-        given, wanted = _find(table, inputs), _find(table, outputs)
+            outputs = [name for name in outputs if table.index_of(name) is not None]
+        try:
+            given, wanted = _find(table, inputs), _find(table, outputs)
+        except InputError as error:
+            raise InputError(f"{error} Name the ones to use with --input and --output.") from None
         if not given:
             raise InputError("name at least one input column")
-        clock = table.find(time_column) if time_column else None
-        if clock is None and rate_hz is None and find_clock(table) not in given + wanted:
-            clock = find_clock(table)
-        values = np.column_stack([table.numbers(column) for column in given + wanted])
-        time_s, guesses = (None, []) if clock is None else _read_clock(table, clock)
+        request.targets = [table.names[column] for column in given + wanted]
+        timed = describe(
+            table,
+            msgspec.structs.replace(profile, rate_hz=rate_hz or profile.rate_hz),
+            request,
+            given + wanted,
+            needs_sensors=False,
+        )
+        values = np.column_stack([timed.table.numbers(column) for column in given + wanted])
+        time_s = _times(timed) if timed.clock and (time_column or not rate_hz) else None
+        rate_hz = profile.rate_hz if time_s is None and rate_hz is None else rate_hz
         with naming_source(str(path)):
             signals = cls.of(
                 values[:, : len(given)],
@@ -102,7 +120,7 @@ class Signals:
                 input_names=[table.names[column] for column in given],
                 output_names=[table.names[column] for column in wanted],
             )
-        return replace(signals, source=str(path), notes=(*table.notes, *guesses))
+        return replace(signals, source=str(path), notes=request.notes)
 
     def timeline(self, interval_s: float | None = None) -> Timeline:
         """The recording's own even clock, or one with a model's interval."""
@@ -155,17 +173,15 @@ def _names(given: Sequence[str] | None, columns: Floats, letter: str) -> tuple[s
     return tuple(given)
 
 
-def _read_clock(table: "Table", column: int) -> tuple[Floats, list[str]]:
-    from enose.io.columns.clock import read_clock
-
-    try:
-        clock = read_clock(table, column)
-    except AmbiguousClock as error:
+def _times(timed: "TimedTable") -> Floats:
+    """The table's clock, unless it holds one number only, which may be the sampling interval."""
+    time_s = timed.clock.seconds if timed.clock else np.empty(0)
+    if len(known := np.unique(time_s[np.isfinite(time_s)])) == 1 and 0 < known[0] <= _LONGEST_INTERVAL_S:
         raise InputError(
-            f"{table.source}: the clock {error.name!r} could count in {' or in '.join(error.units)}. "
-            f"Give the samples in a second with --rate, or name the column {error.name}_{error.units[0]}."
-        ) from None
-    return clock.seconds, [clock.guess.replace("device.toml", "--rate")] if clock.guess else []
+            f"{timed.table.source}: its clock holds only {known[0]:g} s. "
+            f"If that is the sampling interval, give --rate {1 / known[0]:.6g}"
+        )
+    return time_s
 
 
 def _find(table: "Table", names: str | Sequence[str]) -> list[int]:

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
@@ -153,3 +153,26 @@ def test_settling_needs_no_model(noise):
         slopes.append(settling.slope_per_min[0])
     assert not any(steady[:100]) and all(steady[600:])
     assert slopes[60] == pytest.approx(3 / np.e, rel=0.35)
+
+
+@settings(max_examples=60, deadline=None)
+@example(38, 100, 3.0, True)
+@given(st.integers(0, 2**32 - 1), st.integers(0, 150), st.sampled_from([0.0, 0.01, 0.3, 3.0]), st.booleans())
+def test_any_signal_gives_ordered_exposures_within_the_recording(seed, count, noise, coarse):
+    rng = np.random.default_rng(seed)
+    time_s = np.cumsum(rng.choice([0.0, 1.0, 1.0, 1.0, 30.0], count))
+    steps = np.cumsum(rng.normal(size=(count, 3)) * (rng.random((count, 1)) < 0.08), axis=0)
+    levels = steps + noise * rng.normal(size=(count, 3)) * (np.arange(count)[:, None] > rng.integers(30))
+    levels = np.round(levels) if coarse else np.where(rng.random((count, 3)) < 0.02, np.nan, levels)
+    spans = find_exposures(time_s, levels)
+    assert all(
+        time_s[0] <= onset_s <= (time_s[-1] if end_s is None else end_s) <= time_s[-1] for onset_s, end_s in spans
+    )
+    assert spans == sorted(spans, key=lambda span: span[0])
+
+
+def test_a_channel_of_loud_noise_does_not_hide_the_onset():
+    rng, time_s = np.random.default_rng(0), np.arange(100.0)
+    response = np.where(time_s < 20, 0, np.exp(-(time_s - 20) / 60)) + rng.normal(0, 0.01, 100)
+    ((onset_s, _),) = find_exposures(time_s, np.column_stack([response, 2.0 * rng.integers(0, 3, 100)]))
+    assert onset_s == pytest.approx(20, abs=2)

@@ -75,7 +75,9 @@ class TimedTable:
         )
 
 
-def describe(table: Table, profile: Profile, request: Request, reserved: Collection[int] = ()) -> TimedTable:
+def describe(
+    table: Table, profile: Profile, request: Request, reserved: Collection[int] = (), *, needs_sensors: bool = True
+) -> TimedTable:
     """Find the channels and the clock of a table. `reserved` columns hold labels and the like."""
     if not request.options.rows and not reserved and not request.tabular:
         _check_orientation(table)
@@ -85,13 +87,17 @@ def describe(table: Table, profile: Profile, request: Request, reserved: Collect
     table, notes = without_missing_codes(table, measured)
     for text in (*table.notes, *notes):
         request.note(text, table.source)
-    if not any(channel.role == "gas" for channel in channels):
+    if not any(channel.role == "gas" for channel in channels) and needs_sensors:
         raise InputError(
             f"{table.source} has no column of gas readings among {', '.join(table.names[:12])}. "
             'If one is, list it in a device.toml with role = "gas".'
         )
     for index, channel in enumerate(channels):
-        if channel.role == "gas" and (wrong := table.unreadable(index)):
+        if (
+            (channel.role == "gas" or index in targets)
+            and table.is_numeric(index)
+            and (wrong := table.unreadable(index))
+        ):
             request.note(f"Text such as {wrong[0][1][:20]!r} in {channel.name} was read as missing", table.source)
     chosen, days = best_clock(_clocks(table, channels, profile))
     if chosen and chosen.guess:
