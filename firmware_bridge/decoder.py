@@ -1,28 +1,35 @@
 """Bytes and messages in; frames, gaps and notes out. No I/O."""
 
-from collections import Counter
+import copy
+import re
+from collections import Counter, deque
 from collections.abc import Callable
 from typing import Any
 
 from msgspec.structs import replace
 
+from firmware_bridge.decoding.changes import ChangeWatch
 from firmware_bridge.decoding.declared import Declarations, Declared, apply_declared
 from firmware_bridge.decoding.detection import Candidate
 from firmware_bridge.decoding.diagnosis import explain_silence
 from firmware_bridge.decoding.framer import INTERRUPTED, Framer
 from firmware_bridge.decoding.learner import LayoutLearner
-from firmware_bridge.decoding.timeline import TimeBase
+from firmware_bridge.decoding.timeline import TimeBase, Timeline
 from firmware_bridge.errors import LayoutError
+from firmware_bridge.formats.checksum import find_checksum
 from firmware_bridge.formats.lines import Line, LineSplitter, message_lines, stream_line
 from firmware_bridge.formats.registry import family_named
 from firmware_bridge.formats.topics import match_topic
-from firmware_bridge.frames import Event
+from firmware_bridge.frames import Event, Note
 from firmware_bridge.layout import Layout
 from firmware_bridge.limits import MAX_LINE_BYTES
-from firmware_bridge.schema.clock import AmbiguousClock, clock_scale
-from firmware_bridge.schema.names import clock_unit_of
+from firmware_bridge.schema.clock import AmbiguousClock, clock_scale, unit_nearest
+from firmware_bridge.schema.names import clock_unit_of, is_known
+from firmware_bridge.schema.placeholders import is_placeholder
 
 _FEW_BYTES = 512
+_MOST_CHANGES = 64
+_NAMES_ONLY = re.compile(r"[\W_]*[^\W\d_](?!.*(?:(?<![\w.-])[-+.]?\d|(?i:\b(?:nan|inf|ovf)\b)|[{}]))")
 
 
 class Decoder:
@@ -30,10 +37,20 @@ class Decoder:
 
     `declared` holds the (name, role) or (name, role, unit) of the profile's channels. `skipped` counts, by reason,
     every line that gave no frame.
+
+    With `follow_changes`, a new layout is learnt when the device changes it. A gap with the reason `layout` then comes
+    before the new frames, and the decoder as it was is appended to `former`, from which the caller takes it.
+    With `all_senders`, nameless boards that share the topic are read too, as the devices `topic#2` and so on.
     """
 
     def __init__(
-        self, layout: Layout | None = None, *, rate_hz: float | None = None, declared: Declarations = ()
+        self,
+        layout: Layout | None = None,
+        *,
+        rate_hz: float | None = None,
+        declared: Declarations = (),
+        follow_changes: bool = False,
+        all_senders: bool = False,
     ) -> None:
         self.layout: Layout | None = None
         self._channels: tuple[str, ...] = ()
@@ -41,7 +58,13 @@ class Decoder:
         self.skipped: Counter[str] = Counter()
         self.pass_on: Callable[[Line, list[Event]], None] | None = None
         """Is given the lines of other devices."""
+        self.former: deque[Decoder] = deque()
         self._given = layout or Layout()
+        self.is_saved = self._given.complete
+        """Whether the layout is the user's, so that a device which no longer sends its readings is refused."""
+        self._follows_changes, self._reads_all_senders = follow_changes, all_senders
+        self._early: list[Event] = []
+        self._refusal: LayoutError | None = None
         self._rate_hz = rate_hz
         self._warnings: list[str] = []
         self._declared = [Declared(*entry) for entry in declared]
@@ -56,24 +79,39 @@ class Decoder:
 
     def feed(self, data: bytes, arrival_s: float | None = None) -> list[Event]:
         """Take a read of any size. A live source gives a monotonic time, and feeds b"" when a read times out."""
-        events: list[Event] = []
+        events = self._begin()
         block = self._splitter.split(data)
         if block and self._splitter.joining:
             self._splitter.joining = False
-            cut, _, block = block.partition(b"\n")
-            if cut:
-                self.take(Line("", arrival_s, fault="cut"), events)
+            first, _, rest = block.partition(b"\n")
+            if not _is_whole_header(stream_line(first, arrival_s).text):
+                block = rest
+                if first:
+                    self.take(Line("", arrival_s, fault="cut"), events)
         if block:
             self._take_block(block, arrival_s, events)
         if self._framer is None and arrival_s is not None:
             self._settle(self._learner.tick(arrival_s), events)
+        elif not data and self._framer and self._framer.watch:
+            self._look_for_change(self._framer, arrival_s, events)
         return events
 
     def message(self, topic: str, payload: bytes, arrival_s: float | None = None) -> list[Event]:
-        events: list[Event] = []
+        events = self._begin()
         for line in message_lines(topic, payload, arrival_s):
             self.take(line, events)
         return events + self.feed(b"", arrival_s) if self._framer is None else events
+
+    def check(self) -> None:
+        """Raise the refusal of a new layout. It waits for the next call, so that the frames before it come out."""
+        if self._refusal:
+            raise self._refusal
+
+    def _begin(self) -> list[Event]:
+        """The events of calls that return none."""
+        self.check()
+        events, self._early = self._early, []
+        return events
 
     def join(self) -> None:
         """A live byte stream has connected, perhaps in the middle of a line."""
@@ -83,24 +121,29 @@ class Decoder:
     def interrupt(self, reason: str) -> None:
         """The link was lost. A gap with this reason comes before the next frame."""
         self._drop_half_line()
-        self.take(Line(reason, fault=INTERRUPTED), [])
+        self._take_early(Line(reason, fault=INTERRUPTED))
 
     def finish(self) -> list[Event]:
         """No more is coming: settle on the best layout, if there is one, and give out what was held."""
-        events: list[Event] = []
         self._drop_half_line()
+        events = self._begin()
         if self._framer is None:
             self._settle(self._learner.conclude(), events)
         if self._framer is None:
             self.skipped.update(_count_unread(self._learner.release(len(self._learner.held))))
         else:
-            self._framer.drop_partial()
+            self._look_for_change(self._framer, None, events, final=True)
+            self._framer.flush(events)
             if self._framer.scanner:
                 self._framer.add_scans(self._framer.scanner.finish(), events)
         return events
 
     def take(self, line: Line, events: list[Event]) -> None:
         """Append to `events` what one whole line gives."""
+        if self._refusal:
+            return
+        if self._early:
+            events += self._begin()
         if self._expects_header and line.text and not line.text.startswith("#"):
             self._expects_header = False
             if not line.topic and _heads_a_recording(line.text, self._given):
@@ -111,6 +154,8 @@ class Decoder:
         if self._framer:
             if not self._framer.take(line, events) and self.pass_on:
                 self.pass_on(line, events)
+            elif (watch := self._framer.watch) and watch.lines:
+                self._look_for_change(self._framer, line.arrival_s, events)
         elif line.topic and self._given.topic and match_topic(self._given.topic, line.topic) is None:
             self.skipped["other topic"] += 1
         elif line.fault:  # kept in its place, but callers of join and interrupt take no events
@@ -143,6 +188,11 @@ class Decoder:
         return self._framer.timeline.device if self._framer else ""
 
     @property
+    def timelines(self) -> list[Timeline]:
+        """That of the device, and with `all_senders` those of the nameless boards that share its topic."""
+        return self._framer.timelines if self._framer else []
+
+    @property
     def others(self) -> set[str]:
         """The other devices whose frames were skipped."""
         return self._framer.others if self._framer else set()
@@ -155,7 +205,16 @@ class Decoder:
     @property
     def warnings(self) -> list[str]:
         """What the user should know. The list only grows."""
-        return self._warnings + (self._framer.warnings if self._framer else [])
+        if not self._framer:
+            return self._warnings
+        passed_over = self._framer.watch.passed_over if self._framer.watch else {}
+        occasional = [
+            f"{name} comes less often than the other readings, and is not recorded. To keep it, add it to the columns "
+            "under [layout] in the profile."
+            for name, count in passed_over.items()
+            if count > 1
+        ]
+        return self._warnings + self._framer.warnings + occasional
 
     @property
     def holding(self) -> bool:
@@ -176,6 +235,8 @@ class Decoder:
 
     def _take_block(self, block: bytes, arrival_s: float | None, events: list[Event]) -> None:
         """Halve a run of lines until its parts take the short cut, or are few enough to go one by one."""
+        if self._refusal:
+            return
         if self._framer and self._framer.take_many(block, arrival_s, events):
             self._expects_header = False
             return
@@ -194,7 +255,12 @@ class Decoder:
     def _drop_half_line(self) -> None:
         fault = self._half_line_fault
         if self._splitter.drop():
-            self.take(Line("", fault=fault), [])
+            self._take_early(Line("", fault=fault))
+
+    def _take_early(self, fault: Line) -> None:
+        events: list[Event] = []
+        self.take(fault, events)
+        self._early += events
 
     def _settle(self, candidate: Candidate | None, events: list[Event]) -> None:
         if candidate:
@@ -203,15 +269,59 @@ class Decoder:
             for line in self._learner.release(len(self._learner.held)):
                 self.take(line, events)
 
+    def _look_for_change(self, old: Framer, now_s: float | None, events: list[Event], *, final: bool = False) -> None:
+        if not (watch := old.watch) or self._refusal:
+            return
+        old.take_rows(watch.look(now_s, final=final), events)
+        if not (found := watch.found):
+            return
+        if old.layout.device_key and found.device_id not in ("", old.device_id):
+            watch.found = None
+            old.take_rows(watch.release(), events)
+            return
+        old.flush_checks(events)
+        former = copy.copy(self)
+        try:
+            self._check_change(old, found.layout)
+            self._adopt(found.layout, found)
+        except LayoutError as error:
+            self._refusal, old.watch = error, None
+            return
+        watch.recount()
+        if old.timeline.frames:
+            self.former.append(former)
+        self.timelines[0].resume(old.timeline)
+        self._warnings = [
+            *former.warnings,
+            f"the device now sends {_listed(self.channels)}, not {_listed(former.channels)}.",
+        ]
+        again: list[Event] = []
+        for line in watch.lines:
+            self.take(line, again)
+        events += [event for event in again if not isinstance(event, Note)]
+
+    def _check_change(self, old: Framer, new: Layout) -> None:
+        grown = set(old.layout.measured) <= set(new.measured) and not any(map(is_placeholder, new.measured[:1]))
+        if (self.is_saved and not grown) or len(old.timelines) > 1 or len(self.former) >= _MOST_CHANGES:
+            raise LayoutError(
+                f"the device now sends {_listed(new.measured)}, not {_listed(old.layout.measured)}. If its firmware "
+                "has changed, save a new profile with `enose probe SOURCE --save device.toml --force`, and start again."
+            )
+
     def _adopt(self, layout: Layout, candidate: Candidate | None) -> None:
-        layout, self._channels = apply_declared(layout, self._declared)
+        layout, channels = apply_declared(layout, self._declared)
         if layout.clock and not layout.clock_unit:
             layout = self._with_clock_unit(layout, candidate)
-        self.layout = layout
+        self.layout, self._channels = layout, channels
         named = zip(layout.channels, self._channels, strict=False)
         self.units = {name: unit for column, name in named if (unit := layout.units.get(layout.pivot_value or column))}
         topic, device_id = (candidate.topic, candidate.device_id or None) if candidate else (None, None)
         self._framer = Framer(layout, self._rate_hz, self.skipped, topic, device_id if layout.device_key else None)
+        self._framer.reads_all_senders = self._reads_all_senders
+        if candidate and layout.clock:
+            self._framer.period = max(0.0, candidate.columns[layout.clock].step)
+        if self._follows_changes and ChangeWatch.suits(layout):
+            self._framer.watch = ChangeWatch(layout, self._declared, self.skipped)
 
     def _with_clock_unit(self, layout: Layout, candidate: Candidate | None) -> Layout:
         """Settle the clock's unit. Where it cannot be told a file is refused, and a live device timed by the host."""
@@ -221,16 +331,29 @@ class Decoder:
         if sample.is_text:
             return replace(layout, clock_unit="date")
         unit = clock_unit_of(layout.clock) or sample.unit_by_arrival
-        rate_hz = self._rate_hz or (len(sample.steps) / sample.watched_s if sample.watched_s else None)
         try:
-            return replace(
-                layout, clock_unit=clock_scale(layout.clock, sample.numbers, unit=unit, rate_hz=rate_hz).unit
-            )
+            unit = clock_scale(layout.clock, sample.numbers, unit=unit, rate_hz=self._rate_hz).unit
         except AmbiguousClock as question:
+            if sample.watched_s:
+                unit = unit_nearest(question.units, sample.step, len(sample.steps) / sample.watched_s)
+                return replace(layout, clock_unit=unit)
             if candidate.lines[0].arrival_s is None:
                 raise
             self._warnings.append(f"{question} Until then, frames are timed by their arrival.")
             return replace(layout, clock="", ignore=(*layout.ignore, layout.clock))
+        return replace(layout, clock_unit=unit)
+
+
+def _listed(channels: tuple[str, ...]) -> str:
+    return ", ".join(channels[:16]) + (f" and {len(channels) - 16} more" if channels[16:] else "")
+
+
+def _is_whole_header(text: str) -> bool:
+    """Whether a connection's first line can be trusted: it names columns, as after a reset, or its checksum is right.
+
+    The rest of a row that began before we listened has neither.
+    """
+    return bool(find_checksum([text]) or (_NAMES_ONLY.match(text) and (re.search(r"\w\W+\w", text) or is_known(text))))
 
 
 def _heads_a_recording(text: str, given: Layout) -> bool:

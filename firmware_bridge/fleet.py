@@ -24,10 +24,17 @@ class Fleet:
     """
 
     def __init__(
-        self, layout: Layout | None = None, *, rate_hz: float | None = None, declared: Declarations = ()
+        self,
+        layout: Layout | None = None,
+        *,
+        rate_hz: float | None = None,
+        declared: Declarations = (),
+        follow_changes: bool = False,
     ) -> None:
         self._given = layout or Layout()
-        self._new = partial(Decoder, rate_hz=rate_hz, declared=declared)
+        self._new = partial(
+            Decoder, rate_hz=rate_hz, declared=declared, follow_changes=follow_changes, all_senders=True
+        )
         self._first = self._new(self._given)
         self._first.pass_on = self._route
         self._others: dict[str, Decoder] = {}
@@ -61,7 +68,9 @@ class Fleet:
     @property
     def decoders(self) -> dict[str, Decoder]:
         """By `event.device`, each that has given a frame."""
-        return {decoder.device: decoder for decoder in self._all() if decoder.frames}
+        return {
+            timeline.device: decoder for decoder in self._all() for timeline in decoder.timelines if timeline.frames
+        }
 
     @property
     def layout(self) -> Layout | None:
@@ -80,6 +89,10 @@ class Fleet:
         del total["other device"], total["other topic"]  # those lines were passed on, not lost
         return total + self._skipped
 
+    def check(self) -> None:
+        for decoder in self._all():
+            decoder.check()
+
     def explain(self) -> str:
         return self._first.explain()
 
@@ -97,6 +110,7 @@ class Fleet:
         if not self._kinds and self._first.layout:
             self._kinds.append(DeviceMatcher(self._first.layout, self._given))
         if decoder := self._by_topic.get(line.topic):
+            decoder.check()
             decoder.take(line, events)
         elif found := next(filter(None, (kind.find(line) for kind in self._kinds)), None):
             self._give(line, *found, events)
@@ -108,11 +122,13 @@ class Fleet:
     def _give(self, line: Line, device: str, layout: Layout, events: list[Event]) -> None:
         if device not in self._others and len(self._others) + 1 < MAX_DEVICES and device != self._first.device:
             self._others[device] = self._new(layout)
+            self._others[device].is_saved = self._given.complete
         if not (decoder := self._others.get(device)):
             self._skipped["other device"] += 1
             return
         if line.topic and not layout.device_key:
             self._by_topic[line.topic] = decoder
+        decoder.check()
         decoder.take(line, events)
 
     def _call_spare(self, ask: Callable[[Decoder], list[Event]]) -> list[Event]:

@@ -17,6 +17,7 @@ from enose.errors import InputError
 from enose.io.profile import Profile
 from firmware_bridge import frames as wire
 from firmware_bridge.decoder import Decoder
+from firmware_bridge.decoding.timeline import LAYOUT_CHANGED, frames_between
 from firmware_bridge.fleet import Fleet
 from firmware_bridge.transports.contract import Packet, Source
 from firmware_bridge.transports.receiver import TICK_S, Receiver
@@ -55,15 +56,19 @@ class Feed:
         self._real_time, self._notes = real_time, notes
         self._duration_s, self._latency_s, self._journal = duration_s or math.inf, latency_s, journal
         declared = declarations(profile)
-        self.decoder = (Decoder if one_device else Fleet)(profile.layout, rate_hz=profile.rate_hz, declared=declared)
+        self.decoder = (Decoder if one_device else Fleet)(
+            profile.layout, rate_hz=profile.rate_hz, declared=declared, follow_changes=True
+        )
         self.receiver = Receiver(source, self.decoder, profile.link, [*taps, journal.add] if journal else taps)
         self.send = self.receiver.send
-        self._tracks: dict[str, SampleBuilder] = {}
+        self._builders: dict[str, SampleBuilder] = {}
+        self._ended_s: dict[str, float] = {}
+        self._counts_before = dict(journal.counts) if journal else {}
         self._frames = self._gaps = self._lost = 0
         self._started_s = self._heard_s = time.monotonic()
         self._pace_origins_s: dict[str, float] = {}
         self._told: set[str] = set()
-        self._was_down = self._explained = False
+        self._was_down = self._explained = self._changed = False
 
     @contextmanager
     def opened(self) -> Iterator["Feed"]:
@@ -87,6 +92,8 @@ class Feed:
                 break
             frames = self._frames
             yield from self._events(decoded)
+            if self.receiver.refusal:
+                raise self.receiver.refusal
             if self._frames == frames:
                 yield Idle(time.monotonic() - self._heard_s)
             # The caller has asked for more, so it has dealt with all that came before.
@@ -94,6 +101,7 @@ class Feed:
                 self._journal.settle(self.decoder.holding)
             self.source.acknowledge()
         yield from self._events(self.decoder.finish())
+        self.decoder.check()
         if self._journal and self._frames:
             self._journal.settle(holding=False)
 
@@ -120,7 +128,11 @@ class Feed:
         return not self._frames and bool(layout and layout.scans) and self.decoder.holding
 
     def check_alone(self) -> None:
-        """Refuse a source that carries several devices: a label can hold for only one."""
+        """Refuse a source that carries several devices, or whose channels change: a label holds for only one."""
+        if self._changed:
+            raise InputError(
+                f"{self.name} has changed its channels, as after new firmware. Record the rest into another folder."
+            )
         if self.others:
             raise InputError(
                 f"{self.name} carries {', '.join([*self.decoders, *self.others])}, and a label can hold for only one. "
@@ -177,25 +189,43 @@ class Feed:
                 for event in alike:
                     if isinstance(event, wire.Gap) and not self._is_sleep(event):
                         marked = True
+                        if event.reason == LAYOUT_CHANGED:
+                            self.decoders[device].former.popleft()
+                            self._builders.pop(device, None)
+                            self._ended_s[device], self._changed = event.time_s, True
                         yield self._counted(Gap(device, event.reason, event.lost))
                     elif isinstance(event, wire.Note) and self._notes:
                         yield Note(device, event.text, event.time_s)
 
     def _samples(self, device: str, frames: list[wire.Frame], after_gap: bool) -> Iterator[Event]:
-        if device not in self._tracks:
-            self._tracks[device] = SampleBuilder(self.decoders[device], self.profile, self.live)
-        track = self._tracks[device]
-        if (silence := track.silence_before(frames[0])) and not after_gap:
+        if device not in self._builders:
+            decoder = self.decoders[device]
+            self._builders[device] = SampleBuilder(
+                next(iter(decoder.former), decoder), self.profile, self.live, self._ended_s.pop(device, 0.0)
+            )
+            if lost := self._lost_while_away(device):
+                yield self._counted(Gap(device, "restarted", lost))
+        builder = self._builders[device]
+        if (silence := builder.silence_before(frames[0])) and not after_gap:
             yield self._counted(silence)
-        samples = track.samples(frames)
+        samples = builder.samples(frames)
+        if self._journal and not math.isnan(count := builder.decoder.timelines[0].count):
+            self._journal.note_count(device, count)
         for part in self._in_real_time(samples) if self._real_time and not self.live else (samples,):
             if isinstance(part, Samples):
                 self._frames, self._heard_s = self._frames + len(part.time_s), time.monotonic()
             yield part
 
+    def _lost_while_away(self, device: str) -> int | None:
+        """How many frames the device's counter has passed over since the last run with this journal."""
+        timelines = self.decoders[device].timelines
+        if not self._journal or len(timelines) > 1 or device not in self._counts_before:
+            return None
+        return frames_between(self._counts_before.pop(device), timelines[0].first_count)
+
     def _is_sleep(self, gap: wire.Gap) -> bool:
         """Whether a jump of the clock is only the pause of a heater's duty cycle."""
-        return gap.reason == "clock" and gap.device in self._tracks and self._tracks[gap.device].scans
+        return gap.reason == "clock" and gap.device in self._builders and self._builders[gap.device].scans
 
     def _counted(self, gap: Gap) -> Gap:
         self._gaps, self._lost = self._gaps + 1, self._lost + (gap.lost or 0)

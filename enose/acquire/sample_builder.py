@@ -67,20 +67,20 @@ def _as_sent(decoder: Decoder, name: str) -> Channel:
 class SampleBuilder:
     """Builds `Samples` from one device's frames."""
 
-    def __init__(self, decoder: Decoder, profile: Profile, live: bool) -> None:
-        self._decoder, self._profile, self._live = decoder, profile, live
+    def __init__(self, decoder: Decoder, profile: Profile, live: bool, last_s: float = 0.0) -> None:
+        self.decoder, self._profile, self._live = decoder, profile, live
         self.channels, self._described = channels_of(decoder, profile), decoder.described
         self.scans = any(channel.heater for channel in self.channels)
         """Whether frames are heater scans, between which the sensors may sleep."""
         self._pack = Struct(f"{len(self.channels)}d").pack
         self._lowest = np.full(len(self.channels), np.nan)
-        self._last_s = 0.0
+        self._last_s = last_s
         self._arrival_s: float | None = None
         self._usual_pause_s: float | None = None
 
     def silence_before(self, frame: Frame) -> Gap | None:
         """The gap that only the time of arrival shows."""
-        if not self._live or self._decoder.time_base == "clock" or frame.arrival_s is None or self._arrival_s is None:
+        if not self._live or self.decoder.time_base == "clock" or frame.arrival_s is None or self._arrival_s is None:
             return None
         if self.scans:
             return None
@@ -95,8 +95,8 @@ class SampleBuilder:
         return None
 
     def samples(self, frames: Sequence[Frame]) -> Samples:
-        if self.scans and self._decoder.described is not self._described:  # measured again, after a reset
-            self._described, now = self._decoder.described, channels_of(self._decoder, self._profile)
+        if self.scans and self.decoder.described is not self._described:  # measured again, after a reset
+            self._described, now = self.decoder.described, channels_of(self.decoder, self._profile)
             if not all(same_heating(old.heater, new.heater) for old, new in zip(self.channels, now, strict=True)):
                 self.channels = now
         time_s = np.array([frame.time_s for frame in frames], dtype=float)
@@ -104,7 +104,7 @@ class SampleBuilder:
         readings = np.frombuffer(packed).reshape(len(frames), -1)
         if not 0 <= readings.min() <= readings.max() < OVERLOAD:
             self._blank_missing(readings)
-        if self._decoder.time_base == "arrival" and len({frame.time_s for frame in frames}) < len(frames):
+        if self.decoder.time_base == "arrival" and len({frame.time_s for frame in frames}) < len(frames):
             self._spread(time_s)
         self._last_s, self._arrival_s = time_s[-1], frames[-1].arrival_s
         unix_s = time_s + (time.time() - time_s[-1]) if self._live else np.full(len(frames), time.time())

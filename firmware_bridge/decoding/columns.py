@@ -1,6 +1,7 @@
 """Writes the schema's roles into a layout, and finds the column that tells devices apart."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -19,10 +20,12 @@ def columns_of(layout: Layout, rows: Sequence[Row], arrivals_s: Sequence[float |
     return {name: ColumnSample([row[index] for row in rows], arrivals_s) for index, name in enumerate(layout.columns)}
 
 
-def find_device_key(columns: Columns) -> str:
-    """The column that names the device, if there is one."""
+def find_device_key(columns: Columns, *, shared: bool) -> str:
+    """The column that names the device, if there is one. On a `shared` medium it may have any name."""
 
     def is_key(name: str, sample: ColumnSample) -> bool:
+        if shared and sample.is_text and _takes_turns(name, columns):
+            return True
         if names.kind_of(name) != "device" or any(part.isdigit() for part in name.split(".")):
             return False
         if sample.is_text:
@@ -31,6 +34,17 @@ def find_device_key(columns: Columns) -> str:
 
     keys = [name for name, sample in columns.items() if is_key(name, sample)]
     return max(keys, key=lambda name: len(set(map(identifier, columns[name].cells))), default="")
+
+
+def _takes_turns(name: str, columns: Columns) -> bool:
+    """Whether a few texts alternate as the names of boards would, and are not those of sensors or of states."""
+    texts = columns[name].texts
+    readings = [key for key, sample in columns.items() if not sample.is_text and not names.is_bookkeeping(key)]
+    if names.is_sensor_key(name) and (len(readings) == 1 or "value" in map(str.lower, readings)):
+        return False
+    turns = sum(before != after for before, after in pairwise(texts))
+    in_turn = 2 * turns > len(texts) >= 2 * len(set(texts))
+    return in_turn and names.kind_of(name) not in ("state", "time") and any(columns[key].jumps for key in readings)
 
 
 def _numbers_messages(name: str, columns: Columns) -> bool:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from firmware_bridge import reference
 from firmware_bridge.decoding.columns import assign_roles, columns_of, find_device_key
 from firmware_bridge.decoding.scan_layout import scan_keys, with_scan
+from firmware_bridge.decoding.senders import rows_of_one_sender
 from firmware_bridge.errors import LayoutError
 from firmware_bridge.formats.cells import Row, identifier, is_number
 from firmware_bridge.formats.checksum import find_checksum, strip_checksum
@@ -73,7 +74,7 @@ def find_layout(lines: Sequence[Line], given: Layout, expected: set[str]) -> Can
     for _ in range(_MOST_COUNTDOWNS + 1):
         if not (candidates := sorted(_candidates(lines, given), key=lambda candidate: -candidate.score(expected))):
             return None
-        candidate = _one_device(candidates[0], given)
+        candidate = _one_sender(_one_device(candidates[0], given))
         if not candidate.rows:
             return None
         if not _is_countdown(candidate):
@@ -95,7 +96,7 @@ def _settle_roles(
     if given.checksum and layout.tag == reference.TAG and not given.columns:
         candidate.layout, candidate.doubtful = reference.name_columns(layout, header), header is None
     else:
-        candidate.doubtful = needs_more_rows(candidate.columns) or needs_a_whole_scan(candidate.columns)
+        candidate.doubtful |= needs_more_rows(candidate.columns) or needs_a_whole_scan(candidate.columns)
         candidate.layout = assign_roles(layout, candidate.columns, rename=not given.columns)
     candidate.columns = dict(zip(candidate.layout.columns, candidate.columns.values(), strict=True))
 
@@ -137,7 +138,8 @@ def _one_device(candidate: Candidate, given: Layout) -> Candidate:
         candidate.columns = dict(zip(header, candidate.columns.values(), strict=True))
     others = candidate.columns.copy()
     others.pop(scan_keys(candidate.columns, given)[1], None)
-    key = given.device_key if given.device_key in layout.columns else find_device_key(others)
+    shared = bool(candidate.topic)
+    key = given.device_key if given.device_key in layout.columns else find_device_key(others, shared=shared)
     wanted = {name: identifier(value) for name, value in given.select.items() if name in layout.columns}
     if key == given.pivot_index or not (key or wanted):
         return candidate
@@ -164,6 +166,17 @@ def _one_device(candidate: Candidate, given: Layout) -> Candidate:
     own.layout, own.device_id = replace(own.layout, device_key=key if key in known else "", select=select), device_id
     own.columns = columns_of(own.layout, own.rows, [line.arrival_s for line in own.lines])
     return own
+
+
+def _one_sender(candidate: Candidate) -> Candidate:
+    """Where boards without names share a topic, learn again from the rows of one."""
+    indices = rows_of_one_sender(candidate.columns) if candidate.topic and candidate.rows else None
+    if not indices:
+        candidate.doubtful = indices is not None
+        return candidate
+    candidate.lines, candidate.rows = [candidate.lines[i] for i in indices], [candidate.rows[i] for i in indices]
+    candidate.columns = columns_of(candidate.layout, candidate.rows, [line.arrival_s for line in candidate.lines])
+    return candidate
 
 
 def _is_countdown(candidate: Candidate) -> bool:

@@ -4,16 +4,18 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import repeat
 from operator import itemgetter
 from typing import Any
 
-import msgspec
-
 from firmware_bridge import reference
+from firmware_bridge.decoding.changes import ChangeWatch
 from firmware_bridge.decoding.device_matcher import device_name
 from firmware_bridge.decoding.scan_layout import scanner_for
 from firmware_bridge.decoding.scanner import Scan
-from firmware_bridge.decoding.timeline import Timeline
+from firmware_bridge.decoding.senders import Senders
+from firmware_bridge.decoding.splices import SpliceGuard
+from firmware_bridge.decoding.timeline import StampedRow, Timeline
 from firmware_bridge.errors import LayoutError
 from firmware_bridge.formats.cells import Row, date_seconds, identifier, is_number
 from firmware_bridge.formats.checksum import strip_checksum, strip_checksums
@@ -30,12 +32,14 @@ INTERRUPTED = "interrupted"
 
 _GAP_MARK = re.compile(r"# ?gap\b")
 _MANY_MISFITS = 100
-_REDELIVERY_WINDOW = 256
-"""Messages remembered to know one that comes again. Brokers keep about 20 in flight."""
 
 
 class Framer:
-    """Follows one device: the one on `topic` with `device_id`, or where those are None the first that fits."""
+    """Follows one device: the one on `topic` with `device_id`, or where those are None the first that fits.
+
+    A row goes from its family through three checks, each of which may hold it for a few rows: the `watch` for a new
+    layout, and then the `SpliceGuard` on a byte stream, or the `Senders` of a topic.
+    """
 
     def __init__(
         self, layout: Layout, rate_hz: float | None, skipped: Counter[str], topic: str | None, device_id: str | None
@@ -43,6 +47,13 @@ class Framer:
         self.layout, self.skipped = layout, skipped
         self.family = family_named(layout.family)(layout, self._skip)
         self.timeline = Timeline(layout, rate_hz, "")
+        self.timelines = [self.timeline]
+        """One for each sender that is read."""
+        self.reads_all_senders = False
+        self.period = 0.0
+        """The clock's usual step in ticks, where it is known."""
+        self.watch: ChangeWatch | None = None
+        self._rate_hz, self._is_shared = rate_hz, False
         self.others: set[str] = set()
         self.described: dict[str, dict[str, Any]] = {}
         self.warnings: list[str] = []
@@ -50,7 +61,7 @@ class Framer:
         """The latest line that was not a frame."""
         self._misfits = self._frames_at_misfit = 0
         self._other_reader = type(self.family)(layout, lambda reason: None)
-        self._topic, self._device_id = topic, device_id
+        self._topic, self.device_id = topic, device_id
         indices = self.family.indices
         self.scanner = scanner_for(layout)
         self._values = _tuple_getter(
@@ -61,18 +72,23 @@ class Framer:
         self._select = [(indices[name], identifier(value)) for name, value in layout.select.items()]
         self._steps = {identifier(step): index for index, step in enumerate(layout.pivot_steps)}
         self._cycle = PartialRow(len(self._steps), self._skip)
-        self._recent: dict[bytes, None] = {}
+        self._doubted: list[tuple[Row, Line]] = []
+        self._guard = SpliceGuard(layout, self._skip) if SpliceGuard.suits(layout) else None
+        self._senders: Senders | None = None
         self._plain = not (layout.device_key or layout.select or layout.pivot_index or layout.clock_unit == "date")
         self._plain &= not layout.scans
         self._name_device()
 
     @property
     def holding(self) -> bool:
-        return self.family.holding or bool(self._cycle.cells or (self.scanner and self.scanner.holding))
+        gathering = self.family.holding or self._cycle.cells or (self.scanner and self.scanner.holding)
+        checking = (self._senders and self._senders.held) or (self.watch and self.watch.holding)
+        return bool(gathering or checking)
 
     def take_many(self, block: bytes, arrival_s: float | None, events: list[Event]) -> bool:
         """The short cut for a run of faultless lines. Does nothing, and says so, unless it can do them all."""
-        if not self._plain or self._topic or len(block) > MAX_LINE_BYTES:
+        watch = self.watch
+        if not self._plain or self._topic or len(block) > MAX_LINE_BYTES or (watch and watch.held):
             return False
         body = strip_checksums(block, self.layout.checksum) if self.layout.checksum else block
         rows: Sequence[Any] | None = self.family.read_many(body) if body else None
@@ -83,17 +99,25 @@ class Framer:
             math.isnan(row[index]) for index in (clock, count) if index is not None for row in rows
         ):
             return False
-        clock, count, append = clock or 0, count or 0, events.append  # the timeline ignores what it has no use for
-        for row in rows:
-            append(Frame(stamp(row[clock], row[count], arrival_s, events), values(row), "", arrival_s))
+        if self._guard and not self._guard.passes(rows):
+            return False
+        if watch and watch.lines:
+            watch.release()
+        if (time_s := self.timeline.stamp_alike(len(rows), arrival_s, events)) is not None:
+            events += map(Frame, repeat(time_s), map(values, rows), repeat(""), repeat(arrival_s))
+        else:
+            clock, count, append = clock or 0, count or 0, events.append  # the timeline ignores what it has no use for
+            for row in rows:
+                append(Frame(stamp(row[clock], row[count], arrival_s, events), values(row), "", arrival_s))
         self._topic = ""
         return True
 
     def take(self, line: Line, events: list[Event]) -> bool:
         """Append what the line gives. False if it is another device's or topic's."""
         if line.fault == INTERRUPTED:
-            self.drop_partial()
-            self.timeline.broken = line.text
+            self.flush(events)
+            for timeline in self.timelines:
+                timeline.broken = line.text
             if self.scanner:
                 self.scanner.restart()
             return True
@@ -103,18 +127,62 @@ class Framer:
             self.drop_partial()
             self._skip(line.fault)
             return True
-        body = self._without_checksum(line)
-        rows = self._read(body) if body else None
+        body, family, watch = self._without_checksum(line), self.family, self.watch
+        usual = body and not family.spans_lines and family.read_many(body.text.encode() + b"\n")
+        if usual and not (watch and watch.lines):
+            if ours := self._is_our_device(usual[0], line):
+                self._take_row(usual[0], line, events)
+            return ours
+        if watch:
+            watch.keep(line)
+        rows = usual or (self._read(body) if body else None)
         if rows is None:
             self._take_text(line, body, events)
-            return True
-        if not rows and not (self.family.holding or self._cycle.cells):
+        elif not rows and not (family.holding or self._cycle.cells):
             self._note_misfit(line.text)
-        return sum(self._take_row(row, line, events) for row in rows) == len(rows)
+        found = self._with_doubted(rows or (), line)
+        new_keys, family.new_keys = family.new_keys, set()
+        if found and not self._is_our_device(found[-1][0], line):
+            return False
+        self.take_rows(watch.admit(found, new_keys) if watch else found, events)
+        return True
+
+    def take_rows(self, rows: list[tuple[Row, Line]], events: list[Event]) -> None:
+        for row, line in rows:
+            self._take_row(row, line, events)
+
+    def flush(self, events: list[Event]) -> None:
+        """The stream breaks off: give out the rows that are held, and drop what has been gathered of a frame."""
+        self.drop_partial()
+        if self.watch:
+            self.take_rows(self.watch.release(), events)
+        self.flush_checks(events)
+
+    def flush_checks(self, events: list[Event]) -> None:
+        if self._guard:
+            self._guard.drop()
+        for sender, item in self._senders.flush() if self._senders else ():
+            self._emit(sender, item, events)
 
     def _read(self, line: Line) -> Sequence[Row] | None:
-        usual = None if self.family.spans_lines else self.family.read_many(line.text.encode() + b"\n")
-        return usual or self.family.read(line)
+        try:
+            return self.family.read(line)
+        except LayoutError:  # a row under a header of other sensors
+            if not (self.watch and self.timeline.frames):
+                raise
+            return self.family.damaged()
+
+    def _with_doubted(self, rows: Sequence[Row], line: Line) -> list[tuple[Row, Line]]:
+        """The rows, after those that were dropped for lack of a sensor which has now proved to be gone."""
+        parts, found = self.family.parts, [(row, line) for row in rows]
+        if parts.doubted:
+            self._doubted, parts.doubted = [*self._doubted, (parts.doubted, line)][-parts.repeats :], None
+        elif found and self._doubted:
+            doubted, self._doubted = self._doubted, []
+            if parts.repeats >= parts.PERSISTENT:
+                self.skipped -= Counter(incomplete=len(doubted))
+                return doubted + found
+        return found
 
     def _is_our_topic(self, line: Line) -> bool:
         wanted = not (line.topic and self.layout.topic) or match_topic(self.layout.topic, line.topic) is not None
@@ -154,14 +222,19 @@ class Framer:
                 events.append(Note(self.timeline.time_s, line.text, self.timeline.device))
         self._note_misfit(line.text)
 
-    def _take_row(self, row: Row, line: Line, events: list[Event]) -> bool:
+    def _is_our_device(self, row: Row, line: Line) -> bool:
+        if self._device_key is None and not self._select:
+            return True
         device_id = None if self._device_key is None else identifier(row[self._device_key])
-        unselected = self._select and any(identifier(row[index]) != value for index, value in self._select)
-        if self._device_id not in (None, device_id) or unselected:
-            self._note_other(
-                device_name(self.layout, line.topic, device_id or ",".join(identifier(row[p]) for p, _ in self._select))
-            )
-            return False
+        if self.device_id in (None, device_id) and all(identifier(row[i]) == value for i, value in self._select):
+            return True
+        selected = ",".join(identifier(row[index]) for index, _ in self._select)
+        self._note_other(device_name(self.layout, line.topic, device_id or selected))
+        if self.watch and self.watch.lines and self.watch.lines[-1] is line:
+            self.watch.lines.pop()
+        return False
+
+    def _take_row(self, row: Row, line: Line, events: list[Event]) -> None:
         values, tick = self._values(row), 0.0 if self._clock is None else row[self._clock]
         if isinstance(tick, str):
             tick = math.nan if (seconds := date_seconds(tick)) is None else seconds
@@ -169,20 +242,47 @@ class Framer:
         if str in map(type, values) or isinstance(count, str) or not is_number(tick):
             self._skip("damaged")
             self._note_misfit(line.text)
-            return True
-        if self._topic is None or self._device_id != device_id:
-            self._topic, self._device_id = line.topic, device_id
+            return
+        if self._topic is None or (self.device_id is None and self._device_key is not None):
+            self._topic, self.device_id = (
+                line.topic,
+                None if self._device_key is None else identifier(row[self._device_key]),
+            )
             self._name_device()
-        if line.topic and self._is_redelivered(row):
-            self.skipped["duplicate"] += 1
-            return True
+        item = StampedRow(row, tick, count, line)
+        if line.topic and (self._clock is not None or self._count is not None):
+            self._senders = self._senders or Senders(self.layout, self._values, self._skip, self.period)
+            for sender, sorted_item in self._senders.add(item):
+                self._emit(sender, sorted_item, events)
+        else:
+            for whole in self._guard.add(item) if self._guard and not line.topic else (item,):
+                self._emit(0, whole, events)
+
+    def _emit(self, sender: int, item: StampedRow, events: list[Event]) -> None:
+        row, tick, count, line = item
         if self.scanner:
             self.add_scans(self.scanner.add(row, tick, line.arrival_s), events)
-            return True
-        for whole in self._pivot(row, values[0]) if self._steps else [values]:
-            time_s = self.timeline.stamp(tick, count, line.arrival_s, events)
-            events.append(Frame(time_s, whole, self.timeline.device, line.arrival_s))
-        return True
+        elif timeline := self._timeline_of(sender) if sender else self.timeline:
+            values = self._values(row)
+            for whole in self._pivot(row, values[0]) if self._steps else (values,):
+                time_s = timeline.stamp(tick, count, line.arrival_s, events)
+                events.append(Frame(time_s, whole, timeline.device, line.arrival_s))
+
+    def _timeline_of(self, sender: int) -> Timeline | None:
+        """That of a further board on our topic, which is named `topic#2` and so on; None if it is not read."""
+        device = self.timeline.device
+        if not self._is_shared:
+            self._is_shared = True
+            self.warnings.append(
+                f"several boards publish on {device} without a name, so they are told apart by their clocks or "
+                'counters, and may swap numbers after a restart. Give each its own topic, or a field "id".'
+            )
+        if not self.reads_all_senders:
+            self._note_other(f"{device}#{sender + 1}")
+            return None
+        while len(self.timelines) <= sender:
+            self.timelines.append(Timeline(self.layout, self._rate_hz, f"{device}#{len(self.timelines) + 1}"))
+        return self.timelines[sender]
 
     def add_scans(self, scans: list[Scan], events: list[Event]) -> None:
         for scan in scans:
@@ -204,23 +304,14 @@ class Framer:
             return []
         return [tuple(cycle) for cycle in self._cycle.add_in_order(index, value)]
 
-    def _is_redelivered(self, row: Row) -> bool:
-        """Without a clock or a counter, an equal message may be a true reading."""
-        if self._clock is None and self._count is None:
-            return False
-        if (key := msgspec.json.encode(row)) in self._recent:
-            return True
-        self._recent[key] = None
-        if len(self._recent) > _REDELIVERY_WINDOW:
-            del self._recent[next(iter(self._recent))]
-        return False
-
     def _name_device(self) -> None:
-        self.timeline.device = device_name(self.layout, self._topic, self._device_id)
+        self.timeline.device = device_name(self.layout, self._topic, self.device_id)
 
     def _note_misfit(self, text: str) -> None:
         self._misfits = self._misfits + 1 if self._frames_at_misfit == self.timeline.frames else 1
         self.misfit, self._frames_at_misfit = text, self.timeline.frames
+        if self.watch and self.timeline.frames and any(map(str.isdigit, text)):
+            self.watch.count_misfit()
         if self._misfits == _MANY_MISFITS and self.timeline.frames and not self.warnings:
             self.warnings.append(
                 f"the last {_MANY_MISFITS} lines, such as {text[:120]!r}, were not frames. Unless the device is "
@@ -239,6 +330,8 @@ class Framer:
 
     def _skip(self, reason: str) -> None:
         self.skipped[reason] += 1
+        if reason == "incomplete" and self.watch and self.timeline.frames:
+            self.watch.count_misfit()
         if reason != "duplicate":
             self._cycle.drop()
             self.timeline.broken = self.timeline.broken or "damaged"

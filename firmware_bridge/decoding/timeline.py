@@ -1,8 +1,10 @@
 """Gives each frame a time that never runs backwards, and finds the gaps."""
 
 import math
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from firmware_bridge.formats.cells import Row
+from firmware_bridge.formats.lines import Line
 from firmware_bridge.frames import Event, Gap
 from firmware_bridge.layout import Layout
 from firmware_bridge.schema.units import SECONDS_PER_TICK
@@ -15,6 +17,19 @@ _COUNTER_WRAPS = (100, 2**8, 1000, 10_000, 2**15, 2**16, 2**31, 2**32)
 _SECONDS_PER_DAY = 86_400
 
 
+LAYOUT_CHANGED = "layout"
+"""The reason of the gap between the frames of two layouts."""
+
+
+class StampedRow(NamedTuple):
+    """A row with its clock and its frame number, which are 0 where it has none, and the line that completed it."""
+
+    row: Row
+    tick: float
+    number: float
+    line: Line
+
+
 class Timeline:
     """Time is the device's clock, else the count of frames over `rate_hz`, else their arrival, else 1 Hz."""
 
@@ -25,24 +40,40 @@ class Timeline:
         self.frames = self.lost = 0
         self.broken = ""
         """Why frames may be missing before the next one."""
+        self.first_count = self.count = math.nan
         self._counted = bool(layout.sequence)
         self._ticks_per_s = 1 / SECONDS_PER_TICK[layout.clock_unit or "s"]
         self._wraps = (_SECONDS_PER_DAY,) if layout.clock_unit == "date" else _CLOCK_WRAPS
         self._rate_hz = rate_hz or 1.0
-        self._tick = self._count = math.nan
+        self._tick = math.nan
         self._arrival_s: float | None = None
         self._offset_s = 0.0
         self._before_restart: tuple[float, float] | None = None
         self._steps = 0
         self._usual_step = self._jitter = 0.0
         self._longest_step = math.inf
+        self._resumed = False
+
+    def resume(self, earlier: "Timeline") -> None:
+        """Carry on from the timeline of the device's former layout."""
+        self.time_s, self.frames, self.lost = earlier.time_s, earlier.frames, earlier.lost
+        self._arrival_s, self._resumed = earlier._arrival_s, bool(earlier.frames)
+        self.broken = LAYOUT_CHANGED * self._resumed
+
+    def stamp_alike(self, frames: int, arrival_s: float | None, events: list[Event]) -> float | None:
+        """The one time of so many frames, if they have nothing to be timed by but their common arrival."""
+        if self.base != "arrival" or self._counted or arrival_s is None:
+            return None
+        time_s = self.stamp(0.0, 0.0, arrival_s, events)
+        self.frames += frames - 1
+        return time_s
 
     def stamp(self, tick: float, count: float, arrival_s: float | None, events: list[Event]) -> float:
         """The next frame's time. If a gap precedes it, that is appended to `events`."""
         lost: int | None = None
         if self._counted:
-            lost = 0 if count == self._count + 1 else self._count_lost(count)
-            self._count = count
+            lost = 0 if count == self.count + 1 else self._count_lost(count)
+            self.count = count
         if self.base == "clock":
             step = tick - self._tick
             if step != self._usual_step or self._steps < 8 or self._before_restart:
@@ -60,6 +91,11 @@ class Timeline:
                 self._offset_s += self._missed_s(lost, arrival_s)
             time_s = self.frames / self._rate_hz + self._offset_s
         if lost or self.broken:
+            if self._resumed:
+                resumed_s = self.time_s + (self._waited_s(arrival_s) if arrival_s is not None else 1 / self._rate_hz)
+                if self.base != "clock" or time_s <= self.time_s:
+                    self._offset_s, time_s = self._offset_s + resumed_s - time_s, resumed_s
+                self._resumed, self.broken = False, LAYOUT_CHANGED
             self._mark_gap(lost, events)
         if time_s > self.time_s or not self.frames:
             self.time_s = time_s
@@ -68,17 +104,12 @@ class Timeline:
         return self.time_s
 
     def _count_lost(self, count: float) -> int | None:
-        step = count - self._count
-        if math.isnan(step):
-            return None
-        if 0 < step < 2**31:
-            return max(0, round(step) - 1)
-        for wrap in _COUNTER_WRAPS:
-            if self._count <= wrap and 0 <= step + wrap <= max(2, min(64, wrap / 32)):
-                return max(0, round(step + wrap) - 1)
-        if step:
+        if math.isnan(self.first_count):
+            self.first_count = count
+        lost = frames_between(self.count, count)
+        if lost is None and abs(count - self.count) > 0:
             self.broken = "reset"
-        return None
+        return lost
 
     def _follow_clock(self, tick: float, step: float, arrival_s: float | None) -> None:
         earlier, self._before_restart = self._before_restart, None
@@ -141,3 +172,14 @@ class Timeline:
         if reason and self.frames:
             self.lost += lost or 0
             events.append(Gap(self.time_s, reason, lost, self.device))
+
+
+def frames_between(before: float, count: float) -> int | None:
+    """How many frames a counter has passed over, across a wrap too. None if it stood still or started again."""
+    step = count - before
+    if 0 < step < 2**31:
+        return max(0, round(step) - 1)
+    for wrap in _COUNTER_WRAPS:
+        if before <= wrap and 0 <= step + wrap <= max(2, min(64, wrap / 32)):
+            return max(0, round(step + wrap) - 1)
+    return None

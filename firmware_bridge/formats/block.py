@@ -69,6 +69,7 @@ class Block(Family):
             and not (known and known[0][0] == self.layout.columns[0])
         ):
             return self.damaged()
+        self.note_keys((name, pair.value) for name, pair in named)
         if not known:
             return [] if re.fullmatch(_RULE, line.text) and line.text else None
         indices = [self.indices[name] for name, _ in known]

@@ -67,7 +67,8 @@ class Delimited(Family):
         if len(set(order) - {-1}) == len(order):
             self._order, self._foreign_header = None if order == sorted(order) else order, ""
             return True
-        if all(2 * sum(map(names.is_known, each)) > len(each) for each in (header, self.layout.columns)):
+        mostly_ours = 2 * len(set(order) - {-1}) > len(order)
+        if mostly_ours or all(2 * sum(map(names.is_known, each)) > len(each) for each in (header, self.layout.columns)):
             self._foreign_header = ", ".join(header)
         return False
 

@@ -3,12 +3,14 @@
 import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import ClassVar
 
-from firmware_bridge.formats.cells import Cell, Row
+from firmware_bridge.formats.cells import Cell, Row, is_number
 from firmware_bridge.formats.lines import Line
 from firmware_bridge.layout import Layout
+from firmware_bridge.limits import MAX_COLUMNS
+from firmware_bridge.schema.names import is_bookkeeping
 
 Skip = Callable[[str], None]
 
@@ -27,6 +29,8 @@ class Family(ABC):
         self.skip = skip
         self.indices = {name: index for index, name in enumerate(layout.columns)}
         self.parts = PartialRow(len(layout.columns), skip)
+        self.new_keys: set[str] = set()
+        """The names of readings that `read` met and the layout lacks. The caller empties it."""
 
     @staticmethod
     @abstractmethod
@@ -49,6 +53,11 @@ class Family(ABC):
     def holding(self) -> bool:
         return bool(self.parts.cells)
 
+    def note_keys(self, cells: Iterable[tuple[str, Cell]]) -> None:
+        """Add to `new_keys` those of these named cells that are readings and no column."""
+        unknown = (name for name, value in cells if name not in self.indices and is_number(value))
+        self.new_keys.update(name for name in unknown if not is_bookkeeping(name) and len(self.new_keys) < MAX_COLUMNS)
+
     def damaged(self) -> list[Row]:
         self.reset()
         self.skip("damaged")
@@ -67,6 +76,8 @@ class PartialRow:
         self.cells: dict[int, Cell] = {}
         self._last_partial: set[int] = set()
         self.repeats = 0
+        self.doubted: Row | None = None
+        """The latest row that was dropped for lack of columns, until the caller takes it."""
 
     def add(self, index: int, value: Cell) -> list[Row]:
         self.cells[index] = value
@@ -84,10 +95,14 @@ class PartialRow:
             self.repeats = self.repeats + 1 if self.cells.keys() == self._last_partial else 1
             self._last_partial = set(self.cells)
             if self.repeats < self.PERSISTENT:
+                self.doubted = self._row()
                 self.drop()
                 return []
-        cells, self.cells = self.cells, {}
-        return [[cells.get(index, math.nan) for index in range(self.width)]]
+        row, self.cells = self._row(), {}
+        return [row]
+
+    def _row(self) -> Row:
+        return [self.cells.get(index, math.nan) for index in range(self.width)]
 
     def drop(self) -> None:
         if self.cells:

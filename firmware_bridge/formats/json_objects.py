@@ -130,7 +130,7 @@ class JsonObjects(Family):
         if not cells:
             return None if cells is None else []
         try:
-            return [[cells[name] for name in self.layout.columns]]
+            row = [cells[name] for name in self.layout.columns]
         except KeyError:
             # A document that parses was not cut, so an absent key is a missing value, unless it is another message.
             present = self._measured.intersection(cells)
@@ -138,7 +138,10 @@ class JsonObjects(Family):
                 not present or not cells.keys() <= self.indices.keys()
             ):
                 return None
-            return [[cells.get(name, math.nan) for name in self.layout.columns]]
+            row = [cells.get(name, math.nan) for name in self.layout.columns]
+        if not cells.keys() <= self.indices.keys():
+            self.note_keys(cells.items())
+        return [row]
 
     def reset(self) -> None:
         self._documents.drop()

@@ -12,6 +12,8 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _LATIN_DEGREE = re.compile(rb"(?<!\xc2)\xb0(?=[CF])")
 _PREFIX = re.compile(
     r"(?P<stamp>\d\d:\d\d:\d\d\.\d{3}) -?> "  # Arduino's and PlatformIO's serial monitors
+    r"|\[(?P<esphome>\d\d:\d\d:\d\d(?:\.\d+)?)\](?=\[)"
+    r"|[\d:.]{8,12}(?:-\d+(?:/\d+)?)? (?:MQT|RSL): (?P<tasmota>\S+) = "
     r"|[IWEDV] \(\d+\) [\w.-]+: "  # ESP-IDF's log
     r"|\[ *\d+\]\[[IWEDV]\]\[[\w.]+:\d+\] \w+\(\): "  # that of Arduino on an ESP32
     r"|\[ *[\d:.]+\] +(?=\S)"
@@ -35,9 +37,9 @@ def stream_line(raw: bytes, arrival_s: float | None) -> Line:
     line = _clean(raw, arrival_s, "")
     if not (prefix := _PREFIX.match(line.text)):
         return line
-    if arrival_s is None and prefix["stamp"]:
-        arrival_s = date_seconds(prefix["stamp"])
-    return Line(line.text[prefix.end() :], arrival_s, prefix["topic"] or "", prefix[0])
+    if arrival_s is None and (stamp := prefix["stamp"] or prefix["esphome"]):
+        arrival_s = date_seconds(stamp)
+    return Line(line.text[prefix.end() :], arrival_s, prefix["topic"] or prefix["tasmota"] or "", prefix[0])
 
 
 def message_lines(topic: str, payload: bytes, arrival_s: float | None) -> list[Line]:

@@ -34,7 +34,10 @@ _SENTENCE = re.compile(
     rf"([^\W\d][^,;|\t]{{0,63}}?)[,;|\s]++(?:-+>? )?({NUMBER}|(?i:-?nan|-?inf|ovf|null|none|err))"
     rf"(?: ?({UNIT})(?![,;|\s]++[-+.]?\d))?(?:[,;|\s]++|$)"
 )
-_ESPHOME_LOG = re.compile(rf"\[D\]\[sensor:?\d*\]: '([^']{{1,64}})': Sending state ({NUMBER}|nan) (\S*) with \d")
+_ESPHOME_LOG = re.compile(
+    rf"\[[A-Z]{{1,2}}\]\[sensor:?\d*\](?:\[\w+\])?: '([^']{{1,64}})'"
+    rf"(?: >>|: Sending state) ({NUMBER}|(?i:-?nan))(?: (\S*))?(?: with \d|$)"
+)
 _COMMA_NUMBER = re.compile(rf"([^\s:=]{{0,16}} ?[:=][ \t]*+-?\d++),(\d++)(?![,.]\d)(?=( ?{UNIT}\b| ?%)?)")
 _BRACKETED = re.compile(rf"(?<=\w)\[({NUMBER})\]")
 _POINT_NUMBER = re.compile(r"[:=][ \t]*+-?\d++\.\d")
@@ -56,7 +59,7 @@ def read_pairs(text: str, decimal: str = ".") -> tuple[str, list[Pair]]:
     if ":" not in text and "=" not in text:
         return "", _sentences(_BRACKETED.sub(r" \1", text).strip(_TRAILING)) or _sentences(text.strip(_TRAILING))
     if logged := _ESPHOME_LOG.match(text):
-        return "", [Pair(logged[1], parse_cell(logged[2]), logged[3])]
+        return "", [Pair(logged[1], parse_cell(logged[2]), logged[3] or "")]
     heading, index, end = "", 0, len(text.rstrip(_TRAILING))
     if lead := _LEAD.match(text):
         heading, index = lead[0].strip(_TRAILING + "[]"), lead.end()
@@ -145,6 +148,7 @@ class Pairs(Family):
         merged = len(cells) < len(known) or any(p.key.endswith(first) and p.key not in self.indices for p in pairs)
         if merged or not all(unit_fits(self.layout, pair.key, pair) for pair in known):
             return self.damaged()
+        self.note_keys(pair[:2] for pair in pairs)
         self.parts.cells = cells
         return self.parts.close()
 

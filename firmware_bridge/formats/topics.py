@@ -45,8 +45,10 @@ class Topics(Family):
         self._rounds = Rounds(self.parts)
 
     def read(self, line: Line) -> list[Row] | None:
-        index = self.indices.get(match_topic(self.layout.topic, line.topic) or "")
-        if index is None:
+        name = match_topic(self.layout.topic, line.topic) or ""
+        if (index := self.indices.get(name)) is None:
+            if not any(map(_is_housekeeping, line.topic.split("/")[-2:])) and (new := _reading(line.text)) is not None:
+                self.note_keys([(name, new)])
             return None
         if (value := _reading(line.text)) is None:
             return self.damaged()

@@ -3,7 +3,7 @@
 import math
 import re
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -54,7 +54,7 @@ def clock_scale(
         name: The column's name.
         ticks: Its first values, without missing ones. A few dozen are enough.
         unit: The unit, where the profile or a row of units gives it.
-        rate_hz: The sampling rate, from the profile or as the host has measured it.
+        rate_hz: The sampling rate, where the profile gives it.
 
     Raises:
         AmbiguousClock: Steps of 20, for example, may be seconds or milliseconds.
@@ -75,11 +75,16 @@ def clock_scale(
         regular = whole and 2 * sum(abs(each - step) <= 0.05 * step for each in steps) > len(steps)
         units = _dated_units(dated[0], step, regular) if dated else _likely_units(step, whole)
         if rate_hz and step and units != dated:
-            units = [min(SECONDS_PER_TICK, key=lambda u: abs(math.log(SECONDS_PER_TICK[u] * rate_hz) + math.log(step)))]
+            units = [unit_nearest(SECONDS_PER_TICK, step, rate_hz)]
         if len(units) > 1:
             raise AmbiguousClock(name, step, units)
         unit = units[0]
     return ClockScale(unit, unit in dated)
+
+
+def unit_nearest(units: Iterable[ClockUnit], step: float, rate_hz: float) -> ClockUnit:
+    """The unit in which a clock's step comes closest to the sampling period."""
+    return min(units, key=lambda unit: abs(math.log(SECONDS_PER_TICK[unit] * rate_hz) + math.log(step)))
 
 
 def _is_usual(step: float, unit: ClockUnit) -> bool:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from firmware_bridge.decoder import Decoder
-from firmware_bridge.errors import BridgeError
+from firmware_bridge.errors import BridgeError, LayoutError
 from firmware_bridge.fleet import Fleet
 from firmware_bridge.frames import Event
 from firmware_bridge.transports.contract import Chunk, LinkDown, Message, Packet, Readings, Source, encode_frame
@@ -39,6 +39,7 @@ class Receiver:
         self.source, self.decoder, self._link, self._taps = source, decoder, link, taps
         self.problem: str | None = None
         """Why the link is down; None while it is up."""
+        self.refusal: LayoutError | None = None
         self.reconnects = self.retained = 0
         self._origin_s = time.monotonic()
         self._heard_s = self._longest_pause_s = 0.0
@@ -99,9 +100,12 @@ class Receiver:
         self._longest_pause_s = max(self._longest_pause_s, now_s - self._heard_s)
         self._heard_s = now_s
         events: list[Event] = []
-        for packet in packets:
-            self.retained += isinstance(packet, Message) and packet.retained
-            events += decode(self.decoder, packet, arrival_s)
+        try:
+            for packet in packets:
+                self.retained += isinstance(packet, Message) and packet.retained
+                events += decode(self.decoder, packet, arrival_s)
+        except LayoutError as error:  # for the caller to raise, once it has dealt with the frames before it
+            self.refusal = error
         self._framed |= bool(events)
         if self._framed or self.decoder.holding:
             self._start_due_s = now_s + max(START_AGAIN_S, 3 * self._longest_pause_s if self._framed else 0.0)

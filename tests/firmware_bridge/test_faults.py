@@ -130,7 +130,7 @@ def test_blocks_are_never_made_of_two_rounds():
 
 def test_a_dead_sensor_does_not_silence_the_rest():
     assert values(decode(["a: 1", "Read failed", "c: 3"] * 6, BLOCK)[1])[0] == [1, None, 3]
-    assert values(decode(["a=1,b=2"] * 6, Layout(family="pairs", columns=("a", "b", "c")))[1]) == [[1, 2, None]] * 4
+    assert values(decode(["a=1,b=2"] * 6, Layout(family="pairs", columns=("a", "b", "c")))[1]) == [[1, 2, None]] * 6
 
 
 def play_rounds(orders, timed):

@@ -1,4 +1,4 @@
-"""Writes a feed to CSV files, one for each device and period, with every gap marked."""
+"""Writes a feed to CSV files, one for each device, layout and period, with every gap marked."""
 
 import os
 import time
@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from calibration.data.channels import Channel
 from enose.acquire.events import Event, Gap, Samples
 from enose.acquire.storage.append_file import AppendFile, dated_path
 from enose.acquire.storage.csv_rows import gap_row, header_row, sample_rows
@@ -22,6 +23,7 @@ CLOCK_JUMP_S = 2.0
 class _OpenLog(NamedTuple):
     file: AppendFile
     rotate_at_s: float
+    channels: tuple[Channel, ...]
 
 
 class LogWriter(RecordingFolder):
@@ -63,7 +65,8 @@ class LogWriter(RecordingFolder):
     def _write_samples(self, samples: Samples) -> None:
         while len(samples.time_s):
             log = self._logs.get(samples.device)
-            if not log or samples.time_s[0] >= log.rotate_at_s or log.file.size >= ROTATE_BYTES:
+            is_due = log and (samples.time_s[0] >= log.rotate_at_s or log.file.size >= ROTATE_BYTES)
+            if not log or is_due or log.channels is not samples.channels:
                 log = self._rotate(samples)
             count = max(1, int(samples.time_s.searchsorted(log.rotate_at_s)))
             header = b"" if log.file.size else header_row(samples)
@@ -74,7 +77,7 @@ class LogWriter(RecordingFolder):
         """Start the next file of the samples' device."""
         if old := self._logs.get(samples.device):
             old.file.close()
-        else:
+        if not old or old.channels is not samples.channels:
             self.save_channels(samples.channels, one_device=False)
         # Names are cut and cleaned, so two devices may share a prefix; each still gets a file of its own.
         prefix = f"log-{safe_name(samples.device)}" if samples.device else "log"
@@ -82,7 +85,7 @@ class LogWriter(RecordingFolder):
         self.log("file", file=path.name, device=samples.device, time_s=first_s, unix_s=float(samples.unix_s[0]))
         self.before_write(path, 0)
         self.files.append(path)
-        log = self._logs[samples.device] = _OpenLog(AppendFile(path), first_s + self._rotate_s)
+        log = self._logs[samples.device] = _OpenLog(AppendFile(path), first_s + self._rotate_s, samples.channels)
         return log
 
     def _append(self, file: AppendFile, rows: bytes) -> None:

@@ -34,6 +34,7 @@ class Head(_Record, frozen=True):
     version: int
     client_id: str
     recent: dict[int, int]
+    counts: dict[str, float] = {}
 
 
 class Received(_Record, frozen=True):
@@ -49,7 +50,9 @@ class Growing(_Record, frozen=True):
 
 
 class Settled(_Record, frozen=True):
-    """A checkpoint: all earlier messages are in the tables."""
+    """A checkpoint: all earlier messages are in the tables. `counts` are the latest counters of the devices heard."""
+
+    counts: dict[str, float] = {}
 
 
 _ENCODER, _DECODER = msgspec.json.Encoder(), msgspec.json.Decoder(Head | Received | Growing | Settled)
@@ -63,6 +66,9 @@ class Journal:
         self.session = Session(f"enose{secrets.token_hex(8)}")
         self._backlog: list[Received] = []
         self._sizes: dict[str, int] = {}
+        self.counts: dict[str, float] = {}
+        """Each device's counter at the last checkpoint, by which losses across a restart are counted."""
+        self._new_counts: dict[str, float] = {}
         if path.exists():
             self._read()
 
@@ -77,7 +83,7 @@ class Journal:
                     raise InputError(
                         f"{self._path} was written by another version of enose. Record into another folder."
                     )
-                self.session = Session(record.client_id, record.recent)
+                self.session, self.counts = Session(record.client_id, record.recent), record.counts
             elif isinstance(record, Received):
                 self._backlog.append(record)
                 self.session.remember(record.message)
@@ -85,6 +91,7 @@ class Journal:
                 self._sizes.setdefault(record.name, record.size)
             else:
                 self._backlog, self._sizes = [], {}
+                self.counts |= record.counts
 
     def begin(self) -> None:
         """Roll the tables back to the last checkpoint. Call it once connected, or a failed start would lose rows."""
@@ -98,7 +105,7 @@ class Journal:
         self._unsettled, self._file = len(self._backlog), self._rewritten(self._backlog)
 
     def _rewritten(self, backlog: list[Received]) -> AppendFile:
-        head = Head(VERSION, self.session.client_id, self.session.recent)
+        head = Head(VERSION, self.session.client_id, self.session.recent, self.counts)
         write_file(self._path, _ENCODER.encode_lines([head, *backlog]), force=True)
         return AppendFile(self._path)
 
@@ -121,12 +128,16 @@ class Journal:
             self._sizes[table.name] = size
             self._file.write(_ENCODER.encode_lines([Growing(table.name, size)]))
 
+    def note_count(self, device: str, count: float) -> None:
+        self._new_counts[device] = count
+
     def settle(self, holding: bool) -> None:
         """Write a checkpoint, unless the decoder is `holding` messages that are in no frame yet."""
         if not self._unsettled or (holding and self._unsettled < MAX_UNSETTLED):
             return
-        self._file.write(_ENCODER.encode_lines([Settled()]))
-        self._unsettled, self._sizes = 0, {}
+        self._file.write(_ENCODER.encode_lines([Settled(self._new_counts)]))
+        self.counts |= self._new_counts
+        self._unsettled, self._sizes, self._new_counts = 0, {}, {}
         if self._file.size > COMPACT_BYTES:
             self._file.close()
             self._file = self._rewritten([])
