@@ -18,9 +18,9 @@ from enose.io.roles import guess_channel
 from firmware_bridge.decoder import Decoder
 from firmware_bridge.frames import Frame
 from firmware_bridge.schema.missing import MISSING_CODES, OVERLOAD, is_missing_code
-from firmware_bridge.schema.names import role_of
+from firmware_bridge.schema.names import names_a_sensor, role_of
 from firmware_bridge.schema.roles import reading_role
-from firmware_bridge.schema.units import unit_named
+from firmware_bridge.schema.units import role_by_unit, unit_named
 
 SILENCE_S, SILENCE_PAUSES = 2.0, 5
 """With no clock on the wire, a pause this long, and this many times the usual one, is a gap."""
@@ -33,7 +33,8 @@ def declarations(profile: Profile) -> list[tuple[str, str, str | None]]:
 
     An altitude or a battery level is no input to a model, but saving a profile must not stop it from being recorded.
     """
-    kept = {name for name in profile.layout.measured if role_of(name) == "ignore"}
+    layout = profile.layout
+    kept = {name for name in layout.measured if "ignore" in (role_of(name), role_by_unit(layout.units.get(name, "")))}
     return [(c.name, "gas" if c.role == "ignore" and c.name in kept else c.role, c.unit) for c in profile.channels]
 
 
@@ -57,6 +58,8 @@ def _as_sent(decoder: Decoder, name: str) -> Channel:
     if channel.role != reading_role(name):  # the decoder has seen that it is no clock or counter
         channel = Channel(name=name, role=reading_role(name))
     if unit := decoder.units.get(name):
+        if channel.role == "gas" and not names_a_sensor(name):
+            channel = replace(channel, role=role_by_unit(unit))
         channel = replace(channel, unit=unit_named(unit, channel.role) or unit)
     try:
         return msgspec.convert(msgspec.to_builtins(channel) | decoder.described.get(name, {}), Channel)

@@ -23,7 +23,7 @@ _TIME_UNIT = "|".join(TIME_UNITS)
 _ITEM = "seq|sequence|sample|frame|packet|pkt|msg|message|line|row|record|loop|reading|measurement|serial"
 
 _WHOLE_NAMES: dict[Kind, str] = {
-    "time": rf"t|ts|ticks?|created at|(?:t|ts|time|timestamp|uptime) ?(?:{_TIME_UNIT})|(?!.$)(?:{_TIME_UNIT})",
+    "time": rf"t|ts|ticks?|(?:t|ts|time|timestamp|uptime) ?(?:{_TIME_UNIT})|(?!.$)(?:{_TIME_UNIT})",
     "sequence": rf"(?:{_ITEM}) ?(?:no|nr|num|number|count|counter|index|idx)|(?:msg|message|pkt|packet|frame|seq) ?id"
     r"|pkt|n|i|no|nr|num|number|count|",
     "device": r"(?:device|dev|node|nose|board|station|client|host)(?: ?id| ?name)?|(?:chip|unit|sensor) ?id|id|uid|mac"
@@ -31,13 +31,19 @@ _WHOLE_NAMES: dict[Kind, str] = {
     "state": r"label|class|state|status|phase|mode|stage|event|flags?|valve|pump|fan|alarm|ok|valid|error|err|gain"
     r"|error code|(?:heater |gas )?step|(?:heater|gas|step) index|ch|chan|channel|pin|addr|address|version|ver|fw"
     r"|crc|checksum",
-    "housekeeping": r"rssi|snr|wi ?fi(?: \w+)*|(?:free )?heap|battery|batt?|vbat|link ?quality",
+    "housekeeping": r"rssi|snr|lqi|wi ?fi(?: \w+)*|battery|batt?|vbat|link ?quality|signal (?:strength|quality)|sleep"
+    r"|(?:\w+ )*(?:heap|psram)(?: \w+)*|(?:free )?(?:mem|memory|ram)(?: free)?|load ?avg|cpu(?: \w+)*|f ?cnt|f ?port"
+    r"|(?:boot|mqtt|link|wake|restart|reset|retry|error) ?count|reconnects|retries|reset reason",
     # What describes the sample or the occasion. Readers of files look for labels and groups among these.
     "ignore": r"(?:gas|class|label)? ?(?:labels?|class(?:es)?|name)|gas ?type"
     r"|analyte|substance|category|diagnosis|klasse|classe|clase|etiqueta|kelas|kategori|класс|标签|类别|批次|浓度"
     r"|(?:group|batch|session|subject|exposure|trial|run|measurement|sample|sampling|patient)(?: ?id)?|day|month|year"
     r"|bottle|recording|sniff|exp|experiment|file(?: ?name)?|cycle|repeat|rep|replicate|operator|fold|split"
-    r"|conc(?:entration)?(?: ?ppm)?",
+    r"|conc(?:entration)?(?: ?ppm)?"
+    # Settings, and what other sensors on the board measure.
+    r"|(?:sample |sampling |update |tele )?(?:interval|period|duration|delay)(?: \w+)?|(?:\w+ )?accuracy|threshold"
+    r"|light(?: level)?|ldr|illuminance|brightness|uv(?: index)?|sound(?: level)?|distance|motion|pir|rpm|pwm|duty"
+    r"|(?:acc|accel|gyro|mag) ?[xyz]|(?:wind )?speed|wind direction|rain|soil moisture|satellites",
 }
 _KEYWORDS: dict[Kind, str] = {
     "ignore": r"编号|\b(?:id|uuid|altitude|alt|elevation|latitude|longitude|lat|lon|dewpoint|dew|heat index|lux|battery"
@@ -46,8 +52,8 @@ _KEYWORDS: dict[Kind, str] = {
     "humidity": r"humid|feuchte|humedad|umidade|kelembab|湿度|\b(?:hum[id]?|rh)\b|^(?:dht|sht|bme)\b.* h$",
     "temperature": r"temp[eé]rat|温度|\b(?:temp[cf]?|tmp|suhu|degc|celsius)\b|^(?:dht|sht|bme)\b.* t$|^t [cfk]$",
     "pressure": r"pressure|druck|气压|\b(?:press?|baro|hpa)\b",
-    "time": rf"timestamp|时间|日期|\b(?:{_TIME})\b",
-    "sequence": r"^index\b|\b(?:idx|seq|sequence|counter|frame|packet|序号|row|serial|ticks?|unnamed)\b",
+    "time": rf"timestamp|时间|日期|\b(?:{_TIME})\b|\w\w+ at$",
+    "sequence": r"\b(?:index|idx|seq|sequence|counter|frame|packet|序号|row|serial|ticks?|unnamed)\b",
 }
 """The first table matches all of a name's `words`, and the second is searched for in them. Earlier entries win."""
 
@@ -56,7 +62,8 @@ _SENSOR = re.compile(r"(mq|tgs|mics|sgp|ccs|ens|gm|mp|wsp|sp|w|r|rs|s|a|ch|ai|ad
 _GAS = re.compile(
     r"\b(e?co|nox?|nh|h|ch|c|o|so|[bt]?voc|iaq|lpg|gas|eth|smoke|\w+(ol|ane|ene|one|hyde)|ammonia|hydrogen)\b"
 )
-_GAS_INDEX = re.compile(r"\b(?:voc|nox|sgp \d+|aq) index$")
+_GAS_INDEX = re.compile(r"\b(?:t?voc|nox|sgp \d+|i?aq|quality|odou?r|smell|pollution) index\b")
+_READING = re.compile(r"\b(?:resistance|res|ohms?|raw|adc|analog|volt\w*|sensor|value|signal|level|pp[mb])\b")
 
 
 @lru_cache(maxsize=8192)
@@ -104,6 +111,11 @@ def names_a_sensor(name: str) -> bool:
 def names_a_gas(name: str) -> bool:
     """Whether a name is like `CO`, `eCO2` or `Alcohol`, as sensors are often called, and no set concentration's."""
     return bool(_GAS.search(words(name))) and "conc" not in words(name)
+
+
+def names_a_reading(name: str) -> bool:
+    """Whether a name speaks for a reading, however evenly the values rise: a sensor, a gas, a unit or `raw`."""
+    return names_a_sensor(name) or names_a_gas(name) or bool(unit_of(name, "gas") or _READING.search(words(name)))
 
 
 @lru_cache(maxsize=8192)

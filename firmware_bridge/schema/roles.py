@@ -40,6 +40,11 @@ def find_roles(columns: Columns) -> Roles:
     clock = _named_clock(columns) or clock
     counter = _named_counter({name: sample for name, sample in numeric.items() if name != clock}) or counter
     roles = {name: _role(name, sample, bool(clock)) for name, sample in columns.items()}
+    for name in _odd_names(numeric):
+        sample = numeric[name]
+        if sample.whole and sample.steady and len(sample.numbers) >= SURE_ROWS and name not in (clock, counter):
+            roles[name] = "sequence" if sample.counts else "time" if sample.keeps_time else "gas"
+            clock = clock or name * (roles[name] == "time")
     roles |= {counter: "sequence"} if counter else {}
     roles |= {clock: "time"} if clock else {}
     return Roles(roles, clock, counter)
@@ -95,18 +100,20 @@ def _named_counter(columns: Columns) -> str:
     return ""
 
 
-def _judged_by_values(columns: Columns) -> list[str]:
-    """The columns whose names say nothing, in the places where firmware prints a clock or a counter.
+def _odd_names(columns: Columns) -> list[str]:
+    """The names that say nothing, if two others are those of readings, or one is beside one."""
+    gas = [name for name in columns if names.kind_of(name) == "gas" and not is_placeholder(name)]
+    odd = [name for name in gas if not names.names_a_reading(name)]
+    return odd if len(gas) - len(odd) >= min(2, len(odd)) else []
 
-    They are all placeholders, or else odd names among those of sensors.
-    """
+
+def _judged_by_values(columns: Columns) -> list[str]:
+    """The columns with no name, or an odd one, in the places where firmware prints a clock or a counter."""
     order = list(columns)
     ends = list(dict.fromkeys(order[:2] + order[-1:])) if len(order) > 1 else []
     if all(re.fullmatch(r"(?:ch|column_)\d+", name) for name in order):
         return ends
-    sensors = [name for name in order if names.names_a_sensor(name) or names.names_a_gas(name)]
-    odd = [name for name in order if name not in sensors and names.kind_of(name) == "gas"]
-    return [name for name in ends if name in odd and not is_placeholder(name)] if len(sensors) >= len(odd) else []
+    return list(filter(_odd_names(columns).__contains__, ends))
 
 
 def _unnamed_counter_and_clock(columns: Columns) -> tuple[str, str]:
@@ -135,7 +142,7 @@ def needs_more_rows(columns: Columns) -> bool:
     """Whether it is too early to tell a clock or a counter from a sensor that happens to be rising."""
     numeric = {name: sample for name, sample in columns.items() if not sample.is_text}
     open_names = [name for name in numeric if names.may_be_clock(name) or names.may_be_counter(name)]
-    for name in _judged_by_values(numeric) + open_names:
+    for name in _judged_by_values(numeric) + _odd_names(numeric) + open_names:
         sample = columns[name]
         enough = _SURE_IDS if names.kind_of(name) == "device" else SURE_ROWS
         if not sample.watched_s and sample.keeps_pace and not sample.keeps_time and not sample.counts:

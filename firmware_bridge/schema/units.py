@@ -39,6 +39,13 @@ _GAS_SPELLINGS = {
 TIME_UNITS = {word: unit for unit, words in _TIME_SPELLINGS.items() for word in (unit, *words.split())}
 GAS_UNITS = {word: unit for unit, words in _GAS_SPELLINGS.items() for word in (unit, *words.split())}
 _OTHER_UNITS = {"c", "f", "k", "degc", "rh", "pa", "hpa", "kpa", "ppm", "ppb", "adc", "raw", "au", "text", "unit"}
+_OTHER_QUANTITIES = {
+    "temperature": "°c °f *c *f degc",
+    "humidity": "%rh rh",
+    "pressure": "pa hpa kpa mbar",
+    "ignore": "db dbm lx lux ms s min h b kb hz mhz rpm w kwh cm mm",
+}
+_ROLE_BY_UNIT = {unit: role for role, units in _OTHER_QUANTITIES.items() for unit in units.split()}
 
 
 def _letters(text: str) -> str:
@@ -49,6 +56,11 @@ def is_unit(text: str) -> bool:
     """Whether a cell could stand in a row of units: `kΩ`, `(ms)`, `%` or nothing."""
     word = _letters(text)
     return not word or text[0] in "([" or word in TIME_UNITS or word in GAS_UNITS or word in _OTHER_UNITS
+
+
+def role_by_unit(text: str) -> str:
+    """The role of a reading that a device prints with this unit; `gas` unless the unit rules that out."""
+    return _ROLE_BY_UNIT.get(unicodedata.normalize("NFKC", text).replace(" ", "").lower(), "gas")
 
 
 def time_unit(text: str) -> ClockUnit | None:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from pathlib import Path
 
 import pytest
 
@@ -55,7 +56,7 @@ def record(source, out, device=None):
     """Each name's readings over all the files, whose times must not go back."""
     readings, times = {}, []
     for path in enose.record_log(source, out, device).files:
-        with open(path) as file:
+        with Path(path).open() as file:
             for row in csv.DictReader(line for line in file if line[0] != "#"):
                 times.append(float(row.pop("time_s")))
                 for name in (name for name in row if row[name] != "nan"):
