@@ -11,16 +11,15 @@ from calibration.data.exposures import Dataset
 from calibration.features.extraction import Recipe, exposure_baseline, feature_table
 from calibration.quality.faults import find_faults
 from calibration.response.drift import Reference, SensorHealth, assess_sensor, fit_reference, response_ratio
-from calibration.response.responses import measure_responses
+from calibration.response.responses import Responses, measure_responses
 from enose.errors import InputError
 from enose.io.data import Data, as_dataset
 from enose.model.inference.admission import as_inputs, with_onsets
 from enose.model.model import Model
 
 
-def reference_of(dataset: Dataset, recipe: Recipe, labels: Ints) -> Reference:
+def reference_of(dataset: Dataset, recipe: Recipe, labels: Ints, responses: Responses) -> Reference:
     """What a model keeps of its screened training data."""
-    responses = measure_responses(dataset)
     return fit_reference(_baselines(dataset, recipe), responses.sensors, responses.change, labels, responses.ppm)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from calibration.response.responses import measure_responses
 from enose.errors import InputError
 from enose.io.data import Data, as_dataset
 from enose.model.decision.novelty import FALSE_REJECTIONS
@@ -89,6 +90,7 @@ def train(
         *estimate_warnings(study, evaluation.held_out),
         *ppm_warnings(study, classifier),
     )
+    responses = measure_responses(study.dataset)
     return Model(
         **msgspec.structs.asdict(classifier),
         recipe=plan.recipe,
@@ -99,7 +101,7 @@ def train(
         controls=msgspec.structs.replace(evaluation.controls, time_only=live.time_only),
         warnings=warnings,
         rejected=study.dataset.rejected,
-        suspects=find_suspects(study, training_set, plan.settings, outer.splits),
-        reference=reference_of(study.dataset, plan.recipe, study.labels),
+        suspects=find_suspects(study, responses.change, training_set, plan.settings, outer.splits),
+        reference=reference_of(study.dataset, plan.recipe, study.labels, responses),
         trained_on=Provenance.of(study.dataset, plan.recipe),
     )
