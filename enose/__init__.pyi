@@ -18,6 +18,7 @@ from .foundation import Channel as Channel
 from .foundation import Circuit as Circuit
 from .foundation import Dataset as Dataset
 from .foundation import Exposure as Exposure
+from .foundation import HeaterProfile as HeaterProfile
 from .foundation import Recording as Recording
 from .foundation import list_ports as list_ports
 from .foundation import screen as screen
@@ -57,6 +58,8 @@ from .selection.entropy import pareto_subsets as pareto_subsets
 from .selection.from_exposures import Interrupted as Interrupted
 from .selection.from_exposures import select_sensors as select_sensors
 from .selection.from_matrix import select_from_matrix as select_from_matrix
+from .selection.heater import by_heater as by_heater
+from .selection.heater import compare_profiles as compare_profiles
 from .selection.requirements import Requirements as Requirements
 from .selection.result import Selection as Selection
 from .selection.selector import SensorSelector as SensorSelector

@@ -1,4 +1,4 @@
-"""Regroups the columns of heater scans, so that selection keeps or drops profiles or steps in place of sensors."""
+"""The columns of heater scans under other names: by profile or step for selection, or as a model knows them."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -31,3 +31,12 @@ def regroup(channels: Sequence[Channel], unit: HeaterUnit) -> tuple[Channel, ...
         return replace(channel, sensor=name if unit == "profile" else f"{name}_step{channel.step}")
 
     return tuple(map(regrouped, channels))
+
+
+def named_as(trained: Sequence[Channel], channels: Sequence[Channel]) -> tuple[Channel, ...]:
+    """Rename a lone sensor's `step0` and so on as one sensor of a kit that a model was trained on, or the reverse."""
+    ours, theirs = ({c.name.rpartition("step")[0] for c in each if c.heater} for each in (trained, channels))
+    if len(ours) != 1 or len(theirs) != 1 or "" not in ours ^ theirs:
+        return tuple(channels)
+    (prefix,) = ours
+    return tuple(replace(c, name=f"{prefix}step{c.step}") if c.heater else c for c in channels)

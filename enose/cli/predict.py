@@ -76,7 +76,7 @@ def command(
     if out:
         terminal.say(f"Wrote {out}.")
     terminal.result(result)
-    if model.recipe.tabular or sum(not p.recognised for p in predictions) > len(predictions) / 4:
+    if (model.recipe.tabular and not model.scans) or sum(not p.recognised for p in predictions) > len(predictions) / 4:
         terminal.suggest("inspect", *data_words(*reading), "--model", model_file)
     else:
         terminal.suggest("run", model_file, *source_arguments(data[-1]))

@@ -60,6 +60,5 @@ def command(
     terminal.say(f"Wrote {out}.")
     facts = {"before": result.before, "after": result.after, "learnt": result.learnt, "retained": kept}
     terminal.result({"model": str(out)} | facts | summary(result.model))
-    terminal.suggest(
-        *(("predict", out, "NEW_DATA") if model.recipe.tabular else ("run", out, *source_arguments(data[-1])))
-    )
+    runs = model.scans or not model.recipe.tabular
+    terminal.suggest(*(("run", out, *source_arguments(data[-1])) if runs else ("predict", out, "NEW_DATA")))

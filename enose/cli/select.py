@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from calibration.data.exposures import Dataset
     from enose.cli.terminal import Terminal
     from enose.io.matrix import Matrix
+    from enose.model.validation.estimate import HeldOut
     from enose.selection.result import Selection
 
 SHOWN_MEMBERS = 10
@@ -41,6 +42,12 @@ def command(
     max_power: Annotated[float | None, typer.Option(metavar="MW", help="The most heater power, in milliwatts.")] = None,
     require: Annotated[str | None, typer.Option(metavar="A,B", help="Sensors that must be in.")] = None,
     exclude: Annotated[str | None, typer.Option(metavar="A,B", help="Sensors that must not be in.")] = None,
+    by: Annotated[
+        str, typer.Option(metavar="UNIT", help="What to choose: sensor, or in heater scans profile or step.")
+    ] = "sensor",
+    heater: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Choose among this heater profile's steps.")
+    ] = None,
     window: options.WindowS = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write selection.json, chosen-parts.csv and report.html here.")
@@ -59,10 +66,13 @@ def command(
 
     Example: enose select recordings --max-size 4 --out selection
     """
+    import msgspec
+
     from enose.cli.data import data_words, load_data, show_rejections
     from enose.cli.terminal import Terminal
     from enose.io.output import check_free
     from enose.report.selection.saving import output_paths, save_selection
+    from enose.selection.heater import by_heater, compare_profiles
     from enose.selection.requirements import Requirements
 
     if bool(data) == (matrix is not None):
@@ -84,6 +94,8 @@ def command(
 
         if size is None or max_size is not None:
             raise InputError("--matrix needs --size K: entropies of different sizes cannot be compared.")
+        if by != "sensor" or heater:
+            raise InputError("--by and --heater need DATA of heater scans, not a matrix.")
         if objective not in (None, "entropy") or window is not None:
             raise InputError("a matrix has only the objective entropy, and no window. Accuracy needs labelled DATA.")
         given = read_matrix(matrix)
@@ -93,7 +105,12 @@ def command(
     else:
         from enose.selection.from_exposures import Interrupted, select_sensors
 
-        given = dataset = load_data(terminal, *reading)
+        dataset = load_data(terminal, *reading)
+        lone_scanner = len(dataset.sensors) == 1 and any(channel.heater for channel in dataset.channels)
+        if (by := "step" if by == "sensor" and (heater or lone_scanner) else by) != "sensor":
+            dataset = by_heater(dataset, by, heater)
+            size = 1 if by == "profile" and size is None and max_size is None else size
+        given = dataset
         try:
             with terminal.progress() as progress:
                 selection = select_sensors(
@@ -113,11 +130,14 @@ def command(
             selection, interrupted = stop.selection, True
         show_rejections(terminal, [r for r in selection.rejected if r not in dataset.rejected])
     show(terminal, selection)
+    alone = compare_profiles(dataset, seed) if dataset is not None and by == "profile" and not interrupted else {}
+    if dataset is not None and any(channel.heater for channel in dataset.channels):
+        _show_heaters(terminal, dataset, selection, by, alone)
     if out:
         terminal.say(f"Wrote {', '.join(map(str, save_selection(selection, out, given, force=force)))}")
     elif dataset is not None:
         terminal.say("Add --out DIR for a report, and for a selection.json that gives the model this estimate.")
-    terminal.result(selection)
+    terminal.result(msgspec.structs.asdict(selection) | {"profiles": alone} if alone else selection)
     if dataset is None:
         terminal.suggest("record", "SOURCE", "--out", "recordings", "--label", "A", "--label", "B")
     else:
@@ -163,6 +183,25 @@ def show(terminal: "Terminal", selection: "Selection") -> None:
             f"On the same splits: all {len(share)} sensors {estimate.all_sensors:.1%}, {selection.controls.describe()}."
         )
     terminal.warn(selection.warnings)
+
+
+def _show_heaters(
+    terminal: "Terminal", dataset: "Dataset", selection: "Selection", by: str, alone: "dict[str, HeldOut]"
+) -> None:
+    from enose.selection.heater import heater_costs
+
+    terminal.say()
+    formats = {"heater profile": "", "steps": "d", "scan, s": ".1f", "mean, C": ".0f", "heat, K s": ",.0f"}
+    accuracy = {name: f"{'at most ' * own.ceiling}{own.accuracy:.1%}" for name, own in alone.items()}
+    costs = heater_costs(dataset, selection.sensors)
+    _table(terminal, formats | {"held out, alone": ""}, [(*cost, accuracy.get(cost.name)) for cost in costs])
+    if by == "step":
+        terminal.say(
+            "A model of these steps runs on the profile as it is. To save their time and heat, set a shorter profile "
+            "and record again, since each step's resistance depends on the steps before it."
+        )
+    elif by == "sensor":
+        terminal.say("Add --by profile to compare heater profiles, or --by step to choose among their steps.")
 
 
 def _table(terminal: "Terminal", formats: dict[str, str], rows: list[tuple[object, ...]]) -> None:

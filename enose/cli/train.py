@@ -70,7 +70,7 @@ def command(
     terminal.warn(model.warnings)
     terminal.say(f"Wrote {out}.")
     terminal.result({"model": str(out)} | summary(model))
-    runs = model.held_out_live.usable if model.held_out_live else not model.recipe.tabular
+    runs = model.held_out_live.usable if model.held_out_live else model.scans or not model.recipe.tabular
     terminal.suggest(*(("run", out, *source_arguments(data[-1])) if runs else ("predict", out, "NEW_DATA")))
 
 

@@ -11,6 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from calibration.data.channels import Channel
+from calibration.data.heater import same_heating
 from enose.acquire.events import Event, Gap, Note
 from enose.acquire.storage.append_file import AppendFile
 from enose.errors import InputError
@@ -115,6 +116,11 @@ class RecordingFolder:
             )
         for channel in channels:
             old = saved.get(channel.name, channel)
+            if not same_heating(old.heater, channel.heater):
+                raise InputError(
+                    f"{self.path} holds recordings with the heater profile {old.heater}, but {channel.owner} now has "
+                    f"{channel.heater}. Their resistances cannot be compared: record into another folder."
+                )
             pairs = ((old.unit, channel.unit), (old.circuit, channel.circuit))
             if channel.role == "gas" and any(before and now and before != now for before, now in pairs):
                 raise InputError(

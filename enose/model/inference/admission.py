@@ -8,6 +8,7 @@ import numpy as np
 
 from calibration.arrays import Floats
 from calibration.data.exposures import Dataset, Rejection
+from calibration.data.heater_groups import named_as
 from calibration.data.levels import find_columns
 from calibration.features.extraction import Recipe, feature_table
 from calibration.features.onset import Thresholds
@@ -67,6 +68,7 @@ def as_inputs(dataset: Dataset, recipe: Recipe) -> Dataset:
             f"the model was trained on {kinds[recipe.tabular]}, but the data is {kinds[dataset.tabular]}. "
             "Give data of the same kind, or train on this kind."
         )
+    dataset = replace(dataset, channels=named_as([source.channel for source in recipe.inputs], dataset.channels))
     recipe.levels(dataset.channels)  # refuses missing channels, and units that cannot be compared
     channels = list(dataset.without_channels(channel.name for channel in dataset.gas_channels).channels)
     columns = find_columns([source.channel.name for source in recipe.inputs], channels)

@@ -7,6 +7,7 @@ import numpy as np
 
 from calibration.arrays import Floats
 from calibration.data.channels import Channel
+from calibration.data.heater_groups import named_as
 from calibration.data.labels import is_clean_air
 from calibration.data.levels import Levels
 from calibration.features.extraction import Recipe
@@ -25,7 +26,7 @@ class ScanClassifier:
     def __init__(self, recipe: Recipe, classifier: Classifier, channels: Sequence[Channel]) -> None:
         self._classifier, self._width = classifier, len(channels)
         self._names = [source.channel.name for source in recipe.inputs]
-        self._to_levels = Levels(recipe.inputs, channels)
+        self._to_levels = Levels(recipe.inputs, named_as([source.channel for source in recipe.inputs], channels))
         self.status: Status | None = None
         self._time_s, self._after_invalid = -math.inf, False
 

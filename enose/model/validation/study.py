@@ -10,7 +10,7 @@ import numpy as np
 from calibration.arrays import Floats, Ints
 from calibration.data.exposures import Dataset, Rejection
 from calibration.data.labels import encode
-from calibration.data.segments import STRETCH, split_into_windows
+from calibration.data.segments import STRETCH, group_by_stretch, split_into_windows
 from calibration.diagnosis.giveaway import giveaway_findings
 from calibration.features.extraction import Recipe, feature_tables
 from calibration.features.recipes import candidate_recipes
@@ -50,7 +50,7 @@ class Study:
     @classmethod
     def of(cls, dataset: Dataset, window_s: float | None = None) -> Self:
         """Screen the labelled exposures and compute their features. Raises `InputError` if none can be held out."""
-        dataset = grouped_by_date(screen(_enough(_labelled(dataset))))
+        dataset = _scans_by_stretch(grouped_by_date(screen(_enough(_labelled(dataset)))))
         names, labels = dataset.encode_labels()
         group_names, groups = encode(e.group for e in dataset.exposures)
         if group_names and groups.min() < 0:
@@ -128,6 +128,14 @@ def _enough(dataset: Dataset) -> Dataset:
     """Too few runs to tune on are cut into windows, if they are long."""
     few = min(Counter(e.label for e in dataset.exposures).values()) < MIN_EXPOSURES
     return split_into_windows(dataset) if few else dataset
+
+
+def _scans_by_stretch(dataset: Dataset) -> Dataset:
+    """Where each smell was scanned in one long recording, as is usual with a kit, hold out stretches: a ceiling."""
+    if dataset.group_name != "recording" or not any(channel.heater for channel in dataset.channels):
+        return dataset
+    labels, groups = dataset.encode_labels()[1], encode(e.group for e in dataset.exposures)[1]
+    return dataset if (groups_per_class(labels, groups + 1) > 1).sum() > 1 else group_by_stretch(dataset)
 
 
 def _check_design(
