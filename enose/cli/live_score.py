@@ -35,12 +35,15 @@ def show_live_score(terminal: "Terminal", model: "Model") -> None:
         alarms = round(score.false_alarms_per_hour * score.clean_air_s / 3600)
         facts.append(f"{counted(alarms, 'false alarm')} in {score.clean_air_s / 60:.3g} minutes of clean air")
     terminal.say(f"  {'; '.join(facts)}")
+    if score.ceiling_reason and not (model.held_out and model.held_out.ceiling):
+        terminal.say(f"  {score.ceiling_reason}")
     names, confusion = score.classes, score.confusion
     if len(names) <= MAX_CLASSES_SHOWN:
-        rows = [
-            (name, *map(str, (*row, none))) for name, row, none in zip(names, confusion, score.no_label, strict=True)
-        ]
-        terminal.table(["Truth, and verdict:", *names, "no label"], rows)
+        rows = zip(names, confusion, score.no_label, strict=True)
+        terminal.table(
+            ["Truth; its verdicts:", *map(str, range(1, len(names) + 1)), "no label"],
+            [(f"{k} {name}", *map(str, (*row, none))) for k, (name, row, none) in enumerate(rows, 1)],
+        )
     elif score.wrong:
         cells = [(count, i, j) for i, row in enumerate(confusion) for j, count in enumerate(row) if count and i != j]
         worst = (f"{names[i]} as {names[j]} ({count})" for count, i, j in sorted(cells, reverse=True))

@@ -1,5 +1,8 @@
 """Chooses how a model runs on a stream, and measures what it delivers by replaying held-out recordings."""
 
+import math
+from collections import ChainMap
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -19,18 +22,18 @@ from enose.model.learning.replay import FoldModel, Outcome, replay, summarise_re
 from enose.model.learning.views import Views
 from enose.model.live.score import HeldOutLive
 from enose.model.live.settings import LiveSettings, repeats_windows
-from enose.model.validation.nested import OuterFolds, Tick
+from enose.model.validation.nested import OuterFolds
 from enose.model.validation.splits import folds, thin
 
 TICK_REJECTIONS = 0.4
 """Of `false_rejections`. A stream is harder than the recordings, with its overlaps and short sniffs."""
-WORTH_WINDOWS = 0.05
-"""Windows are slower than ticks, so they must be right in this many more of the exposures. Levels get no such
-advantage, since they drift."""
+WORTH_REPEATED_WINDOWS, WORTH_ONE_WINDOW = 0.05, 0.2
+"""Windows must be right in this many more of the exposures than ticks. They are slower, and a single one misses short
+and slow smells too. Ticks of levels get no such advantage, since levels drift."""
 MAX_REPLAYS = 400
 
 _Replays = list[dict[int, Outcome]]
-"""Of one fold: the outcomes of each kind of live model."""
+"""The outcomes in each fold."""
 
 
 class Live(NamedTuple):
@@ -41,10 +44,15 @@ class Live(NamedTuple):
     time_only: float | None = None
 
 
-def fit_live(outer: OuterFolds, planner: Planner, views: Views, plan: Plan, false_rejections: float) -> Live:
-    """Fit each kind of live model that the data allows, and keep the one whose held-out replays are best."""
+def fit_live(
+    outer: OuterFolds, planner: Planner, views: Views, plan: Plan, false_rejections: float, accuracy: float
+) -> Live:
+    """Fit a live model on ticks, unless held-out replays show that whole windows do better.
+
+    `accuracy` is that of whole windows from marked onsets.
+    """
     onset = views.thresholds(plan.recipe)
-    return _LiveFit(outer, planner, views, plan, onset, false_rejections).run() if onset else Live()
+    return _LiveFit(outer, planner, views, plan, onset, false_rejections).run(accuracy) if onset else Live()
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,35 +78,43 @@ class _LiveFit:
             return smells
         return LevelFitter(smells.study, smells.recipe, smells.seed, smells.max_vectors, smells.false_rejections)
 
-    def run(self) -> Live:
-        outer, study, fitter = self.outer, self.outer.study, self._fitter
+    def run(self, window_accuracy: float) -> Live:
+        study, fitter, repeated = self.outer.study, self._fitter, repeats_windows(self.plan.recipe)
         everything = np.arange(len(study.labels))
-        settings = fitter.fit(everything, final=True)
-        kinds = [self._on_ticks] if settings else []
-        if settings is None or repeats_windows(self.plan.recipe):
-            kinds.append(self._on_windows)
-        replayed = thin(study.labels, study.groups, MAX_REPLAYS, outer.seed) if fitter is self._smells else everything
-
-        def replay_fold(train: Ints, test: Ints, tick: Tick) -> _Replays:
-            return [replay(kind(train), study, np.intersect1d(test, replayed)) for kind in kinds]
-
-        by_fold = outer.run(replay_fold, "Replaying held-out recordings")
-        outcomes: dict[int, Outcome] = {}
-        for k, fold in enumerate(by_fold):  # each with the kind that the other folds would choose
-            outcomes |= fold[self._best(by_fold[:k] + by_fold[k + 1 :])]
-        if settings is None or self._best(by_fold):
-            settings = self._window_settings(everything, self.plan)
-        levels = fitter if isinstance(fitter, LevelFitter) and settings.evidence == "ticks" else None
-        held_out = summarise_replay(study, outcomes, by_time=levels is not None)
-        return Live(settings, held_out, levels.time_only(outer.splits) if levels else None)
-
-    def _best(self, by_fold: list[_Replays]) -> int:
-        labels = self.outer.study.labels
-        first, last = (
-            np.mean([outcome.verdict == labels[row] for fold in by_fold for row, outcome in fold[kind].items()])
-            for kind in (0, -1)
+        settings, replays = fitter.fit(everything, final=True), self._replay(self._on_ticks)
+        if fitter is self._smells:
+            margin = WORTH_REPEATED_WINDOWS if repeated else WORTH_ONE_WINDOW
+        else:  # with no baseline, nothing says when a single window should begin
+            margin = 0.0 if repeated else math.inf
+        if settings is None:
+            replays = self._replay(self._on_windows)
+        elif window_accuracy > self._accuracy(replays) + margin:
+            ticks, windows = replays, self._replay(self._on_windows)
+            settings = None if self._accuracy(windows) > self._accuracy(ticks) + margin else settings
+            # Each fold is scored with the kind that the other folds would choose.
+            replays = [
+                (windows if self._accuracy(windows, k) > self._accuracy(ticks, k) + margin else ticks)[k]
+                for k in range(len(ticks))
+            ]
+        levels = fitter if settings and isinstance(fitter, LevelFitter) else None
+        return Live(
+            settings or self._window_settings(everything, self.plan),
+            summarise_replay(study, dict(ChainMap(*replays)), by_time=levels is not None),
+            levels.time_only(self.outer.splits) if levels else None,
         )
-        return int(last > first + WORTH_WINDOWS * (self._fitter is self._smells))
+
+    def _replay(self, fit: Callable[[Ints], FoldModel | None]) -> _Replays:
+        outer, study = self.outer, self.outer.study
+        most = MAX_REPLAYS if self._fitter is self._smells else len(study.labels)  # a run must stay whole
+        replayed = thin(study.labels, study.groups, most, outer.seed)
+        models = outer.run(lambda train, test, tick: fit(train), "Fitting live models on the folds")
+        # The engine is plain Python, which threads only slow down.
+        pairs = zip(models, outer.splits, strict=True)
+        return [replay(model, study, np.intersect1d(test, replayed)) for model, (_, test) in pairs]
+
+    def _accuracy(self, replays: _Replays, left_out: int | None = None) -> float:
+        outcomes = ChainMap(*(fold for k, fold in enumerate(replays) if k != left_out))
+        return float(np.mean([outcome.verdict == self.outer.study.labels[row] for row, outcome in outcomes.items()]))
 
     def _on_ticks(self, rows: Ints) -> FoldModel | None:
         live = self._fitter.fit(rows, final=False)

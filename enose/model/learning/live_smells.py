@@ -20,7 +20,7 @@ from enose.model.decision.classifier import Classifier
 from enose.model.decision.ppm import Doses, PpmCurve, fit_curves
 from enose.model.decision.settings import Settings
 from enose.model.decision.training_set import TrainingSet
-from enose.model.learning.fitting import fit_classifier
+from enose.model.learning.fitting import fit_classifier, held_out_outcomes
 from enose.model.live.engine import DRIVE_MEMORY, HOLDING
 from enose.model.live.evidence import MOST_PER_TICK
 from enose.model.live.settings import OTHER, SHORTEST_TICK_S, LiveSettings
@@ -32,13 +32,15 @@ VIEWS = 10
 """The ticks that are learnt from each exposure. More of them are early, where the verdict is made."""
 MAX_EXPOSURES = 600
 SVM = Settings(30.0, 0.5)
-NEEDED_TICKS = 2.9
-"""Of full confidence, for a verdict."""
+NEEDED_TICKS, NEEDED_RISE = 2.9, 1 / 6
+"""A verdict needs this many ticks of full confidence, and no fewer than fill this share of `rise_s`."""
 UNRELIABLE = 0.1
 """This share of wrong ticks, or more, makes `hold_s` as long as an exposure."""
 SETTLED = 0.02
 """A response that grows by less than this late in an exposure has settled, and gives ppm for as long as it lasts."""
 FOR_EVER_S = 1e9
+LEAST_SCATTER = {True: 0.03, False: 0.05}
+"""Of the baselines, where training saw several days and where it did not."""
 STRANGENESS = 0.6
 """The standard deviation of the log gain of each sensor that turns an exposure into a made-up stranger."""
 
@@ -110,7 +112,7 @@ class SmellFitter:
             blanks=tuple(filter(is_clean_air, self.study.classes)),
             blank_size=1.5 * float(sizes_of(peaks[blank]).max(initial=0.0)),
             least_share=(0.0,) * len(air.clean),
-            scatter=max(float(sizes_of(own)), own.max() / 2.5, 0.03 if several else 0.05),
+            scatter=max(float(sizes_of(own)), float(np.quantile(own, 0.98)) / 2.5, LEAST_SCATTER[several]),
             portable=portable(smells),
         )
 
@@ -128,9 +130,7 @@ class SmellFitter:
         smelt = ~self._blank[rows]
         patterns, labels = smell_features(views[:, smelt])[..., :-1], study.labels[rows][smelt]
         shares = [np.quantile(np.abs(patterns[:, labels == k]), 0.05, axis=(0, 1)) for k in np.unique(labels)]
-        classifier = self._classifier(rows, views, final)
-        # Where single ticks are often wrong, a label must outlast a whole exposure's worth of them.
-        errors = 1 - np.mean([decision.confidence for decision in classifier.decide_all(smell_features(views[-1]))])
+        classifier, errors = self._classifier(rows, views, final)
         exposure_s = np.median([self.traces[row].time_s[-1] for row in rows])
         ppm_from_s = min(2 * live.air.rise_s, float(exposure_s) / 2)
         settled = np.stack([ticks[row].settled(ppm_from_s, live.air.rise_s) for row in rows], axis=1)
@@ -142,13 +142,14 @@ class SmellFitter:
             ppm_from_s=ppm_from_s,
             ppm_until_s=FOR_EVER_S if abs(growth) < SETTLED else float(exposure_s),
             classifier=classifier,
-            needed=NEEDED_TICKS * MOST_PER_TICK,
+            needed=max(NEEDED_TICKS, NEEDED_RISE * live.air.rise_s / self.tick_s) * MOST_PER_TICK,
             wait_s=max(2 * live.air.rise_s, 10 * self.tick_s),
             hold_s=max(float(min(errors / UNRELIABLE, 1.0) * exposure_s), live.air.rise_s, 4.5 * self.tick_s),
             least_share=tuple(np.min(shares, axis=0).tolist()),
         )
 
-    def _classifier(self, rows: Ints, views: Floats, final: bool) -> Classifier:
+    def _classifier(self, rows: Ints, views: Floats, final: bool) -> tuple[Classifier, float]:
+        """Return the classifier of ticks, and the share of held-out ticks that it gets wrong."""
         study, rng = self.study, np.random.default_rng(self.seed)
         names, groups = np.array(study.classes)[study.labels[rows]], study.groups[rows]
         if len(set(names)) == 1:
@@ -156,13 +157,16 @@ class SmellFitter:
             names, groups = np.append(names, [OTHER] * len(rows)), np.tile(groups, 2)
         classes, labels = np.unique(names, return_inverse=True)
         features = smell_features(views)
-        return fit_classifier(
-            TrainingSet(features, labels, np.zeros(features.shape[-1], np.int64)),
-            tuple(classes.tolist()),
+        data = TrainingSet(features, labels, np.zeros(features.shape[-1], np.int64))
+        settings, splits = (
             replace(SVM, max_vectors=self.max_vectors),
             folds(labels, groups, self.seed, 5 if final else 3),
-            false_rejections=self.false_rejections,
         )
+        classifier = fit_classifier(
+            data, tuple(classes.tolist()), settings, splits, false_rejections=self.false_rejections
+        )
+        right = np.concatenate([fold.right for fold in held_out_outcomes(data, settings, splits)])
+        return classifier, float(1 - right.mean())
 
     def _curves(self, classifier: Classifier, rows: Ints, settled: Floats) -> tuple[PpmCurve | None, ...]:
         study, features = self.study, smell_features(settled)

@@ -20,6 +20,7 @@ from enose.model.decision.ppm import PpmCurve
 from enose.model.decision.settings import Settings
 from enose.model.inference.admission import Admitted, admit
 from enose.model.inference.health import moved_reference
+from enose.model.learning.live_renewal import renew_live
 from enose.model.learning.renewal import Renewer, Retention, memory_of_vectors
 from enose.model.learning.views import onset_views
 from enose.model.model import Model
@@ -100,10 +101,12 @@ def recalibrate(
     classifier, retention = renewer.renew(seed)
     curves = _trusted_curves(model, classifier, study, decisions)
     warnings += _warnings(model, study.classes, counts, curves, retention)
+    dosed = {name for name, curve in zip(classifier.classes, curves, strict=True) if curve}
     recalibrated = msgspec.structs.replace(
         model,
         **msgspec.structs.asdict(classifier) | {"ppm": curves},
         held_out=after,
+        live=renew_live(model, dataset, dosed, max_vectors, seed),
         held_out_live=None,
         controls=None,
         suspects=(),

@@ -82,7 +82,7 @@ def train(
         doses=Doses(study.ppm, study.groups, study.split),
     )
     progress("Fitting the live model", 0, 1)
-    live = fit_live(outer, planner, views, plan, false_rejections)
+    live = fit_live(outer, planner, views, plan, false_rejections, evaluation.held_out.accuracy)
     warnings = (
         *study.warnings,
         *chosen.warnings,

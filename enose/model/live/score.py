@@ -2,6 +2,8 @@
 
 from typing import Self
 
+from msgspec.structs import replace
+
 from enose.model.validation.estimate import HeldOut
 
 
@@ -36,6 +38,8 @@ class HeldOutLive(HeldOut, frozen=True, kw_only=True):
 
         The replays repeat all of training in each fold, but not a selection's choice of sensors.
         """
-        flattered = chosen and self.accuracy > estimate.accuracy
-        reason = "The sensors were chosen on these exposures; only the selection's figure allows for that."
-        return self.as_ceiling(estimate.ceiling_reason or (reason if flattered else None))
+        if estimate.ceiling or not chosen or self.accuracy <= estimate.accuracy:
+            return self.as_ceiling(estimate.ceiling_reason)
+        reason = "The sensors were chosen on these exposures, which only the selection's figure allows for."
+        interval = min(self.interval[0], estimate.interval[0]), self.interval[1]
+        return replace(self, interval=interval, ceiling=True, ceiling_reason=reason)

@@ -13,6 +13,8 @@ from enose.model.decision.classifier import Classifier
 _NonNegative = Annotated[float, msgspec.Meta(ge=0, le=1e12)]
 
 SHORTEST_TICK_S = 0.4
+PLUME_S = 300.0
+"""A shorter window is mostly the sensors' own rise, which comes only once."""
 OTHER = ""
 """The class of made-up strangers, which gives a model of one smell something to tell it from."""
 
@@ -58,5 +60,5 @@ class LiveSettings(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def repeats_windows(recipe: Recipe) -> bool:
-    """Whether the features are means over time, which any stretch of a smell gives, whole or in part."""
-    return not set(ACTIVITY).isdisjoint(recipe.features)
+    """Whether the features are long means over a plume, which any stretch of it gives, whole or in part."""
+    return recipe.window_s >= PLUME_S and not set(ACTIVITY).isdisjoint(recipe.features)
