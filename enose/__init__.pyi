@@ -38,7 +38,6 @@ from .io.profile import load_profile as load_profile
 from .model.decision.classifier import Decision as Decision
 from .model.inference.health import sensor_health as sensor_health
 from .model.inference.prediction import Predictions as Predictions
-from .model.inference.prediction import predict as predict
 from .model.learning.recalibration import Recalibration as Recalibration
 from .model.learning.recalibration import recalibrate as recalibrate
 from .model.learning.training import train as train
@@ -46,11 +45,17 @@ from .model.live.engine import LiveClassifier as LiveClassifier
 from .model.live.status import Status as Status
 from .model.model import Model as Model
 from .model.validation.estimate import HeldOut as HeldOut
+from .models import load_model as load_model
+from .models import predict as predict
 from .optimize.ants import ant_colony as ant_colony
 from .optimize.continuous import Minimum as Minimum
 from .optimize.continuous import minimize as minimize
 from .optimize.subsets import Front as Front
 from .optimize.subsets import search_subsets as search_subsets
+from .regression.model import Regressor as Regressor
+from .regression.result import TargetSelection as TargetSelection
+from .regression.selection import select_for_targets as select_for_targets
+from .regression.training import train_regressor as train_regressor
 from .report.selection.saving import save_selection as save_selection
 from .selection.entropy import EntropyFront as EntropyFront
 from .selection.entropy import entropy_objectives as entropy_objectives

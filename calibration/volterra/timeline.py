@@ -10,7 +10,7 @@ from calibration.errors import InputError
 LONGEST_GAP = 4000
 """Longer gaps are shortened to this many steps, which no dead time or memory may span."""
 MAX_STEPS = 20_000_000
-_GAP_INTERVALS = 4.0
+GAP_INTERVALS = 4.0
 """On an uneven clock, a pause of more typical intervals than this is a gap and is not interpolated."""
 
 
@@ -41,7 +41,7 @@ class Timeline:
         resampled = not steady or abs(typical / interval_s - 1.0) > 0.02
         if resampled:
             steps = spacing / interval_s
-            is_gap = spacing > _GAP_INTERVALS * max(median, interval_s)
+            is_gap = spacing > GAP_INTERVALS * max(median, interval_s)
         else:
             steps = np.maximum(np.rint(spacing / typical), 1.0)
             is_gap = steps > 1

@@ -23,7 +23,7 @@ def command(
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
-    """Classify recordings with a trained model.
+    """Apply a trained model to recordings: a label for each exposure, or numbers.
 
     Example: enose predict model.json new-recordings
     """
@@ -35,12 +35,21 @@ def command(
     from enose.io.output import check_free, write_csv
     from enose.model.inference.prediction import Prediction, predict
     from enose.model.model import Model
+    from enose.models import load_model
 
     terminal = Terminal(as_json)
     if out:
         check_free(out, force=force)
-    model = Model.load(model_file)
-    reading = (data, device, columns)
+    model, reading = load_model(model_file), (data, device, columns)
+    if not isinstance(model, Model):
+        from enose.cli.targets import show_values
+        from enose.models import predict as predict_any
+        from enose.regression.model import Regressor
+
+        values = predict_any(
+            model, load_data(terminal, *reading, **model.reading) if isinstance(model, Regressor) else data
+        )
+        return show_values(terminal, values, model.value_names, out, force)
     dataset = load_data(terminal, *reading, **model.reading)
     result = predict(model, dataset)
     predictions = result.predictions

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from enose.cli import options
+from enose.cli.targets import Targets, refuse_with_target, show_selection
 from enose.errors import InputError
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ def command(
     heater: Annotated[
         str | None, typer.Option(metavar="NAME", help="Choose among this heater profile's steps.")
     ] = None,
+    targets: Targets = None,
     window: options.WindowS = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write selection.json, chosen-parts.csv and report.html here.")
@@ -87,6 +89,28 @@ def command(
         exclude=options.names(exclude),
     )
     reading = (data or [], device, columns)
+    if targets:
+        from enose.regression.selection import select_for_targets
+
+        for_labels = {"--matrix": matrix, "--objective": objective, "--window": window, "--scheduler": scheduler}
+        refuse_with_target(for_labels | {"--by": None if by == "sensor" else by, "--heater": heater})
+        dataset = load_data(terminal, *reading, targets=targets)
+        with terminal.progress() as progress:
+            chosen = select_for_targets(
+                dataset,
+                targets,
+                size,
+                max_size=max_size,
+                requirements=wishes,
+                algorithm=algorithm,
+                evaluations=evaluations,
+                seed=seed,
+                progress=progress,
+            )
+        show_rejections(terminal, [r for r in chosen.rejected if r not in dataset.rejected])
+        return show_selection(
+            terminal, chosen, out, force, [*data_words(*reading), *options.option_arguments({"target": targets})]
+        )
     given: Dataset | Matrix
     if matrix is not None:
         from enose.io.matrix import read_matrix

@@ -7,6 +7,7 @@ import typer
 
 from enose.cli import options
 from enose.cli.live_score import show_live_score
+from enose.cli.targets import Targets, refuse_with_target, show_regressor
 
 if TYPE_CHECKING:
     from enose.cli.terminal import Terminal
@@ -25,6 +26,7 @@ def command(
     selection: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Use the sensors and the estimate from `enose select`.")
     ] = None,
+    targets: Targets = None,
     window: options.WindowS = None,
     false_rejections: Annotated[
         float, typer.Option(metavar="SHARE", help="The share of known smells that may be called unrecognised.")
@@ -50,11 +52,33 @@ def command(
 
     terminal = Terminal(as_json)
     check_free(out, force=force)
+    named = None if sensors is None else options.names(sensors)
+    if targets:
+        from enose.regression.training import train_regressor
+
+        refuse_with_target({"--window": window, "--max-features": max_features})
+        dataset = load_data(terminal, data, device, columns, targets=targets)
+        with terminal.progress() as progress:
+            regressor = train_regressor(
+                dataset,
+                targets,
+                sensors=named,
+                selection=selection,
+                max_vectors=max_vectors,
+                seed=seed,
+                progress=progress,
+            )
+        regressor.save(out, force=force)
+        show_rejections(terminal, [rejection for rejection in regressor.rejected if rejection not in dataset.rejected])
+        show_regressor(terminal, regressor, out)
+        return terminal.suggest(
+            *(("run", out, *source_arguments(data[-1])) if regressor.live else ("predict", out, "NEW_DATA"))
+        )
     dataset = load_data(terminal, data, device, columns)
     with terminal.progress() as progress:
         model = train(
             dataset,
-            sensors=None if sensors is None else options.names(sensors),
+            sensors=named,
             selection=selection,
             window_s=window,
             false_rejections=false_rejections,

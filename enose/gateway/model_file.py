@@ -2,14 +2,13 @@
 
 from pathlib import Path
 
-from enose.io.stored import load_document
 from enose.model.contract import LiveModel
-from enose.model.model import Model
+from enose.models import load_model
 
 
 def load_live_model(path: str | Path) -> LiveModel:
     """Read any kind of model that can run on a stream."""
-    model = load_document(path, Model)
+    model = load_model(path)
     model.check_live()
     return model
 

@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from calibration.arrays import Floats
+from calibration.data.channels import Channel
 from calibration.volterra.series import Ensemble
 from enose.errors import InputError
+from enose.identification.engine import STRAY, LiveVolterra
 from enose.identification.signals import Signals, naming_source
 from enose.io.stored import Document
 
@@ -53,6 +55,38 @@ class VolterraModel(Document, frozen=True, kw_only=True):
         for output in self.outputs:
             if any(len(series.kernel) != series.terms(len(self.inputs)) for series in output.series):
                 raise InputError(f"the kernel of {output.name!r} is not as long as its order and basis need")
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        return tuple(Channel(name=name) for name in self.inputs)
+
+    @property
+    def sensors(self) -> tuple[str, ...]:
+        return self.inputs
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return ()
+
+    @property
+    def value_names(self) -> tuple[str, ...]:
+        return tuple(output.name for output in self.outputs)
+
+    @property
+    def rate_hz(self) -> float:
+        return 1 / (self.interval_s or 1.0)
+
+    def check_live(self) -> None:
+        if self.direction == "forward":
+            raise InputError(
+                "this model goes from concentrations to sensors, so it has nothing to tell from a nose's readings. "
+                "Run `enose identify` with the sensors as --input and the concentrations as --output."
+            )
+
+    def start(self, channels: Sequence[Channel]) -> LiveVolterra:
+        self.check_live()
+        ranges = dict(zip(self.inputs, self.input_ranges, strict=True))
+        return LiveVolterra(ranges, {output.name: output for output in self.outputs}, self.interval_s, channels)
 
     def predict(self, inputs: ArrayLike, time_s: ArrayLike | None = None) -> Floats:
         """(samples, outputs) from a column for each of `self.inputs`. With no times, the rate is the model's own."""
@@ -133,7 +167,7 @@ class VolterraModel(Document, frozen=True, kw_only=True):
         strayed = [
             name
             for name, (low, high), values in zip(self.inputs, self.input_ranges, inputs.T, strict=True)
-            if np.mean(np.abs(values - (low + high) / 2) > 0.7 * (high - low)) > 0.002
+            if np.mean(np.abs(values - (low + high) / 2) > STRAY * (high - low)) > 0.002
         ]
         if not strayed:
             return []

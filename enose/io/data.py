@@ -95,10 +95,6 @@ def why_unlabelled(dataset: Dataset) -> str:
     return dataset.label_advice or "Fill in the label column, or name another with --label-column."
 
 
-def as_dataset(
-    data: Data, *, find_onsets: bool = True, tabular: bool | None = None, assumed_hz: float = 1.0
-) -> Dataset:
-    """Read `data` unless it is a `Dataset` already."""
-    if isinstance(data, Dataset):
-        return data
-    return read_data(data, find_onsets=find_onsets, tabular=tabular, assumed_hz=assumed_hz)
+def as_dataset(data: Data, **reading: Any) -> Dataset:
+    """Read `data` with these options of `read_data`, unless it is a `Dataset` already."""
+    return data if isinstance(data, Dataset) else read_data(data, **reading)

@@ -11,7 +11,7 @@ import numpy as np
 from calibration.arrays import Ints
 from enose.errors import InputError
 from enose.model.validation.estimate import HeldOut, held_out
-from enose.model.validation.splits import folds
+from enose.model.validation.splits import Split, folds
 from enose.model.validation.study import Study
 from enose.progress import Progress, silent
 
@@ -29,12 +29,11 @@ class _Stopped(Exception):
     """Ends the folds that are still running when the caller has gone."""
 
 
-class OuterFolds:
-    """The held-out groups of a study. Every figure that `select`, `train` and `recalibrate` print comes from here."""
+class Folds:
+    """Outer folds. Every figure that `select`, `train` and `recalibrate` print comes from a `run` over them."""
 
-    def __init__(self, study: Study, seed: int, progress: Progress = silent) -> None:
-        self.study, self.seed, self._progress = study, seed, progress
-        self.splits = folds(study.labels, study.groups, seed)
+    def __init__(self, splits: list[Split], held_out_by: str, progress: Progress = silent) -> None:
+        self.splits, self._held_out_by, self._progress = splits, held_out_by, progress
 
     def run(
         self, procedure: Callable[[Ints, Ints, Tick], R], stage: str = "", *, steps: int = 1, remote: bool = False
@@ -43,7 +42,7 @@ class OuterFolds:
 
         The folds run in threads or, if `remote`, on the Dask cluster of the enclosing `cluster` block.
         """
-        stage = stage or f"Holding out by {self.study.split}"
+        stage = stage or f"Holding out by {self._held_out_by}"
         done, stop = [0] * len(self.splits), threading.Event()
 
         def watched(fold: int) -> R:
@@ -67,8 +66,16 @@ class OuterFolds:
             stop.set()
 
     def pool(self, by_fold: Sequence[np.ndarray]) -> np.ndarray:
-        """Join each fold's values for its test rows into one array, in the order of the exposures."""
+        """Join each fold's values for its test rows into one array, in the order of the rows."""
         return np.concatenate(by_fold)[np.argsort(np.concatenate([test for _, test in self.splits]))]
+
+
+class OuterFolds(Folds):
+    """The held-out groups of a study of labels."""
+
+    def __init__(self, study: Study, seed: int, progress: Progress = silent) -> None:
+        super().__init__(folds(study.labels, study.groups, seed), study.split, progress)
+        self.study, self.seed = study, seed
 
     def accuracy(self, predicted: Sequence[Ints]) -> float:
         """Return the share of each fold's predicted labels that are right."""

@@ -1,11 +1,12 @@
 """The files of `enose select --out`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from calibration.data.exposures import Dataset
 from enose.io.matrix import Matrix
 from enose.io.output import check_free, write_csv, write_file
-from enose.selection.result import Selection
+from enose.selection.result import Chosen, Selection
 
 
 def output_paths(folder: str | Path) -> tuple[Path, Path, Path]:
@@ -38,7 +39,12 @@ def save_selection(
     check_free(*paths, force=force)
     page = render_report(selection, data, note).encode()  # first, so that a failure leaves nothing half done
     selection.save(stored, force=force)
-    rows = [(part.sensor, part.part, part.price, part.power_mw) for part in selection.parts]
-    write_csv(parts, [("sensor", "part", "price", "power_mw"), *rows], force=force)
+    save_parts(selection.parts, parts, force=force)
     write_file(report, page, force=force)
     return paths
+
+
+def save_parts(chosen: Sequence[Chosen], path: Path, *, force: bool) -> None:
+    """Write the parts list as CSV."""
+    rows = [(part.sensor, part.part, part.price, part.power_mw) for part in chosen]
+    write_csv(path, [("sensor", "part", "price", "power_mw"), *rows], force=force)

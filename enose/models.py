@@ -1,0 +1,64 @@
+"""The kinds of model, for the commands that take any of them."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, overload
+
+from enose.errors import InputError
+from enose.identification.model import VolterraModel
+from enose.io.stored import load_document
+from enose.model.model import Model
+from enose.regression.model import Regressor
+
+if TYPE_CHECKING:
+    from enose.io.data import Data
+    from enose.model.inference.prediction import Predictions
+    from enose.regression.prediction import ValuePredictions
+
+AnyModel = Model | Regressor | VolterraModel
+
+
+def load_model(path: str | Path) -> AnyModel:
+    """Read the file at `path`: a classifier from `train`, a regressor from `train --target`, or a Volterra model."""
+    kinds: tuple[type[AnyModel], ...] = Model, Regressor, VolterraModel
+    return load_document(path, *kinds)
+
+
+@overload
+def predict(model: Model, data: "Data") -> "Predictions": ...
+@overload
+def predict(model: Regressor | VolterraModel, data: "Data") -> "ValuePredictions": ...
+@overload
+def predict(model: AnyModel | str | Path, data: "Data") -> "Predictions | ValuePredictions": ...
+def predict(model: AnyModel | str | Path, data: "Data") -> "Predictions | ValuePredictions":
+    """Apply a model to recordings. A classifier gives a label for each exposure; the other kinds give `values`.
+
+    Args:
+        model: A model of any kind, or the path of one.
+        data: Recordings, or their paths. Where they hold the truth, it is compared with on those that are new to
+            the model.
+    """
+    from enose.model.inference.prediction import predict as predict_labels
+    from enose.regression.prediction import predict_values
+
+    model = load_model(model) if isinstance(model, str | Path) else model
+    if isinstance(model, VolterraModel):
+        return _apply_volterra(model, data)
+    return predict_values(model, data) if isinstance(model, Regressor) else predict_labels(model, data)
+
+
+def _apply_volterra(model: VolterraModel, data: "Data") -> "ValuePredictions":
+    from calibration.data.exposures import Dataset
+    from enose.regression.prediction import ValuePrediction, ValuePredictions
+
+    paths = [] if isinstance(data, Dataset) else [data] if isinstance(data, str | Path) else data
+    if not paths or any(Path(path).is_dir() for path in paths):
+        raise InputError("a Volterra model is applied to tables with one row a sample. Name their files.")
+    predictions, warnings = [], list[str]()
+    for path in paths:
+        estimates = model.apply_to_table(path)
+        warnings += estimates.warnings
+        for time_s, row in zip(estimates.time_s.tolist(), estimates.values.tolist(), strict=True):
+            values = {name: value for name, value in zip(estimates.names, row, strict=True) if not math.isnan(value)}
+            predictions.append(ValuePrediction(str(path), time_s, values))
+    return ValuePredictions(tuple(predictions), warnings=tuple(dict.fromkeys(warnings)))
