@@ -89,6 +89,10 @@ class Scaler(msgspec.Struct, frozen=True, dict=True):
         np.add.at(matrix, (sources, np.arange(len(self.mean))), weights)
         return matrix
 
+    def inverse(self, z: Floats) -> Floats:
+        """Return the features (exposures, features) that are scaled to z."""
+        return self.mean + np.linalg.lstsq(self.matrix.T, z.T, rcond=None)[0].T
+
     def __call__(self, x: Floats) -> Floats:
         """Scale features (..., features)."""
         mean, sources, weights = self._arrays

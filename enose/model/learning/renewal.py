@@ -84,7 +84,7 @@ def renew(
 def memory_of_vectors(classifier: Classifier, owners: Ints, per_input: int, views: int, settings: Settings) -> Memory:
     """Return a memory for a classifier that was stored without one. Its SVM's vectors stand in for its exposures."""
     svm = classifier.svm
-    x = svm.scaler.mean + np.linalg.lstsq(svm.scaler.matrix.T, np.transpose(svm.vectors))[0].T
+    x = svm.scaler.inverse(np.array(svm.vectors))
     labels, ppm = np.repeat(np.arange(len(svm.counts)), svm.counts), np.full(len(x), np.nan)
     for label, curve in enumerate(classifier.ppm):
         if curve:

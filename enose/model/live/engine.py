@@ -10,7 +10,7 @@ from calibration.arrays import Floats
 from calibration.data.channels import Channel
 from calibration.features.extraction import Recipe
 from calibration.features.onset import Thresholds
-from calibration.features.running import RunningLevels, smell_features
+from calibration.features.running import RunningLevels
 from calibration.features.tracking import Air, AirTracker, Smoother, size_of
 from enose.model.contract import Engine
 from enose.model.decision.classifier import Classifier, Decision
@@ -19,6 +19,7 @@ from enose.model.live.evidence import Evidence, unrecognised
 from enose.model.live.settings import OTHER, LiveSettings
 from enose.model.live.status import State, Status
 from enose.model.live.ticks import TickEngine
+from enose.model.live.upkeep import PatternUpkeep, Upkeep
 from enose.model.live.windows import WindowJudge
 
 HOLE = 5
@@ -70,11 +71,14 @@ class LiveClassifier(TickEngine):
     """
 
     def __init__(self, model: Runnable, channels: Sequence[Channel]) -> None:
-        thresholds, live, self._classifier = model.live_parts
+        thresholds, live, classifier = model.live_parts
         super().__init__(model.recipe, thresholds, live.tick_s, channels)
         self._recipe, self._live, inputs = model.recipe, live, len(model.recipe.inputs)
         self._evidence = Evidence(live.needed, live.wait_s, live.hold_s)
         self._check = BoardCheck(live, model.recipe.inputs, self._watch.names[:inputs])
+        self._upkeep = Upkeep(classifier, list(dict.fromkeys(source.channel.owner for source in model.recipe.inputs)))
+        if live.air and live.evidence == "ticks":
+            self._upkeep = self._patterns = PatternUpkeep(classifier, self._watch.names[:inputs])
         self._tracker = AirTracker(live.air) if live.air else None
         self._smooth: Smoother | None = None
         self._running = RunningLevels(live.memory_s)
@@ -87,6 +91,7 @@ class LiveClassifier(TickEngine):
         self._ppm: float | None = None
         self._intensity = self._ppm_intensity = self._window_residue = 0.0
         self._ever_recognised = False
+        self._reviewed: Decision | None = None
 
     def restart(self) -> None:
         """Wait for the heaters to settle, as after a reset of the board. The baseline is kept."""
@@ -141,7 +146,7 @@ class LiveClassifier(TickEngine):
         if self._tracker:
             self._track(self._tracker, time_s, levels, step_s)
         elif self._live.evidence == "ticks":
-            self._evidence.add(self._classifier.decide(self._running.add(time_s, levels)), step_s, 1.0)
+            self._evidence.add(self._upkeep.decide(self._running.add(time_s, levels)), step_s, 1.0)
         elif self._window is None:
             self._open_window(time_s, levels)
         if self._window and (decision := self._window.add(time_s, levels)):
@@ -199,19 +204,20 @@ class LiveClassifier(TickEngine):
         kept = math.exp(-step_s / (DRIVE_MEMORY * tracker.settings.rise_s)) if self._latest else 0.0
         self._drive = drive + kept * (self._drive - drive)
         self._intensity = size_of(self._drive) / tracker.settings.typical
-        decision, ticks = self._classifier.decide(smell_features(drive)), step_s / live.tick_s
+        trials, ticks = [self._patterns.judge(drive)], step_s / live.tick_s
         if size_of(tracker.residue) > OVERLAP * tracker.size:
             left = tracker.residue * (1 - self._lag_s * tracker.decay)
-            trials = [(decision, drive)]
-            for alone in (drive - share * left for share in RESIDUE_SHARES):
-                trials.append((self._classifier.decide(smell_features(alone)), alone))
-            decision, drive = min(trials, key=lambda trial: trial[0].novelty)
-            ticks *= 0.0 if any(other.recognised and other.label != decision.label for other, _ in trials) else 0.5
+            trials += [self._patterns.judge(drive - share * left) for share in RESIDUE_SHARES]
+            ticks /= 2
+        decision, mended, drive = min(trials, key=lambda trial: trial.decision.novelty)
+        if any(trial.decision.recognised and trial.decision.label != decision.label for trial in trials):
+            ticks = 0.0
+        self._patterns.latest = drive
         before, self._latest = evidence.verdict, decision
         decision = unrecognised(decision) if decision.label == OTHER else self._check.trusted(decision)
         if evidence.add(decision, step_s, ticks):
             self._verdict_s, self._ppm, self._ppm_s = smooth.time_s, None, -math.inf
-            self._check.check_response(tracker, drive, before is None)
+            self._check.check_response(tracker, mended, before is None)
         age_s = smooth.time_s - tracker.since_s
         if age_s >= live.ppm_from_s and smooth.time_s - self._ppm_s >= tracker.settings.rise_s:
             self._ppm_s = smooth.time_s
@@ -219,7 +225,7 @@ class LiveClassifier(TickEngine):
 
     def _measure_ppm(self, tracker: AirTracker, age_s: float) -> None:
         if age_s <= self._live.ppm_until_s:
-            decision = self._check.trusted(self._classifier.decide(smell_features(self._drive)))
+            decision = self._check.trusted(self._patterns.judge(self._drive).decision)
             alone = size_of(tracker.residue) <= SPOILS_PPM * tracker.size
             self._ppm = decision.ppm if alone and decision.label == self._label else None
             self._ppm_intensity = self._intensity
@@ -238,7 +244,7 @@ class LiveClassifier(TickEngine):
 
     def _open_window(self, now_s: float, baseline: Floats) -> WindowJudge:
         early = self._live.evidence == "windows" and self._evidence.verdict is None
-        self._window = WindowJudge(self._recipe, self._classifier, now_s, baseline, early)
+        self._window = WindowJudge(self._recipe, self._upkeep.decide, now_s, baseline, early)
         return self._window
 
     def _settle_window(self, decision: Decision, now_s: float) -> None:
@@ -275,7 +281,7 @@ class LiveClassifier(TickEngine):
         return "clean-air" if blank and not (tracker and tracker.doubted) else "unrecognised"
 
     def _attention(self, state: State, now_s: float) -> tuple[str, ...]:
-        tracker, sentences = self._tracker, self._check.attention
+        tracker, sentences = self._tracker, self._check.attention + self._upkeep.attention
         if state != "unrecognised":
             self._ever_recognised |= state in ("detected", "clean-air")
             return sentences
@@ -285,8 +291,16 @@ class LiveClassifier(TickEngine):
             return (*sentences, STARTED_IN_SMELL)
         return (*sentences, LASTING_SMELL) if now_s - tracker.since_s >= LASTING_S else sentences
 
+    def _review(self) -> None:
+        """Pass on the first verdict of each smell. With no clean air between smells, that is each change of label."""
+        verdict, before = self._evidence.verdict, self._reviewed
+        if verdict and (before is None or (self._tracker is None and verdict.label != before.label)):
+            self._upkeep.review(verdict)
+        self._reviewed = verdict
+
     def _status(self, now_s: float) -> Status | None:
         """Return the status, if it differs enough from the one that was last reported."""
+        self._review()
         state, old = self._state(), self.status
         verdict = self._evidence.verdict if state in ("detected", "unrecognised") else None
         named = verdict if state == "detected" else None
@@ -301,7 +315,10 @@ class LiveClassifier(TickEngine):
                 return None
         nearest = verdict.label if verdict and not named and verdict.label != OTHER else None
         confidence = named and named.confidence
-        return Status(now_s, state, label, confidence, ppm, nearest, faults, intensity=intensity, attention=attention)
+        ask = verdict is not None and self._upkeep.ask
+        return Status(
+            now_s, state, label, confidence, ppm, nearest, faults, intensity=intensity, attention=attention, ask=ask
+        )
 
 
 def _differs(now: float | None, then: float | None) -> bool:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
 from calibration.arrays import Floats
 from calibration.data.channels import Channel
@@ -15,6 +16,7 @@ from enose.errors import InputError
 from enose.model.contract import Engine
 from enose.model.decision.classifier import Classifier, Decision
 from enose.model.live.status import Problem, Status
+from enose.model.live.upkeep import Upkeep
 
 
 class ScanClassifier:
@@ -24,7 +26,8 @@ class ScanClassifier:
     """
 
     def __init__(self, recipe: Recipe, classifier: Classifier, channels: Sequence[Channel]) -> None:
-        self._classifier, self._width = classifier, len(channels)
+        self._upkeep = Upkeep(classifier, list(dict.fromkeys(source.channel.owner for source in recipe.inputs)))
+        self._width = len(channels)
         self._names = [source.channel.name for source in recipe.inputs]
         self._to_levels = Levels(recipe.inputs, named_as([source.channel for source in recipe.inputs], channels))
         self.status: Status | None = None
@@ -39,7 +42,7 @@ class ScanClassifier:
         for now_s, raw, levels in zip(time_s.tolist(), readings, self._to_levels(readings), strict=True):
             invalid, self._time_s = np.flatnonzero(~np.isfinite(levels)), now_s
             if not len(invalid):
-                changes += self._report(_status(now_s, self._classifier.decide(levels)))
+                changes += self._report(self._judge(now_s, levels))
             elif self._after_invalid:
                 missing = np.isnan(raw[self._to_levels.columns])
                 faults: dict[str, Problem] = {self._names[k]: "missing" if missing[k] else "railed" for k in invalid}
@@ -61,6 +64,13 @@ class ScanClassifier:
 
     def take_over(self, previous: Engine) -> None:
         """Do nothing, since no scan depends on an earlier one."""
+
+    def _judge(self, now_s: float, levels: Floats) -> Status:
+        """Each change of state or label counts as one smell."""
+        status = _status(now_s, decision := self._upkeep.decide(levels))
+        if self.status is None or _gist(status) != _gist(self.status):
+            self._upkeep.review(decision)
+        return replace(status, ask=self._upkeep.ask, attention=self._upkeep.attention)
 
     def _report(self, status: Status) -> list[Status]:
         if self.status and _gist(status) == _gist(self.status):
