@@ -111,7 +111,7 @@ def _rows(case: str, folder: Path) -> Iterator[Row]:
     yield Row(f"export: {what}", duration(median_seconds(lambda: export_model(model, folder, force=True), 3)))
     (folder / "ours.c").write_text(_OURS)
     scaled = isolated(_write_peers, case, folder)[0]
-    builds = [["ours.c", "enose_decide.c", "enose_model.c"], ["m2cgen.c"], ["micromlgen.cpp"]]
+    builds = [["ours.c", "enose_decide.c", "enose_levels.c", "enose_model.c"], ["m2cgen.c"], ["micromlgen.cpp"]]
     with ThreadPoolExecutor() as pool:
         built = list(pool.map(lambda names: _build(case, [folder / name for name in names], len(samples)), builds))
     ours, *peers = (_time(*made, given) for made, given in zip(built, (samples, scaled, scaled), strict=True))

@@ -48,13 +48,12 @@ def command(
     from enose.cli.data import load_data
     from enose.cli.terminal import Terminal
     from enose.export.exporting import export_model
-    from enose.model.model import Model
 
-    terminal, trained = Terminal(as_json), Model.load(model)
+    terminal = Terminal(as_json)
     dataset = load_data(terminal, data, data_device, columns, describe=False) if data else None
     with terminal.progress() as progress:
         export = export_model(
-            trained,
+            model,
             out,
             target=cast("Target", target),
             board=board,
@@ -79,11 +78,14 @@ def _show(terminal: "Terminal", export: "Export", board: str | None) -> None:
 
     if smaller := export.smaller:
         terminal.say(f"The model does not fit the {board}, so this is one with {smaller.caps.describe()}.", "bold")
-        terminal.say(f"Without the caps: {smaller.uncapped.describe()}")
-        terminal.say(f"With them:        {smaller.capped.describe()}")
-        terminal.say(f"Loss of accuracy: {100 * smaller.loss:.1f} points. The new model is {export.files[-1]}.", "bold")
+        uncapped, capped = smaller.uncapped_live or smaller.uncapped, smaller.capped_live or smaller.capped
+        terminal.say(f"Without the caps: {uncapped.describe()}")
+        terminal.say(f"With them:        {capped.describe()}")
+        loss = 100 * (uncapped.accuracy - capped.accuracy)
+        terminal.say(f"Loss of accuracy: {loss:.1f} points. The new model is {export.files[-1]}.", "bold")
     terminal.say(f"Readings, in order: {listed((channel.name for channel in export.readings), 32)}")
-    terminal.say(f"Labels, in order: {listed(export.model.classes, 12)}")
+    terminal.say(f"{'Labels' if export.labels else 'Values'}, in order: {listed(export.labels or export.values, 12)}")
+    terminal.say(f"In flash: {export.contents}")
     terminal.table(
         ["At most, in bytes", "Flash", "Of that, tables", "One nose", "Stack", "RAM with self-test"],
         [(family, *(f"{size:,}" for size in footprint)) for family, footprint in export.footprints.items()],
@@ -101,13 +103,16 @@ def _summary(export: "Export") -> dict[str, object]:
         "max_features": export.smaller.caps.features,
         "uncapped": export.smaller.uncapped,
         "held_out": export.smaller.capped,
+        "uncapped_live": export.smaller.uncapped_live,
+        "held_out_live": export.smaller.capped_live,
         "loss": export.smaller.loss,
     }
     return {
         "files": [str(path) for path in export.files],
-        "live": not export.model.recipe.tabular,
+        "live": export.live,
         "readings": [channel.name for channel in export.readings],
-        "labels": export.model.classes,
+        "labels": export.labels,
+        "values": export.values,
         "footprint": {family: footprint._asdict() for family, footprint in export.footprints.items()},
         "fits": export.fits,
         "wiring": export.wiring,

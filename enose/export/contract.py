@@ -66,17 +66,25 @@ class Program:
 
     readings: tuple[Channel, ...]
     """What the C code takes, in order."""
-    labels: tuple[str, ...]
+    labels: tuple[str, ...] = ()
+    values: tuple[str, ...] = ()
+    """The names of its numbers, if it gives those and no labels."""
     modules: tuple[Module, ...]
     live: bool
     """False if it decides on rows of a table, and cannot follow a stream."""
     clean_ohm: Mapping[str, float] = field(default_factory=dict)
     """The resistance of each sensor in the training air, where that is known."""
+    contents: str
+    """What its tables hold, such as `61 support vectors of 12 features`."""
     accuracy: str = ""
     """A sentence for the README."""
+    savings: Mapping[str, Callable[[], Any]] = field(default_factory=dict)
+    """Ways to shrink the model without its data, the mildest first: what each does, and the model that it gives."""
     capped: Callable[[int, int], "Program"] | None = None
-    """A stand-in with the size, but not the content, that training would give with at most so many vectors and so
-    many features a channel. None if this kind of model has no such caps."""
+    """A stand-in with the size, but not the content, that training and the first saving would give with at most so
+    many vectors and so many features a channel. None if this kind of model has no such caps."""
+    features_per_input: int = 0
+    """The most that `capped` is asked for."""
 
     @property
     def sizes(self) -> Mapping[str, int]:

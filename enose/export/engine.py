@@ -1,111 +1,118 @@
-"""The live engine as a C module: its settings, and a made-up exposure for the self-test."""
-
-from collections.abc import Sequence
-from typing import get_args
+"""The C of `LiveClassifier`: its settings, and the smell that the self-test follows."""
 
 import numpy as np
 
-from calibration.data.channels import Channel
-from calibration.features import onset, summaries
-from calibration.features.extraction import Baseline, Window
+from calibration.arrays import Floats
+from calibration.features import running, summaries, tracking
+from calibration.features.extraction import Recipe
 from calibration.features.recipes import ACTIVITY, SHAPE
+from calibration.features.tracking import AirSettings
 from enose.errors import InputError
-from enose.export.contract import Code, Module, Table
-from enose.export.literals import passed_ms, reached_ms
-from enose.export.readings import Conversion, in_single_precision
-from enose.model.live import channel_watch, classifier
-from enose.model.live.status import State
-from enose.model.model import Model
+from enose.export.code_sizes import code_size
+from enose.export.contract import Module, Table
+from enose.export.literals import reached_ms
+from enose.export.ticks import STATUS_BYTES, constants_of
+from enose.model.live import board_check, engine, evidence, windows
+from enose.model.live.settings import LiveSettings
 
 MIN_STEP_S = 0.002
-AIR_SAMPLES, GAS_SAMPLES = 4, 8
-_NEVER_MS = 2**32 - 1
+AIR_SAMPLES, SMELL_SAMPLES = 4, 8
 
 
-def engine_module(
-    model: Model, channels: Sequence[Channel], inputs: Sequence[Conversion], origins: Sequence[float]
-) -> Module:
-    recipe, thresholds, climate = model.recipe, classifier.live_thresholds(model), model.recipe.compensation
+def engine_modules(recipe: Recipe, live: LiveSettings, labels: tuple[str, ...]) -> list[Module]:
+    on_ticks = live.evidence == "ticks"
+    core = Module(
+        title="The live classifier.",
+        files=("enose_engine.c", "enose_evidence.c", "enose_status.c"),
+        constants={"TRACKS_AIR": int(live.air is not None), "WINDOWS": int(not on_ticks)}
+        | {"REPEATS": int(live.evidence == "windows")}
+        | _numbers(live, "", "needed", "wait_s", "hold_s", "ppm_from_s", "ppm_until_s", "blank_size", "scatter")
+        | constants_of(engine, "ENGINE_")
+        | constants_of(evidence, "EVIDENCE_"),
+        tables=[Table("uint8_t", "enose_blanks", ("CLASSES",), [label in live.blanks for label in labels])],
+        code=code_size("engine", "smell ticks" if on_ticks and live.air else None),
+        state=[(48,)],
+        stack=[(48 + STATUS_BYTES,), (8, "INPUTS")],
+    )
+    modules = [core, _air_module(recipe, live, live.air, labels)] if live.air else [core]
+    if not on_ticks:
+        return [*modules, _window_module(recipe)]
+    return modules if live.air else [*modules, levels_module(live.memory_s)]
+
+
+def _numbers(settings: object, prefix: str, *fields: str) -> dict[str, float]:
+    return {prefix + field.upper(): float(getattr(settings, field)) for field in fields}
+
+
+def _air_module(recipe: Recipe, live: LiveSettings, air: AirSettings, labels: tuple[str, ...]) -> Module:
+    shift = board_check.SIGMAS * air.spread
+    per_input = {"noise": air.noise, "threshold": air.threshold, "lag_s": air.lag_s, "least_share": live.least_share}
+    per_input["clean"] = tuple(air.clean + np.log([source.knee or 1.0 for source in recipe.inputs]))
+    return Module(
+        title="Clean air, and the check of the board.",
+        files=("enose_detector.c", "enose_board.c"),
+        sizes={"PATTERNS": len(air.patterns), "RESIDUE_TRIALS": len(engine.RESIDUE_SHARES)},
+        constants=_numbers(air, "AIR_", "typical", "pace", "reach", "rise_s", "smooth_s", "settle_s")
+        | {"AIR_STARTS_CLEAN": int(air.starts_clean), "AIR_DRIFT_LIMIT": max(air.typical / 2, 2.5 * air.spread)}
+        | {"BOARD_FAR": max(board_check.RESCALED, shift), "BOARD_USUAL_SHIFT": max(board_check.WEATHER, shift)}
+        | constants_of(tracking, "AIR_")
+        | constants_of(board_check, "BOARD_"),
+        tables=[
+            *(Table("float", f"enose_{name}", ("INPUTS",), values) for name, values in per_input.items()),
+            Table("float", "enose_patterns", ("PATTERNS", "INPUTS"), np.array(air.patterns) / len(air.clean)),
+            Table("float", "enose_residue_shares", ("RESIDUE_TRIALS",), engine.RESIDUE_SHARES),
+            Table("uint8_t", "enose_portable", ("CLASSES",), [label in live.portable for label in labels]),
+        ],
+        code=code_size("air"),
+        state=[(52,), (29, "INPUTS")],
+    )
+
+
+def _window_module(recipe: Recipe) -> Module:
     if recipe.step_s < MIN_STEP_S:
         raise InputError(
             f"the model's time step of {recipe.step_s:g} s is too short for a millisecond clock. "
             "Train it with a longer --window."
         )
-    names = recipe.features
-    constants: dict[str, object] = {
-        "PERIOD_MS": max(round(1000 * (model.trained_on.interval_s or recipe.step_s)), 1),
-        "TRACK_MS": 1000.0 * thresholds.track_s,
-        "TRACK_PASSED_MS": passed_ms(thresholds.track_s),
-        "TRACK_REACHED_MS": reached_ms(thresholds.track_s),
-        "HOLD_MS": passed_ms(thresholds.hold_s),
-        "PLATEAU_MS": reached_ms(onset.PLATEAU * thresholds.hold_s),
-        "BASELINE_MS": 1000.0 * recipe.baseline_s,
-        "HOLE_INTERVALS": float(classifier.HOLE_INTERVALS),
-        "COMPENSATED": int(climate is not None),
-        **{name: getattr(onset, name) for name in ("SMOOTHING", "STEADY", "GLITCH", "FALLEN", "RETURNED")},
-        **{name: getattr(summaries, name) for name in ("SLOPE_FLOOR", "PEAK_KNEE")},
-        **{f"AT_{name.upper()}": names.index(name) if name in names else -1 for name in summaries.FEATURES},
-    }
-    invalid_ms = passed_ms(channel_watch.PATIENCE * thresholds.track_s)
-    stills_s = zip(thresholds.flat_s, channel_watch.unmoved_s(recipe, thresholds), strict=True)
-    patiences = [(invalid_ms, passed_ms(flat_s), reached_ms(unmoved_s)) for flat_s, unmoved_s in stills_s]
-    tables = [
-        Table("enose_patience", "enose_patiences", ("READINGS",), patiences, struct_bytes=12),
-        Table(
-            "enose_rail", "enose_rails", ("INPUTS",), [*zip(thresholds.floor, thresholds.full_scale, strict=True)], 8
-        ),
-        Table("float", "enose_direction", ("INPUTS",), thresholds.direction),
-        Table("float", "enose_per_threshold", ("INPUTS",), 1 / np.array(thresholds.onset)),
-        Table("uint32_t", "enose_step_ends_ms", ("STEPS",), [reached_ms(edge_s) for edge_s in recipe.edges_s[1:]]),
-    ]
-    if climate:
-        patiences += [(passed_ms(channel_watch.CLIMATE_PATIENCE_S), _NEVER_MS, _NEVER_MS)] * 2
-        constants |= {"HUMIDITY_CENTRE": float(climate.centre[0]), "TEMPERATURE_CENTRE": float(climate.centre[1])}
-        tables.append(Table("float", "enose_compensation", ("INPUTS", 3), climate.coefficients))
-    used = set(names)
-    trace_bytes = 16 + 20 * bool(used & {*SHAPE}) + 24 * bool(used & {*ACTIVITY}) + 4 * len(used - {*SHAPE, *ACTIVITY})
+    names, used = recipe.features, set(recipe.features)
+    trace_bytes = 8 + 16 * bool(used & {*SHAPE}) + 24 * bool(used & {*ACTIVITY}) + 4 * len(used - {*SHAPE, *ACTIVITY})
+    ends_ms = [reached_ms(edge_s) for edge_s in recipe.edges_s[1:]]
     return Module(
-        title="The live engine. Sample about every ENOSE_PERIOD_MS. ENOSE_AT_X is -1 where feature X is not used.",
-        files=("enose_memory.h", "enose_detector.c", "enose_features.c", "enose_live.c"),
-        sizes={"STEPS": recipe.steps},
-        constants=constants,
-        tables=tables,
-        cases=_made_up_sniff(model, channels, inputs, origins),
-        code={"avr": Code(8_000, 100), "32-bit": Code(5_200, 160)},
-        state=[(92,), (13, "READINGS"), (24 + trace_bytes, "INPUTS")],
-        stack=[(8, "INPUTS")],
+        title="The window. ENOSE_AT_X is where feature X is among those of an input, or -1 if it is not used.",
+        files=("enose_features.c",),
+        sizes={"STEPS": recipe.steps, "FEATURES_PER_INPUT": len(names)},
+        constants={"STEP_S": float(recipe.step_s), "FIRST_LOOK": float(windows.FIRST_LOOK)}
+        | constants_of(summaries, "")
+        | {f"AT_{name.upper()}": names.index(name) if name in names else -1 for name in summaries.FEATURES},
+        tables=[Table("uint32_t", "enose_step_ends_ms", ("STEPS",), ends_ms)],
+        code=code_size("windows", "slopes" if used - {*SHAPE, "level"} else None),
+        state=[(20,), (trace_bytes, "INPUTS")],
     )
 
 
-def _made_up_sniff(
-    model: Model, channels: Sequence[Channel], inputs: Sequence[Conversion], origins: Sequence[float]
-) -> list[Table]:
-    """Models keep no raw readings, so these are built backwards from levels that stay still and then respond."""
-    recipe, thresholds = model.recipe, classifier.live_thresholds(model)
-    gas_ms = reached_ms(recipe.window_s / (GAS_SAMPLES - 1.5))
-    air_ms = max(reached_ms(0.4 * thresholds.track_s), gas_ms // 2)
-    time_ms = np.cumsum([0] + [air_ms] * AIR_SAMPLES + [gas_ms] * (GAS_SAMPLES - 1))
-    # The wobble keeps a channel from counting as flat.
-    wobble, rise = np.resize([0.02, -0.02], AIR_SAMPLES), 2 + np.sqrt(np.arange(GAS_SAMPLES)) / 2
-    onward = np.copysign(np.minimum(thresholds.onset, 5.0), thresholds.direction)
-    levels = np.add(origins, np.outer(np.concatenate([wobble, rise]), onward))
-    climate = np.empty((len(levels), 0))
-    if recipe.compensation:
-        climate = recipe.compensation.centre + np.outer(np.linspace(1, 2, len(levels)), [3.0, 1.0])
-        levels += recipe.compensation.effect(climate)
-    gas_readings = [[gas.reading(level) for gas, level in zip(inputs, row, strict=True)] for row in levels]
-    time_s, readings = time_ms / 1000, in_single_precision(np.hstack([gas_readings, climate]))
+def levels_module(memory_s: float) -> Module:
+    """The C of `RunningLevels`."""
+    memories_s = [running.SHORT_MEMORY * memory_s, memory_s] if memory_s else []
+    return Module(
+        title="The features of data with no clean air.",
+        files=("enose_features.c",),
+        sizes={"RUNNING_MEANS": len(memories_s)},
+        tables=[Table("float", "enose_memories_s", ("RUNNING_MEANS",), memories_s)] * bool(memories_s),
+        code=code_size("running means"),
+        state=[(4, "RUNNING_MEANS"), (4, "RUNNING_MEANS", "INPUTS")],
+    )
 
-    live, states = classifier.LiveClassifier(model, channels), list[int]()
-    for sample in zip(time_s, readings, strict=True):
-        states.append(get_args(State).index(changes[-1].state) if (changes := live.add(*sample)) else states[-1])
-    levels, air = recipe.levels(channels)(readings), Baseline(len(inputs), recipe.baseline_s)
-    air.add(time_s[:AIR_SAMPLES], levels[:AIR_SAMPLES])
-    window = Window(recipe, time_s[AIR_SAMPLES], air.level)
-    window.add(time_s, levels)
-    return [
-        Table("uint32_t", "sniff_ms", (len(states),), (time_ms - time_ms[AIR_SAMPLES]) % 2**32),  # wraps at the onset
-        Table("float", "sniff_readings", (len(states), "READINGS"), readings),
-        Table("uint32_t", "sniff_states", (len(states),), states),
-        Table("float", "sniff_features", ("FEATURES",), window.features().ravel()),
-    ]
+
+def made_up_smell(recipe: Recipe, live: LiveSettings) -> tuple[Floats, Floats]:
+    """Times, and changes of level from the training air: clean air for a warm-up, and then the first smell."""
+    air, inputs = live.air, len(recipe.inputs)
+    smell_s = 1.1 * max(live.tick_s, 0.0 if live.evidence == "ticks" else recipe.window_s / (SMELL_SAMPLES - 1.5))
+    air_s = max(0.4 * air.settle_s, smell_s / 2) if air else smell_s
+    time_s = np.cumsum([0.0] + [air_s] * (AIR_SAMPLES - 1) + [smell_s] * SMELL_SAMPLES)
+    since_s = (time_s - time_s[AIR_SAMPLES - 1]).clip(0)[:, None]
+    # The wobble keeps a channel from counting as flat.
+    wobble = np.outer(np.resize([0.05, -0.05], len(time_s)), np.minimum(air.noise, 0.1) if air else [0.01] * inputs)
+    if air is None:
+        return time_s, wobble
+    rise = -np.expm1(-since_s / np.maximum(air.lag_s, air.smooth_s))
+    return time_s, wobble + min(air.typical, 5.0) * rise * air.patterns[0]

@@ -12,8 +12,8 @@ from enose.export.footprint import Footprint, fits, fitting_boards, footprints
 from enose.export.network import parse_network, write_secrets
 from enose.export.programs import program_of
 from enose.export.sketch import SKETCH, sketch_warnings
-from enose.export.smaller import Smaller, choose_caps, shortfall, train_smaller
-from enose.export.sources import Target, render
+from enose.export.smaller import Smaller, choose_caps, find_saving, shortfall, train_smaller
+from enose.export.sources import Target, left_over, render
 from enose.export.wiring import analogue_wires, overvoltage
 from enose.io.data import Data, as_dataset
 from enose.io.output import check_free, write_file
@@ -33,6 +33,13 @@ class Export:
     files: tuple[Path, ...]
     readings: tuple[Channel, ...]
     """What the C code takes, in order."""
+    labels: tuple[str, ...]
+    values: tuple[str, ...]
+    """The names of the numbers that it gives, if it gives no labels."""
+    live: bool
+    """False if it decides on each heater scan or row of a table by itself."""
+    contents: str
+    """What fills the flash, such as `61 support vectors and 108 landmarks of 12 features`."""
     footprints: dict[Family, Footprint]
     fits: tuple[str, ...]
     """The known boards that it fits."""
@@ -85,7 +92,11 @@ def export_model(
     paths = [folder / name for name in texts]
     check_free(*paths, force=force)
 
-    if board is not None and not fits(program, chosen):
+    notes = []
+    if board is not None and not fits(program, chosen) and (saving := find_saving(program, chosen)):
+        model, program = saving.model, program_of(saving.model, wiring)
+        notes.append(f"To fit the {chosen.name}, {saving.change}.")
+    elif board is not None and not fits(program, chosen):
         caps = choose_caps(program, board)
         if data is None:
             raise InputError(
@@ -96,11 +107,13 @@ def export_model(
         check_free(paths[-1], force=force)
         model, smaller = train_smaller(model, as_dataset(data), board, seed, progress)
         program = program_of(model, wiring)
-        texts = render(program, target, chosen, network)
         model.save(paths[-1], force=force)
+        notes += model.warnings
 
-    for name, content in texts.items():
+    for name, content in (texts := render(program, target, chosen, network)).items():
         write_file(folder / name, content, force=force)
+    for stale in left_over(target, texts):  # of another kind of model; they would break the build
+        (folder / stale).unlink(missing_ok=True)
     if network:
         paths.insert(len(texts), write_secrets((folder / SKETCH).parent))
     wires = analogue_wires(program.readings, chosen) if target == "arduino" and program.live else {}
@@ -108,10 +121,14 @@ def export_model(
         model=model,
         files=tuple(paths),
         readings=program.readings,
+        labels=program.labels,
+        values=program.values,
+        live=program.live,
+        contents=program.contents,
         footprints=footprints(program),
         fits=fitting_boards(program),
         smaller=smaller,
-        warnings=(*(model.warnings if smaller else ()), *_warnings(program, target, chosen if board else None)),
+        warnings=(*notes, *_warnings(program, target, chosen if board else None)),
         wiring={wire.name: wire.describe() for wire in wires.values()},
     )
 
@@ -119,7 +136,9 @@ def export_model(
 def _warnings(program: Program, target: Target, named: Board | None) -> list[str]:
     found, board = [], named or find_board("uno")
     if target == "arduino" and not fits(program, board):
-        found.append("The model does not fit an Uno. --board uno --data DATA trains one that does, where that can be.")
+        found.append("The model does not fit an Uno. With --board uno, it is made to fit where that can be.")
+    if not program.live and all(channel.heater for channel in program.readings):
+        return [*found, "Run the heater profile that enose_model.h lists, and give each scan to enose_decide_row."]
     if not program.live:
         return [
             *found,

@@ -19,7 +19,7 @@ _PER_LINE = 6
 
 
 class Symbol(str):
-    """A name in C, which is written as it is. It never holds a user's text."""
+    """C source, which is written as it is. A user's text gets into one only through `c_string`."""
 
 
 def c_float(value: float | None) -> str:
@@ -61,9 +61,9 @@ def c_string(text: str) -> str:
     return '"' + re.sub(rb"[^\w .,:+=%#@&-]", lambda found: b"\\%03o" % found[0][0], content).decode() + '"'
 
 
-def text_bytes(texts: Iterable[str]) -> int:
-    """The bytes that the longest text needs, with its final zero."""
-    return max(len(text.encode()) for text in texts) + 1
+def c_names(texts: Iterable[str]) -> Symbol:
+    """One literal of all the texts, each with a final zero."""
+    return Symbol(' "\\0"\n  '.join(map(c_string, texts)) or '""')
 
 
 def passed_ms(seconds: float) -> int:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,11 +10,13 @@ from calibration.arrays import Floats
 from calibration.data.channels import OHMS_PER_UNIT, Channel
 from calibration.data.levels import OVERFLOW, Input, Levels
 from calibration.features.extraction import Recipe
+from enose.export.code_sizes import FEW_INPUTS, code_size
 from enose.export.contract import Module, Table
-from enose.export.literals import Symbol, text_bytes
-from enose.model.live.status import State
+from enose.export.literals import Symbol, c_names
 
 RESISTANCE, DIVIDER, SOFT = map(Symbol, ("ENOSE_RESISTANCE", "ENOSE_DIVIDER", "ENOSE_SOFT"))
+_OWN_TEXT_BYTES = 17
+"""For the longest name in enose_names.c."""
 
 
 class Conversion(NamedTuple):
@@ -49,12 +51,15 @@ def reading_channels(recipe: Recipe, device: Sequence[Channel] | None) -> tuple[
     return tuple(channels)
 
 
-def conversions(inputs: Sequence[Input], channels: Sequence[Channel], origins: Sequence[float]) -> list[Conversion]:
-    """One for each input. `origins` are the levels that C calls 0: those of the training air keep most digits."""
+def conversions(
+    inputs: Sequence[Input], channels: Sequence[Channel], origins: Sequence[float] | None
+) -> list[Conversion]:
+    """One for each input. `origins` are the levels that C calls 0: those of the training air, if it is known."""
     meter, found = Levels(inputs, channels).meter, []
+    origins = np.clip(origins or [0.0] * len(inputs), -50, 50).tolist()
     for i, (source, origin) in enumerate(zip(inputs, origins, strict=True)):
         if source.knee is not None:
-            terms = 1 / source.knee, 0.0, 0.0, SOFT
+            terms = 1 / source.knee, 0.0, origin, SOFT
         elif meter.over[i]:
             terms = meter.minus[i] * math.exp(-origin), meter.over[i] / meter.minus[i], origin, DIVIDER
         else:
@@ -63,24 +68,31 @@ def conversions(inputs: Sequence[Input], channels: Sequence[Channel], origins: S
     return found
 
 
-def readings_module(channels: Sequence[Channel], inputs: Sequence[Conversion], labels: Sequence[str]) -> Module:
-    """The part that every export has."""
-    names = [channel.name for channel in channels]
-    texts = {"LABEL_BYTES": labels, "READING_BYTES": names, "STATE_BYTES": get_args(State)}
-    longest = {name: text_bytes(words) for name, words in texts.items()}
+def clean_ohm(inputs: Sequence[Input], converted: Sequence[Conversion]) -> dict[str, float]:
+    """The resistance at the origin, of each input that has one."""
+    pairs = zip(inputs, converted, strict=True)
+    return {source.channel.name: math.exp(to.origin) for source, to in pairs if to.kind != SOFT}
+
+
+def readings_module(
+    channels: Sequence[Channel], inputs: Sequence[Conversion], labels: Sequence[str] = (), values: Sequence[str] = ()
+) -> Module:
+    """The part that every export has. A model gives either `labels` or the `values` of these names."""
+    names = {"label": labels, "value": values, "reading": [channel.name for channel in channels]}
+    lengths = {kind: [len(name.encode()) + 1 for name in own] or [1] for kind, own in names.items()}
+    soft = any(conversion.kind == SOFT for conversion in inputs)
     return Module(
         title="Readings and names. The inputs are the readings of gas sensors.",
         files=("enose.h", "enose_internal.h", "enose_levels.c", "enose_names.c", "enose_self_test.c"),
-        sizes={"READINGS": len(channels), "INPUTS": len(inputs), "CLASSES": len(labels)}
-        | longest
-        | {"TEXT_BYTES": max(longest.values())},
-        constants={"OVERFLOW_FROM": OVERFLOW[0], "OVERFLOW_TO": OVERFLOW[1]},
+        sizes={"READINGS": len(channels), "INPUTS": len(inputs), "CLASSES": len(labels), "VALUES": len(values)}
+        | {f"{kind.upper()}_BYTES": sum(own) for kind, own in lengths.items()}
+        | {"TEXT_BYTES": max(_OWN_TEXT_BYTES, *map(max, lengths.values()))},
+        constants={"OVERFLOW_FROM": OVERFLOW[0], "OVERFLOW_TO": OVERFLOW[1], "ANY_SOFT": int(soft)},
         tables=[
-            Table("char", "enose_label_names", ("CLASSES", "LABEL_BYTES"), labels),
-            Table("char", "enose_reading_names", ("READINGS", "READING_BYTES"), names),
+            *(Table("char", f"enose_{k}_names", (f"{k.upper()}_BYTES",), c_names(own)) for k, own in names.items()),
             Table("enose_input", "enose_inputs", ("INPUTS",), inputs, struct_bytes=24),
         ],
-        stack=[("READINGS",)],
+        code=code_size("base", "soft" if soft else None, "wide" if len(inputs) > FEW_INPUTS else None),
     )
 
 
@@ -95,9 +107,19 @@ def describe(channel: Channel) -> str:
     if channel.role != "gas":
         return f"{channel.role}, in the unit of the training data"
     if channel.unit in OHMS_PER_UNIT:
-        return f"resistance in {channel.unit}"
+        return f"resistance in {channel.unit}{_heater_step(channel)}"
     if circuit is None or not channel.gives_resistance:
-        return "in the unit of the training data"
+        return f"in the unit of the training data{_heater_step(channel)}"
     adc = f" of a {circuit.adc_bits}-bit ADC on {circuit.adc_reference_v:g} V" if channel.unit == "counts" else ""
     divider = f", times {circuit.divider:g}" if circuit.divider != 1 else ""
-    return f"{channel.unit}{adc}, across a load of {circuit.load_ohm:g} ohm fed from {circuit.supply_v:g} V{divider}"
+    load = f"a load of {circuit.load_ohm:g} ohm fed from {circuit.supply_v:g} V"
+    return f"{channel.unit}{adc}, across {load}{divider}{_heater_step(channel)}"
+
+
+def _heater_step(channel: Channel) -> str:
+    heater, step = channel.heater, channel.step
+    if heater is None or step is None:
+        return ""
+    heat = f" at {heater.celsius[step]:g} C" if heater.celsius else ""
+    length = f" for {heater.durations_s[step]:g} s" if heater.durations_s[step] else ""
+    return f", after heater step {step}{heat}{length}"

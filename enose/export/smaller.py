@@ -7,7 +7,7 @@ import msgspec
 from calibration.data.exposures import Dataset
 from calibration.wording import counted, listed
 from enose.errors import InputError
-from enose.export.boards import find_board
+from enose.export.boards import Board, find_board
 from enose.export.contract import Program
 from enose.export.footprint import fits, fitting_boards, spare_bytes
 from enose.export.programs import program_of
@@ -35,10 +35,26 @@ class Smaller(NamedTuple):
     caps: Caps
     uncapped: HeldOut
     capped: HeldOut
+    uncapped_live: HeldOut | None
+    capped_live: HeldOut | None
+    """From replays through the live engine, which is what a board runs. None for a model of a table."""
 
     @property
     def loss(self) -> float:
         return self.uncapped.accuracy - self.capped.accuracy
+
+
+class Saving(NamedTuple):
+    """A model that was made smaller without its data, and what was done to it."""
+
+    model: Model
+    change: str
+
+
+def find_saving(program: Program, board: Board) -> Saving | None:
+    """The mildest of the program's savings that makes it fit."""
+    savings = (Saving(save(), change) for change, save in program.savings.items())
+    return next((saving for saving in savings if fits(program_of(saving.model), board)), None)
 
 
 def shortfall(program: Program, board_name: str) -> str:
@@ -54,7 +70,7 @@ def choose_caps(program: Program, board_name: str) -> Caps:
     """The most features that leave room for enough vectors. Only sizes count, so no test fold has a part in it."""
     board, classes, offers = find_board(board_name), len(program.labels), []
     if capped := program.capped:
-        for features in range(program.sizes["FEATURES_PER_INPUT"], 0, -1):
+        for features in range(program.features_per_input, 0, -1):
             (flash, ram), (flash_with_one, _) = (spare_bytes(capped(count, features), board) for count in (0, 1))
             if ram >= 0 and (vectors := flash // (flash - flash_with_one)) >= classes:
                 offers.append(Caps(vectors, features))
@@ -64,7 +80,12 @@ def choose_caps(program: Program, board_name: str) -> Caps:
             f"{shortfall(program, board_name)}. No model of {counted(program.sizes['INPUTS'], 'channel')} like it "
             f"would. Train on fewer sensors (`enose select DATA --max-size K` chooses them){others}."
         )
-    return next((caps for caps in offers if caps.vectors >= VECTORS_PER_CLASS * classes), offers[-1])
+    roomiest = max(offers, key=lambda caps: caps.vectors)
+    return next((caps for caps in offers if caps.vectors >= VECTORS_PER_CLASS * classes), roomiest)
+
+
+def _compact(model: Model) -> Model:
+    return next(iter(program_of(model).savings.values()))()
 
 
 def train_smaller(model: Model, data: Dataset, board_name: str, seed: int, progress: Progress) -> tuple[Model, Smaller]:
@@ -88,10 +109,10 @@ def train_smaller(model: Model, data: Dataset, board_name: str, seed: int, progr
             f"the model knows {listed(model.classes)}, but this data has {listed(uncapped.classes)}. "
             "Give the data that the model was trained on."
         )
-    small = trained(*caps)
+    small = _compact(trained(*caps))
     while not fits(program := program_of(small), find_board(board_name)):  # it took on more, such as compensation
         caps = Caps(*map(min, caps._replace(vectors=caps.vectors - 1), choose_caps(program, board_name)))
-        small = trained(*caps)
+        small = _compact(trained(*caps))
     before, after = uncapped.held_out, small.held_out
     assert before and after
     if model.held_out and model.held_out.accuracy < before.accuracy:
@@ -100,4 +121,4 @@ def train_smaller(model: Model, data: Dataset, board_name: str, seed: int, progr
             "chosen on this data, these figures are too high, and only their difference holds."
         )
         small = msgspec.structs.replace(small, warnings=(*small.warnings, warning))
-    return small, Smaller(caps, before, after)
+    return small, Smaller(caps, before, after, uncapped.held_out_live, small.held_out_live)

@@ -1,5 +1,6 @@
 """The text of every exported file: the runtime as it is, and the templates filled in from a `Program`."""
 
+from collections.abc import Container
 from importlib.resources import files
 from typing import Literal
 
@@ -14,6 +15,7 @@ from enose.export.templating import render_template
 
 Target = Literal["c", "arduino"]
 
+_FOLDERS = {"c": "", "arduino": "src/"}
 _GENERATED = ("enose_model.h", "enose_model.c", "enose_self_test_cases.h")
 
 
@@ -28,10 +30,9 @@ def render(program: Program, target: Target, board: Board, network: Network | No
         "fits": fitting_boards(program),
         "avr_table_limit": AVR_TABLE_BYTES,
     }
-    if target == "c":
-        folder, extras = "", ["example/main.c", "README.md"]
-    else:
-        folder, extras = "src/", [SKETCH, "library.properties", "README.md"]
+    folder, extras = _FOLDERS[target], ["example/main.c", "README.md"]
+    if target == "arduino":
+        extras = [SKETCH, "library.properties", "README.md"]
         context |= sketch_context(program, board, network)
     runtime = sorted(name for module in program.modules for name in module.files)
     texts = {folder + name: (files("enose.export") / "runtime" / name).read_text("utf-8") for name in runtime}
@@ -40,8 +41,15 @@ def render(program: Program, target: Target, board: Board, network: Network | No
     return texts
 
 
+def left_over(target: Target, paths: Container[str]) -> list[str]:
+    """The paths of the runtime's files that are not among these."""
+    everything = (_FOLDERS[target] + file.name for file in (files("enose.export") / "runtime").iterdir())
+    return [path for path in everything if path not in paths]
+
+
 def _define(table: Table) -> str:
-    """The table's definition. Only names that begin with `enose_` are seen outside their file."""
-    storage = "const" if table.name.startswith("enose_") else "static const"
+    """The table's definition. Only names that begin with `enose_` are seen outside their file, in C++ too."""
     shape = "".join(f"[ENOSE_{size}]" if isinstance(size, str) else f"[{size}]" for size in table.shape)
-    return f"{storage} {table.ctype} {table.name}{shape} ENOSE_FLASH = {c_initialiser(table.values)};"
+    array = f"const {table.ctype} {table.name}{shape} ENOSE_FLASH"
+    storage = f"extern {array};\n" if table.name.startswith("enose_") else "static "
+    return f"{storage}{array} = {c_initialiser(table.values)};"

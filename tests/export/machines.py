@@ -1,6 +1,7 @@
 """Exported code with driver.c, built for this computer, a Cortex-M4F under QEMU and a simulated Uno."""
 
 import subprocess
+from itertools import compress
 from pathlib import Path
 from typing import get_args
 
@@ -16,6 +17,18 @@ STRICT = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Wshadow", "-Wvla", "-We
 LEAN = ["-Os", "-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections"]
 CORTEX_M4F = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"]
 STREAM, FEATURES, ROWS, NAMES = range(4)
+MARK_CLEAN_AIR, REHEAT = 1, 2
+PROBLEMS = [problem for problem in get_args(Problem) if problem != "silent"]
+ATTENTION = {  # C's names, bit by bit, and words of the gateway's sentence for each
+    "other scale": "another scale",
+    "other board": "Clean air reads unlike",
+    "swapped": "look swapped",
+    "dead sensor": "no longer move",
+    "started in smell": "like a smell since the start",
+    "lasting smell": "for over an hour",
+    "never recognised": "Nothing has been recognised",
+    "all railed": "Every sensor is out of range",
+}
 
 
 def call(name, *words, **options):
@@ -26,8 +39,8 @@ def call(name, *words, **options):
 
 class Machine:
     def __init__(self, model, folder, main="driver.c", flags=(), **options):
-        self.model, self.folder, self.flags = model, folder, flags
-        self.channels = export_model(model, folder, **options).readings
+        self.export, self.folder, self.flags = export_model(model, folder, **options), folder, flags
+        self.model, self.channels = self.export.model, self.export.readings
         self.sources = [f"-I{folder}", *folder.glob("*.c"), HERE / main, "-lm", "-o", folder / "driver"]
         self.build()
 
@@ -45,18 +58,28 @@ class Machine:
         """For each row, its label, recognised, confidence, ppm, novelty and margin; nothing where it was refused."""
         return [line.view(np.float32) for line in self.answers(job, rows.astype(np.float32).view(np.uint32))]
 
-    def follow(self, time_s, readings, start_ms=0):
-        """Each change of status, and the features that the nose held then."""
+    def follow(self, time_s, readings, start_ms=0, commands=None):
+        """Each change of status, with the readings that it suspects and the features that the nose held then."""
         clock_ms = (np.rint(1000 * time_s).astype(np.int64) + start_ms) % 2**32
-        words = np.column_stack([clock_ms.astype(np.uint32), readings.astype(np.float32).view(np.uint32)])
-        names, problems, changes = [*self.model.classes, None], [None, *get_args(Problem)], []
+        then = [(commands or {}).get(row, 0) for row in range(len(time_s))]
+        words = np.column_stack([clock_ms, then, readings.astype(np.float32).view(np.uint32)])
+        labels, names, changes = [*self.export.labels, None], [channel.name for channel in self.channels], []
         for line in self.answers(STREAM, words):
-            row, state, label, nearest, confidence, ppm, *rest = line.view(np.float32).tolist()
-            confidence, ppm = (None if np.isnan(value) else value for value in (confidence, ppm))
-            faults = {c.name: problems[int(fault)] for c, fault in zip(self.channels, rest, strict=False) if fault}
-            state, label, nearest = get_args(State)[int(state)], names[int(label)], names[int(nearest)]
-            status = Status(float(time_s[int(row)]), state, label, confidence, ppm, nearest, faults)
-            changes.append((status, np.array(rest[len(self.channels) :])))
+            ends = np.cumsum([4, 3, 1, len(names), len(names), len(self.export.values)])
+            head, numbers, bits, faults, suspects, values, features = np.split(line.view(np.float32), ends)
+            (row, state, label, nearest), numbers = head.astype(int), [None if x != x else x for x in numbers.tolist()]
+            status = Status(
+                float(time_s[row]),
+                get_args(State)[state],
+                labels[label],
+                *numbers[:2],
+                labels[nearest],
+                {name: PROBLEMS[int(fault) - 1] for name, fault in zip(names, faults, strict=True) if fault},
+                intensity=numbers[2],
+                values={name: x for name, x in zip(self.export.values, values.tolist(), strict=True) if x == x},
+                attention=tuple(name for bit, name in enumerate(ATTENTION) if int(bits[0]) >> bit & 1),
+            )
+            changes.append((status, list(compress(names, suspects)), features))
         return changes
 
     def names(self):

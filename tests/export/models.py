@@ -5,25 +5,34 @@ from functools import cache
 from unittest.mock import patch
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from calibration.features.compensation import Compensation
 from calibration.features.recipes import ACTIVITY, LEVEL, SHAPE, candidate_recipes
+from calibration.features.running import running_levels
+from enose.model.decision.ppm import Doses
+from enose.model.decision.settings import Settings
+from enose.model.decision.training_set import TrainingSet
+from enose.model.learning.fitting import fit_classifier
+from enose.model.learning.live_fit import Live
 from enose.model.learning.training import train
+from enose.model.live.settings import LiveSettings
 from enose.model.model import Model
+from enose.model.validation.splits import folds
 from enose.simulate.nose import Puff, VirtualNose
 from tests.model.noses import table
 from tests.support import ROOT
 
-NOSE = VirtualNose(sensors=5, gases=7)
+NOSE = VirtualNose(sensors=6, gases=7)
+_LOADS = np.array([channel.circuit.load_ohm for channel in NOSE.channels[:6]])
 STORED = ROOT / "tests" / "stored" / "model.json"
-KINDS = {  # classes, features and whether it compensates
+WINDOW_KINDS = {  # classes, features and whether it compensates; with no live settings, as in format 1
     "shape": (2, SHAPE, False),
     "activity": (3, (*ACTIVITY, "lowest"), True),
     "level": (3, LEVEL, False),
-    "six": (6, SHAPE, True),
-    "soft": (2, ("early_rise", "mean_bend", "highest"), False),
+    "soft": (2, ("early_rise", "last_quarter", "highest"), False),
 }
+KINDS = ("six", "one", "levels", *WINDOW_KINDS)
 LABELS = ('say "hi" */ /* //', "??/ %s%n 100%\\", "红酒1\nline\r{{ 7 * 7 }}<script>#+")
 NAMES = ("a\\", '*/ "Ω"\n#error x', "??/")
 
@@ -39,27 +48,81 @@ def model(kind, max_vectors=None):
         return Model.load(STORED)
     if kind == "table":
         return train(table(*table_rows(90, seed=0), np.arange(90) // 30))
-    classes, features, compensates = KINDS["activity" if kind == "wide" else kind]
+    if kind == "whitened":
+        return _whitened(train(table(*correlated_rows(120, seed=0), np.arange(120) // 40)))
+    if kind == "six":  # as training gives it: six sensors, six gases, and a decision at every tick
+        return _compensated(train(recordings(6), window_s=20, max_vectors=max_vectors))
+    if kind == "one":  # one smell, and blanks
+        blanks = NOSE.dataset(12, 3, gases=NOSE.gas_names[:1], ppm=(1e-3, 1e-3), seed=1).exposures
+        exposures = (
+            *recordings(1).exposures,
+            *(dataclasses.replace(e, label="air", concentration_ppm=None) for e in blanks),
+        )
+        return train(dataclasses.replace(recordings(1), exposures=exposures), window_s=20)
+    if kind == "levels":
+        return _on_running_levels(model("level"))
+    classes, features, compensates = WINDOW_KINDS["activity" if kind == "wide" else kind]
 
     def only_these_features(dataset, window_s):
         return [replace(candidate_recipes(dataset, window_s)[0], features=features, steps=10, step_s=2.0)]
 
-    nose = VirtualNose(sensors=24, gases=classes) if kind == "wide" else NOSE
-    data = recordings(classes, nose)
+    data = recordings(classes, VirtualNose(sensors=24, gases=classes) if kind == "wide" else NOSE)
     if kind == "soft":  # counts with no circuit
         data = dataclasses.replace(data, channels=tuple(replace(channel, circuit=None) for channel in data.channels))
-    with patch("enose.model.validation.study.candidate_recipes", only_these_features):
+    with (
+        patch("enose.model.validation.study.candidate_recipes", only_these_features),
+        patch("enose.model.learning.training.fit_live", return_value=Live()),
+    ):
         trained = train(data, window_s=20, max_vectors=max_vectors)
-    coefficients = tuple((-0.002 * (i + 1), 0.003, 1e-4 * (i - 2)) for i in range(nose.sensors))
+    return _compensated(trained) if compensates else trained
+
+
+def _compensated(trained):
+    coefficients = tuple((-0.001 * (i % 6 + 1), 0.003, 1e-4 * (i % 6 - 2)) for i in range(len(trained.recipe.inputs)))
     climate = Compensation(humidity="humidity", temperature="temperature", centre=(45, 22), coefficients=coefficients)
-    return replace(trained, recipe=replace(trained.recipe, compensation=climate if compensates else None))
+    return replace(trained, recipe=replace(trained.recipe, compensation=climate))
+
+
+def _fitted(features, labels, classes, owners, settings, **options):
+    data, splits = TrainingSet(features[None], labels, owners), folds(labels, np.arange(len(labels)), 0, 3)
+    return fit_classifier(data, classes, settings, splits, false_rejections=0.05, **options)
+
+
+def _whitened(trained):
+    rows, labels = correlated_rows(120, seed=0)
+    levels = trained.recipe.levels(trained.channels)(rows)
+    doses = Doses(np.exp(rows.mean(axis=1)), np.arange(120) // 40, "day")
+    fitted = _fitted(
+        levels, labels, trained.classes, np.arange(16) // 2, Settings(10.0, 0.3, whiten=True, repair=True), doses=doses
+    )
+    return replace(trained, **asdict(fitted))
+
+
+def _on_running_levels(trained):
+    """The first class is clean air."""
+    time_s, readings = sniffs(7)
+    features = running_levels(time_s, trained.recipe.levels(NOSE.channels)(readings), 600.0)[::10]
+    labels = np.digitize(features[:, 0, 1], [-0.3, -0.05])
+    rows, owners = features.reshape(len(labels), -1), np.arange(18) // 3
+    classifier = _fitted(rows, 2 - labels, trained.classes, owners, Settings(10.0, 1.0))
+    timing = {"tick_s": 2.0, "memory_s": 600.0, "needed": 6.0, "wait_s": 7.0, "hold_s": 9.0}
+    live = LiveSettings(classifier=classifier, blanks=trained.classes[:1], **timing)
+    return replace(trained, live=live)
+
+
+def correlated_rows(count, seed):
+    """Eight sensors of two features each, which all follow the dose."""
+    rng, labels = np.random.default_rng(seed), np.arange(count) % 3
+    patterns = np.random.default_rng(9).uniform(0.5, 1.5, (3, 16))
+    return 3 + rng.uniform(1, 3, (count, 1)) * patterns[labels] + rng.normal(0, 0.03, (count, 16)), labels
 
 
 def with_odd_names(model):
     inputs = tuple(
         replace(s, channel=replace(s.channel, name=n)) for s, n in zip(model.recipe.inputs, NAMES, strict=True)
     )
-    return replace(model, classes=LABELS, recipe=replace(model.recipe, inputs=inputs))
+    recipe, reference = replace(model.recipe, inputs=inputs), replace(model.reference, sensors=NAMES)
+    return replace(model, classes=LABELS, recipe=recipe, reference=reference)
 
 
 def table_rows(count, seed):
@@ -89,6 +152,40 @@ def crowded(count):
     puffs = [Puff(str(rng.choice(NOSE.gas_names)), 100 + at, 130 + at, 120) for at in onsets_s]
     recording = NOSE.stream(onsets_s[-1] + 300, [Puff(NOSE.gas_names[0], -60, 25, 150), *puffs])
     return recording.time_s, recording.readings
+
+
+def slow_and_lasting():
+    """A smell that builds, changes into another and goes; then an unknown one that stays for over an hour."""
+    first, second, unknown = (NOSE.gas_names[k] for k in (0, 1, -1))
+    puffs = [Puff(first, 100, 900, 120, build_s=400), Puff(second, 880, 1300, 150), Puff(unknown, 2000, 6500, 2000)]
+    recording = NOSE.stream(7000, puffs, rate_hz=0.5)
+    return recording.time_s, recording.readings
+
+
+def started_in_a_smell():
+    recording = NOSE.stream(900, [Puff(NOSE.gas_names[0], -600, 300, 250)])
+    return recording.time_s, recording.readings
+
+
+def on_wrong_boards():
+    """Sniffs on a twin, with two sensors swapped, on another scale, and with a sensor that no longer responds."""
+    time_s, readings = sniffs(4)
+    puffs = NOSE.schedule(4, start_s=60, every_s=300, gases=NOSE.gas_names[:2])
+    twin, swapped, dead = NOSE.twin().stream(1200, puffs).readings, readings.copy(), NOSE.stream(1200, puffs).readings
+    swapped[:, :6] = 4096 / (1 + np.exp(_levels(readings)[:, _most_unlike(readings)]) / _LOADS)
+    dead[:, 2] = NOSE.stream(1200).readings[:, 2]
+    railed = np.where(time_s[:200, None] < 100, readings[:200], [4095] * 6 + [22, 45])
+    return [(time_s[: len(each)], each) for each in (twin, swapped, readings * ([0.2] * 6 + [1, 1]), dead, railed)]
+
+
+def _levels(readings):
+    return np.log(_LOADS * (4096 / readings[:, :6] - 1))
+
+
+def _most_unlike(readings):
+    order, clean = np.arange(6), _levels(readings)[0]
+    order[[clean.argmin(), clean.argmax()]] = clean.argmax(), clean.argmin()
+    return order
 
 
 def troubled(count, seed):

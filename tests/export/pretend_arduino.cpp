@@ -12,6 +12,7 @@ static uint32_t now_ms;
 
 struct {
   void begin(long) {}
+  int read() { return -1; }
   template <class T> void print(T value, int = 0) { std::cout << value; }
   void println(const char *text = "") { std::cout << text << '\n'; }
 } Serial;

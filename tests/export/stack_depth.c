@@ -34,9 +34,9 @@ int main(void) {
   static float readings[ENOSE_READINGS];
   nose_bytes = sizeof nose;
   enose_start(&nose);
-  for (int n = 0; n < ENOSE_COUNT(sniff_ms); n++) {
-    enose_flash_copy(readings, sniff_readings[n], sizeof readings);
-    MEASURE(deciding, enose_add(&nose, enose_flash_uint32(&sniff_ms[n]), readings));
+  for (int n = 0; n < ENOSE_COUNT(stream_ms); n++) {
+    enose_flash_copy(readings, stream_readings[n], sizeof readings);
+    MEASURE(deciding, enose_add(&nose, enose_flash_uint32(&stream_ms[n]), readings));
   }
   MEASURE(testing, failed = enose_self_test(&nose));
 #else

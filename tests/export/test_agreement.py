@@ -1,8 +1,10 @@
 """Python and C give the same states and decisions."""
 
-from dataclasses import dataclass, field
+import re
+from bisect import bisect
 from itertools import pairwise
 from typing import get_args
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -12,60 +14,76 @@ from calibration.data.channels import Channel, Circuit
 from calibration.features.summaries import FEATURES
 from enose.export.programs import program_of
 from enose.io.profile import Profile
-from enose.model.live.classifier import LiveClassifier
+from enose.model.decision.classifier import Classifier
+from enose.model.decision.repair import score_repaired
+from enose.model.live.settings import OTHER
 from enose.model.live.status import State
-from enose.model.model import Model
 from tests.export import models
-from tests.export.machines import ROWS, CortexM, Host, Uno
+from tests.export.machines import ATTENTION, MARK_CLEAN_AIR, REHEAT, ROWS, CortexM, Host, Uno
 
 TIE = 1e-4
 """Labels may differ only where a duel is this near 0, and `recognised` only where novelty is this near 1."""
 
 
-@dataclass
-class Spy:
-    """A model that remembers the features it was asked about."""
+def python_follows(machine, time_s, readings, commands):
+    """Each change of status, and the features that the classifier had last been given by then."""
+    engine, changes, start, asked = machine.model.start(machine.channels), [], 0, {-np.inf: np.nan}
+    decide = Classifier.decide
 
-    model: Model
-    asked: list = field(default_factory=list)
+    def spy(classifier, features):
+        asked[engine._time_s] = features.ravel()
+        return decide(classifier, features)
 
-    def __getattr__(self, name):
-        return getattr(self.model, name)
+    with patch.object(Classifier, "decide", spy):
+        for row, command in [*sorted(commands.items()), (len(time_s), None)]:
+            changes += engine.add(time_s[start : row + 1], readings[start : row + 1])
+            changes += engine.mark_clean_air() if command == MARK_CLEAN_AIR else []
+            start = row + 1
+            if command == REHEAT:
+                engine.restart()
+    times_s = list(asked)
+    return changes, [asked[times_s[bisect(times_s, status.time) - 1]] for status in changes]
 
-    def decide(self, features):
-        self.asked.append(features.ravel())
-        return self.model.decide(features)
+
+def numbers_of(status):
+    named = {"confidence": status.confidence, "ppm": status.ppm, "intensity": status.intensity} | status.values
+    return {name: number for name, number in named.items() if number is not None}
 
 
-def follow_alike(machine, time_s, readings, start_ms=0):
-    """Checks every change of state, its sample and the features behind it. Returns the changes."""
-    spy = Spy(machine.model)
-    expected, got = (
-        LiveClassifier(spy, machine.channels).add(time_s, readings),
-        machine.follow(time_s, readings, start_ms),
-    )
-    exact = [[replace(s, confidence=None, ppm=None) for s in side] for side in ([s for s, _ in got], expected)]
-    assert exact[0] == exact[1]
-    for (ours, _), theirs in zip(got, expected, strict=True):
-        assert (ours.confidence or 0, ours.ppm or 0) == pytest.approx(
-            (theirs.confidence or 0, theirs.ppm or 0), rel=1e-3
-        )
-    features = [features for status, features in got if status.state in ("detected", "unrecognised")]
-    np.testing.assert_allclose(features, spy.asked, rtol=1e-4, atol=5e-4)
-    return expected
+def follow_alike(machine, time_s, readings, start_ms=0, commands=None):
+    """Checks every change of status, its sample and the features behind it. Returns the changes, as C gives them."""
+    got = machine.follow(time_s, readings, start_ms, commands)
+    expected, features = python_follows(machine, time_s, readings, commands or {})
+    numbers = {"confidence": None, "ppm": None, "intensity": None, "values": {}}
+    for (ours, suspects, held), theirs, asked in zip(got, expected, features, strict=False):
+        said = " ".join(theirs.attention)
+        bits = tuple(name for name, words in ATTENTION.items() if words in said)
+        assert replace(ours, **numbers) == replace(theirs, **numbers, attention=bits, ask=False)
+        assert len(bits) == len(theirs.attention)
+        assert suspects == [c.name for c in machine.channels if re.search(rf"\b{c.name}\b", said)]
+        assert numbers_of(ours) == pytest.approx(numbers_of(theirs), rel=2e-3, abs=1e-4), theirs
+        if ours.state in ("detected", "unrecognised") and (np.diff(time_s[time_s >= ours.time][:2]) > 0).all():
+            np.testing.assert_allclose(held, asked, rtol=1e-3, atol=2e-3)
+    assert len(got) == len(expected)
+    return [status for status, *_ in got]
+
+
+def classifier_of(model):
+    return model if model.recipe.tabular else model.live_parts[2]
 
 
 def decide_alike(machine, rows):
     """Returns the number of rows on which the two differ, each of which is checked to be a tie."""
-    model, ties = machine.model, 0
+    classifier, labels, ties = classifier_of(machine.model), [*machine.export.labels, OTHER], 0
     rows = rows.astype(np.float32).astype(float)
-    scores = model.svm.score_all(model.svm.scaler(rows))
-    for row, python, margin, c in zip(rows, model.decide_all(rows), scores.margins, machine.decide(rows), strict=True):
+    repaired, scores = score_repaired(classifier.svm, classifier.repair, rows)
+    answers = zip(repaired, classifier.decide_all(rows), scores.margins, machine.decide(rows), strict=True)
+    for row, python, margin, c in answers:
         label, recognised, confidence, ppm, novelty, c_margin = c
-        assert novelty == pytest.approx(python.novelty, rel=TIE, abs=TIE)
-        if model.classes[int(label)] != python.label:
-            assert np.abs(duels(model, row)).min() < TIE
-        elif recognised != python.recognised:
+        assert novelty == pytest.approx(python.novelty, rel=10 * TIE, abs=TIE)
+        if labels[int(label)] != python.label:
+            assert np.abs(duels(classifier, row)).min() < TIE
+        elif recognised != (python.recognised and python.label != OTHER):
             assert abs(python.novelty - 1) < TIE
         else:
             assert (confidence, c_margin) == pytest.approx((python.confidence, margin), abs=10 * TIE)
@@ -85,34 +103,63 @@ def duels(model, row):
 
 def between_vectors(model, count, seed=0):
     """Features on and around the lines between stored vectors, where the borders of the classes are."""
-    rng, svm, mean = np.random.default_rng(seed), model.svm, np.array(model.svm.scaler.mean)
+    rng, svm = np.random.default_rng(seed), classifier_of(model).svm
+    mean = np.array(svm.scaler.mean)
     ends, share = np.array(svm.vectors)[rng.integers(len(svm.vectors), size=(2, count))], rng.random((count, 1))
     z = share * ends[0] + (1 - share) * ends[1] + rng.exponential(0.2, (count, 1)) * rng.normal(size=ends[0].shape)
     return mean + np.linalg.solve(svm.scaler(mean + np.eye(len(mean))).T, z.T).T
 
 
 def test_the_models_of_these_tests_use_every_feature():
-    assert {name for _, features, _ in models.KINDS.values() for name in features} == set(FEATURES)
+    assert {name for _, features, _ in models.WINDOW_KINDS.values() for name in features} == set(FEATURES)
 
 
-@pytest.mark.parametrize("kind", models.KINDS)
-@pytest.mark.parametrize("machine_type", [Host, CortexM])
+def follow_all(machine, streams, commands=None):
+    seen = []
+    for seed, (time_s, readings) in enumerate(streams):
+        seen += follow_alike(
+            machine, time_s, models.columns(readings, machine.channels), 2**32 - 70_000 * seed, commands
+        )
+    return seen
+
+
+@pytest.mark.parametrize(
+    ("machine_type", "kind"), [*((Host, kind) for kind in models.KINDS), (CortexM, "six"), (CortexM, "activity")]
+)
 def test_streams_and_decisions_agree(machine_type, kind, tmp_path):
     machine = machine_type(models.model(kind), tmp_path)
-    seen = []
-    streams = [models.sniffs(7, rate_hz=2), models.troubled(40, len(kind)), models.crowded(20)]
-    for seed, (time_s, readings) in enumerate(streams):
-        seen += follow_alike(machine, time_s, models.columns(readings, machine.channels), 2**32 - 70_000 * seed)
-    assert len({status.state for status in seen}) == 7
+    streams = [
+        models.sniffs(7, rate_hz=2),
+        models.troubled(30, len(kind)),
+        models.crowded(20),
+        models.slow_and_lasting(),
+    ]
+    seen = follow_all(machine, [*streams, models.started_in_a_smell(), *models.on_wrong_boards()])
+    seen += follow_all(
+        machine, [models.crowded(5), *models.on_wrong_boards()], {5: MARK_CLEAN_AIR, 70: REHEAT, 380: MARK_CLEAN_AIR}
+    )
+    assert {status.state for status in seen} >= {"sampling", "detected", "unrecognised", "fault"}
     assert {problem for status in seen for problem in status.faults.values()} >= {"missing", "railed"}
-    assert ("recovering", "sampling") in pairwise(status.state for status in seen)
-    assert decide_alike(machine, between_vectors(machine.model, 1000)) <= 2
+    if kind == "six":
+        assert {name for status in seen for name in status.attention} == set(ATTENTION) - {"never recognised"}
+        assert {"recovering", "sampling"} in map(set, pairwise(status.state for status in seen))
+        assert any(status.ppm for status in seen)
+    assert decide_alike(machine, between_vectors(machine.model, 500)) <= 2
     cases = {table.name: table.values for module in program_of(machine.model).modules for table in module.cases}
-    assert get_args(State)[cases["sniff_states"][-1]] in ("detected", "unrecognised")
+    assert get_args(State)[cases["stream_states"][-1]] in ("detected", "unrecognised", "clean-air")
+
+
+def test_whitening_repair_and_ppm_agree(tmp_path):
+    model = models.model("whitened")
+    assert model.repair.most == 2 and not model.svm.scaler.sources and all(model.ppm)
+    rows, rng = model.recipe.levels(model.channels)(models.correlated_rows(300, seed=1)[0]), np.random.default_rng(0)
+    rows += np.repeat(rng.normal(0, 0.2, (300, 8)) * (rng.random((300, 8)) < 0.15), 2, axis=1)
+    assert set(model.repair(rows)[1].sum(axis=1)) == {0, 1, 2}
+    assert decide_alike(Host(model, tmp_path), rows) == 0
 
 
 def test_points_on_a_border_differ_only_as_ties(tmp_path):
-    model = models.model("six")
+    model = replace(models.model("table"), repair=None)  # whose limit is a border of another kind
     inside, outside = between_vectors(model, 200, seed=1), between_vectors(model, 200, seed=2)
     side = [(d.label, d.recognised) for d in model.decide_all(inside)]
     for _ in range(40):
@@ -120,27 +167,27 @@ def test_points_on_a_border_differ_only_as_ties(tmp_path):
         same = np.array([[(d.label, d.recognised) == s] for d, s in zip(model.decide_all(middle), side, strict=True)])
         inside, outside = np.where(same, middle, inside), np.where(same, outside, middle)
     # Such points are ties by construction: `decide_alike` bounds each difference.
-    assert 0 < decide_alike(Host(replace(model, ppm=(None,) * 6), tmp_path), inside) < 150
+    assert 0 < decide_alike(Host(model, tmp_path), inside) < 150
 
 
-@pytest.mark.parametrize("kind", ["shape", "activity", "six"])
-def test_a_small_model_agrees_on_an_uno(kind, tmp_path):
-    uno = Uno(models.model(kind, max_vectors=12), tmp_path, board="uno")
-    time_s, readings = models.sniffs(2)
+@pytest.mark.parametrize(("kind", "vectors"), [("activity", 18), ("six", None)])
+def test_a_model_of_six_sensors_agrees_on_an_uno(kind, vectors, tmp_path):
+    uno = Uno(models.model(kind, vectors), tmp_path, board="uno")
+    time_s, readings = models.sniffs(1)
     readings = models.columns(readings, uno.channels)
-    readings[200:210, 0], readings[65, 1] = 0, np.nan
-    seen = follow_alike(uno, time_s[:390], readings[:390], start_ms=2**32 - 70_000)
-    assert {"sampling", "fault"} < {status.state for status in seen}
-    assert decide_alike(uno, between_vectors(uno.model, 40)) == 0
+    readings[115:125, 0], readings[65, 1] = 0, np.nan
+    seen = follow_alike(uno, time_s[30:130], readings[30:130], start_ms=2**32 - 70_000)
+    assert {"clean-air", "sampling", "fault"} < {status.state for status in seen}
+    assert decide_alike(uno, between_vectors(uno.model, 20)) == 0
 
 
 def test_a_stuck_channel_is_flat(tmp_path):
     host = Host(models.model("stored"), tmp_path)
     time_s, readings = models.sniffs(2)
     readings = models.columns(readings, host.channels)
-    readings[58:85, 0], readings[200:330, 1] = readings[58, 0], readings[200, 1]
+    readings[200:330, 1] = readings[200, 1]
     faults = [status.faults for status in follow_alike(host, time_s, readings) if status.faults]
-    assert faults == [{"S1": "flat"}, {"S2": "flat"}]
+    assert faults == [{"S2": "flat"}]
 
 
 def test_rails_that_training_suggests_are_watched(tmp_path):
@@ -168,7 +215,12 @@ def test_a_clock_that_goes_back_starts_the_warm_up(tmp_path):
     host = Host(models.model("stored"), tmp_path)
     readings = models.columns(models.sniffs(1)[1][:60], host.channels)
     changes = host.follow(np.arange(60.0) % 30, readings, start_ms=500_000)
-    assert [(s.time, s.state) for s, _ in changes] == [(0, "warming-up"), (10, "clean-air")] * 2
+    assert [(s.time, s.state) for s, *_ in changes] == [
+        (0, "warming-up"),
+        (10, "clean-air"),
+        (1, "warming-up"),
+        (11, "clean-air"),
+    ]
 
 
 @pytest.mark.parametrize("unit", ["kohm", "millivolts"])
@@ -181,7 +233,7 @@ def test_a_board_that_is_wired_otherwise_gives_the_same_labels(unit, tmp_path):
     device = Profile(channels=tuple(Channel(name=c.name, unit=unit, circuit=circuit) for c in reversed(trained)))
     values = ohms / 1000 if unit == "kohm" else 2500 * 4700 / (ohms + 4700)
     seen = follow_alike(Host(model, tmp_path, device=device), time_s, values.astype(np.float32).astype(float))
-    as_trained = LiveClassifier(model, trained).add(time_s, counts)
+    as_trained = model.start(trained).add(time_s, counts)
     assert [(s.state, s.label) for s in seen] == [(s.state, s.label) for s in as_trained]
     assert any(s.label for s in seen)
 

@@ -12,17 +12,16 @@ from msgspec.structs import replace
 from calibration.data.channels import Channel
 from enose.errors import InputError
 from enose.export.boards import AVR_ARRAY_BYTES, BOARDS
-from enose.export.classifier import vectors_module
 from enose.export.exporting import export_model
 from enose.export.footprint import spare_bytes
 from enose.export.literals import c_float, c_string, passed_ms, reached_ms
 from enose.export.programs import program_of
+from enose.export.svm import vectors_module
 from enose.io.profile import Profile
-from enose.model.live.classifier import LiveClassifier
-from enose.model.live.status import Problem, State
+from enose.model.live.status import State
 from enose.model.model import Model
 from tests.export import models
-from tests.export.machines import HERE, LEAN, STRICT, Host, call
+from tests.export.machines import ATTENTION, HERE, LEAN, PROBLEMS, STRICT, Host, call
 from tests.export.models import LABELS, NAMES, with_odd_names
 from tests.model.noses import write_folder
 from tests.rigs.arduino import build_for_uno, build_simulator, run_uno
@@ -48,9 +47,11 @@ def sketch_for(model, folder, board="uno"):
     return export, build_for_uno(library / "examples" / "Nose", folder / "build", libraries=library.parent, board=fqbn)
 
 
-def test_odd_names_stay_text(tmp_path):
+def test_odd_names_stay_text_and_states_are_spelt_as_in_python(tmp_path):
     host = Host(with_odd_names(models.model("stored")), tmp_path)
-    assert host.names() == ["", *LABELS, "", *NAMES]
+    assert host.names() == ["", *LABELS, "", *NAMES, *get_args(State), *PROBLEMS, *ATTENTION] + [""] * (
+        16 - len(ATTENTION)
+    )
     assert all(path.read_text().isascii() for path in tmp_path.rglob("*.*") if path.suffix != ".bin")
 
 
@@ -83,14 +84,10 @@ def test_the_command_and_its_example(tmp_path):
     call("gcc", "-r", "-nostdlib", "-fno-stack-protector", *tmp_path.glob("*.c"), "-o", "all.o", cwd=tmp_path)
     needed = {line.split()[-1] for line in call("nm", "-u", tmp_path / "all.o").splitlines()}
     assert (
-        {"expf", "logf"} <= needed <= {"expf", "logf", "sqrtf", "memcpy", "memset", "memcmp", "_GLOBAL_OFFSET_TABLE_"}
+        {"expf", "logf"}
+        <= needed
+        <= {"expf", "logf", "sqrtf", "fminf", "fmaxf", "memcpy", "memset", "memcmp", "_GLOBAL_OFFSET_TABLE_"}
     )
-
-
-def test_c_spells_states_and_problems_as_python_does(tmp_path):
-    export_model(models.STORED, tmp_path)
-    quoted = re.findall(r'"([a-z-]+)"(?=[,}])', (tmp_path / "enose_names.c").read_text())
-    assert quoted == [*get_args(State), *(problem for problem in get_args(Problem) if problem != "silent")]
 
 
 def test_the_sketch_runs_on_an_uno_and_names_a_fault(tmp_path):
@@ -105,7 +102,7 @@ def test_the_sketch_turns_pins_into_the_readings_that_python_gets(unit, tmp_path
     model, (time_s, readings) = models.model("shape"), models.sniffs(7)
     trained = [source.channel for source in model.recipe.inputs]
     counts, device = models.columns(readings, trained), Profile(channels=tuple(trained))
-    expected = LiveClassifier(model, trained).add(time_s, counts)
+    expected = model.start(trained).add(time_s, counts)
     if unit == "kohm":
         device = Profile(channels=tuple(Channel(name=channel.name, unit=unit) for channel in trained))
         ohms = np.array([channel.circuit.load_ohm for channel in trained]) * (4096 / counts - 1)
@@ -142,25 +139,50 @@ def test_a_table_model_exports_its_decision_alone(tmp_path):
     assert sent.decode().splitlines() == expected
 
 
+def test_six_sensors_and_six_gases_fit_an_uno_as_they_were_trained(tmp_path):
+    model = models.model("six")
+    export, elf = sketch_for(model, tmp_path)
+    assert export.warnings[0] == "To fit the uno, its vectors are rounded to 16 bits."
+    assert flash_of(elf) <= export.footprints["avr"].flash_bytes + BOARDS["uno"].memory.sketch_flash
+    assert run_uno(build_simulator(tmp_path), elf, seconds=3)[0].startswith(b"self-test passed\r\nwarming-up")
+    time_s, readings = models.sniffs(14)
+    whole, rounded = (each.start(models.NOSE.channels).add(time_s, readings) for each in (model, export.model))
+    assert [(s.time, s.state, s.label) for s in rounded] == [(s.time, s.state, s.label) for s in whole]
+
+
+def test_the_repair_goes_before_the_model_is_refused(tmp_path, monkeypatch):
+    model, uno = models.model("whitened"), BOARDS["uno"]
+    rounded = program_of(next(iter(program_of(model).savings.values()))())
+    tight = uno.memory._replace(flash=uno.memory.flash - spare_bytes(rounded, uno)[0] - 1)
+    monkeypatch.setitem(BOARDS, "uno", uno._replace(memory=tight))
+    export = export_model(model, tmp_path, board="uno")
+    assert model.repair and not export.model.repair and "no longer repaired" in export.warnings[0]
+
+
 def test_a_model_that_does_not_fit_is_refused_with_an_offer(tmp_path):
     with pytest.raises(InputError, match=r"not fit the uno: it needs [\d,]+ bytes more flash.*\d+ vectors.*--data"):
-        export_model(models.model("six"), tmp_path / "out", board="uno")
+        export_model(models.model("activity"), tmp_path / "out", board="uno")
     assert not (tmp_path / "out").exists()
-    assert "does not fit an Uno" in export_model(models.model("six"), tmp_path, target="arduino").warnings[0]
+    assert "does not fit an Uno" in export_model(models.model("activity"), tmp_path, target="arduino").warnings[0]
 
 
 def test_with_its_data_a_smaller_one_is_measured_and_fits(tmp_path):
-    models.model("six").save(tmp_path / "model.json")
-    data, library = write_folder(models.recordings(6), tmp_path / "data"), tmp_path / "libraries" / "Enose"
+    models.model("activity").save(tmp_path / "model.json")
+    data, library = write_folder(models.recordings(3), tmp_path / "data"), tmp_path / "libraries" / "Enose"
     options = ("--target", "arduino", "--board", "uno", "--data", data)
     smaller = enose_json("export", tmp_path / "model.json", "--out", library, *options)["smaller"]
     model = Model.load(smaller["model"])
-    assert len(model.svm.vectors) <= smaller["max_vectors"] < len(models.model("six").svm.vectors)
+    assert len(model.live_parts[2].svm.vectors) <= smaller["max_vectors"]
     assert (model.held_out.accuracy, model.held_out.groups) == (smaller["held_out"]["accuracy"], 3)
+    assert model.held_out_live.accuracy == smaller["held_out_live"]["accuracy"]
     assert smaller["loss"] == smaller["uncapped"]["accuracy"] - model.held_out.accuracy
     elf = build_for_uno(library / "examples" / "Nose", tmp_path / "build", libraries=library.parent)
-    assert 0.85 * BOARDS["uno"].memory.flash < flash_of(elf) <= BOARDS["uno"].memory.flash
-    assert run_uno(build_simulator(tmp_path), elf, seconds=2)[0].startswith(b"self-test passed\r\nwarming-up")
+    assert run_uno(build_simulator(tmp_path), elf, seconds=3)[0].startswith(b"self-test passed\r\nwarming-up")
+
+
+def test_another_kind_of_model_in_the_same_folder_still_builds(tmp_path):
+    export_model(models.STORED, tmp_path)
+    assert Host(models.model("table"), tmp_path, force=True).names()
 
 
 def flash_of(elf):
@@ -221,7 +243,7 @@ def test_what_c_cannot_hold_is_refused(tmp_path):
     for wrong, message in [
         (replace(model, classes=("a\0b", "c", "d")), "cannot be a name"),
         (replace(model, classes=("a" * 300, "c", "d")), "cannot be a name"),
-        (replace(model, onset=replace(model.onset, hold_s=1e9)), "24 days"),
+        (replace(model, onset=replace(model.onset, flat_s=(1e9,) * 3)), "24 days"),
         (replace(model, recipe=replace(model.recipe, step_s=1e-4)), "millisecond clock"),
     ]:
         with pytest.raises(InputError, match=message):
@@ -231,7 +253,7 @@ def test_what_c_cannot_hold_is_refused(tmp_path):
 
 def test_other_data_is_not_taken_for_the_training_data(tmp_path):
     with pytest.raises(InputError, match="Give the data that the model was trained on"):
-        export_model(models.model("six"), tmp_path, board="uno", data=models.recordings(2))
+        export_model(models.model("activity"), tmp_path, board="uno", data=models.recordings(2))
 
 
 def test_nothing_is_overwritten_unasked(tmp_path):

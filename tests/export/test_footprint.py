@@ -18,14 +18,15 @@ COMPILERS = {
         ["-march=rv32imc", "-mabi=ilp32", "--specs=picolibc.specs", "-Wl,--defsym=__flash_size=1M"],
     ),
 }
-KINDS = [("stored", None), ("six", None), ("wide", 12), ("table", None)]
+KINDS = [("stored", None), ("six", None), ("wide", 12), ("whitened", None), ("levels", None)]
 
 
 def flash_and_static_ram(compiler, folder):
     """What the whole interface adds to an empty program."""
     prefix, flags = COMPILERS[compiler]
     (folder / "example" / "main.c").write_text("int main(void) { return 0; }\n")
-    public = "self_test decide decide_row start add label_name reading_name state_name problem_name"
+    public = "self_test decide decide_row start reheat add mark_clean_air features"
+    public += " label_name value_name reading_name state_name problem_name attention_name"
     kept, sizes = [f"-Wl,-u,enose_{name}" for name in public.split()], []
     for code in ([], [*kept, *folder.glob("*.c")]):
         call(f"{prefix}gcc", "-std=c99", *flags, *LEAN, *code, "example/main.c", "-lm", "-o", "elf", cwd=folder)
@@ -46,7 +47,7 @@ def test_the_stated_flash_is_a_close_upper_bound(compiler, kind, vectors, tmp_pa
     assert static_ram <= (0 if compiler == "avr" else 120)  # newlib's errno
 
 
-@pytest.mark.parametrize(("kind", "vectors"), [("shape", 12), ("six", 12), ("activity", 12), ("table", None)])
+@pytest.mark.parametrize(("kind", "vectors"), [("stored", None), ("one", None), ("activity", 18), ("whitened", None)])
 @pytest.mark.parametrize(("machine_type", "flags"), [(Uno, []), (CortexM, [*CORTEX_M0, *LEAN])])
 def test_the_stated_ram_is_a_close_upper_bound(machine_type, flags, kind, vectors, tmp_path):
     model = models.model(kind, vectors)

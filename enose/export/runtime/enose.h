@@ -21,21 +21,34 @@ extern "C" {
 
 #define ENOSE_NO_LABEL (-1)
 
+// Names are UTF-8. They stay in flash, so each is copied into `text`, which is returned. An unknown number gives "".
+const char *enose_label_name(int label, char text[ENOSE_TEXT_BYTES]);
+const char *enose_value_name(int value, char text[ENOSE_TEXT_BYTES]);
+const char *enose_reading_name(int reading, char text[ENOSE_TEXT_BYTES]);
+
+#if ENOSE_CLASSES
+
 typedef struct {
-  int label;         // the nearest class, even where the smell is not recognised
+  int label;         // the nearest class, even where the smell is not recognised; ENOSE_NO_LABEL if it is like none
   bool recognised;
   float confidence;  // the chance that the label is right, if the smell is one of the classes
-  float ppm;         // NAN unless the smell is recognised, and the estimate lies in the calibrated range
+  float ppm;         // NAN unless the smell is recognised, and the estimate can be trusted
   float novelty;     // how unlike the training exposures it is: it is recognised up to 1
   float margin;      // the label's worst decision value against any other class
 } enose_decision;
 
-// The decision on the features of one exposure. False, with nothing written, if one is missing or infinite.
-bool enose_decide(const float features[ENOSE_FEATURES], enose_decision *decision);
+#else
 
-// Names are UTF-8. They stay in flash, so each is copied into `text`, which is returned. An unknown number gives "".
-const char *enose_label_name(int label, char text[ENOSE_TEXT_BYTES]);
-const char *enose_reading_name(int reading, char text[ENOSE_TEXT_BYTES]);
+typedef struct {
+  float values[ENOSE_VALUES];
+} enose_decision;
+
+#endif
+
+#if ENOSE_FEATURES
+// The decision on one vector of features. False, with nothing written, if one is missing or infinite.
+bool enose_decide(const float features[ENOSE_FEATURES], enose_decision *decision);
+#endif
 
 #if ENOSE_LIVE
 
@@ -46,47 +59,76 @@ typedef enum {
   ENOSE_DETECTED,
   ENOSE_UNRECOGNISED,
   ENOSE_RECOVERING,
-  ENOSE_FAULT
+  ENOSE_FAULT,
+  ENOSE_MEASURING
 } enose_state;
 
-typedef enum { ENOSE_FINE, ENOSE_MISSING, ENOSE_RAILED, ENOSE_FLAT } enose_problem;
+typedef enum { ENOSE_FINE, ENOSE_MISSING, ENOSE_RAILED, ENOSE_FLAT, ENOSE_UNRESPONSIVE, ENOSE_RESCALED } enose_problem;
+
+// What the user should see to. Each is one bit.
+typedef enum {
+  ENOSE_OTHER_SCALE = 1,        // the readings are in other units than in training
+  ENOSE_OTHER_BOARD = 2,        // clean air reads unlike in training: recalibrate
+  ENOSE_SWAPPED = 4,            // two sensors seem to have changed places
+  ENOSE_DEAD_SENSOR = 8,        // smells no longer move a sensor
+  ENOSE_STARTED_IN_SMELL = 16,  // if the air is clean, call enose_mark_clean_air
+  ENOSE_LASTING_SMELL = 32,     // likewise; an unknown smell has stayed for an hour
+  ENOSE_NEVER_RECOGNISED = 64,  // nothing has been like the training data since the start
+  ENOSE_ALL_RAILED = 128        // every sensor is out of range: check the supply
+} enose_attention;
 
 typedef struct {
   enose_state state;
   int label;                       // ENOSE_NO_LABEL except in ENOSE_DETECTED
   int nearest;                     // ENOSE_NO_LABEL except in ENOSE_UNRECOGNISED
   float confidence, ppm;           // NAN except in ENOSE_DETECTED, where ppm may still be
+  float intensity;                 // of a smell: 1 is that of a usual training exposure. Otherwise NAN
+  uint16_t attention;              // the enose_attention bits that apply; 0 when all is well
   uint8_t faults[ENOSE_READINGS];  // in ENOSE_FAULT, the enose_problem of each reading
+  bool suspects[ENOSE_READINGS];   // the readings that `attention` is about
+#if ENOSE_VALUES
+  float values[ENOSE_VALUES];  // NAN except in ENOSE_MEASURING
+#endif
 } enose_status;
 
 #include "enose_memory.h"
 
 // One nose. Read `status`, and leave the rest to the functions below.
 typedef struct {
-  enose_status status;
   enose_memory memory;
+  enose_status status;
 } enose_nose;
 
-// Call this first, and again whenever the heaters have been off.
+// Call this first. It forgets everything, the baseline included.
 void enose_start(enose_nose *nose);
+
+// Call this when the heaters have been off. The nose waits for them to settle, and keeps its baseline.
+void enose_reheat(enose_nose *nose);
 
 // 0 if this build gives the answers that Python gave at export; else the number of the first check that failed.
 // It works in `nose`, to save RAM, so call enose_start afterwards.
 int enose_self_test(enose_nose *nose);
 
 // Takes in one sample, with NAN for a reading that failed. True if the status has changed, and for the first sample.
-// `now_ms` may wrap. If it goes back, the nose warms up again.
+// `now_ms` may wrap. If it goes back, the nose waits as after enose_reheat.
 bool enose_add(enose_nose *nose, uint32_t now_ms, const float readings[ENOSE_READINGS]);
 
-// The features behind the latest verdict, input by input. They stand until the next exposure begins.
+// Takes the present air as clean, on the user's word. True if the status has changed.
+bool enose_mark_clean_air(enose_nose *nose);
+
+#if ENOSE_FEATURES
+// The features behind the latest decision; NAN before the first.
 void enose_features(const enose_nose *nose, float features[ENOSE_FEATURES]);
+#endif
 
 const char *enose_state_name(enose_state state, char text[ENOSE_TEXT_BYTES]);
 const char *enose_problem_name(int problem, char text[ENOSE_TEXT_BYTES]);
+// A few words for the lowest bit that is set.
+const char *enose_attention_name(unsigned attention, char text[ENOSE_TEXT_BYTES]);
 
 #else
 
-// The decision on one row of a table like the one that trained the model. False if a value is not valid.
+// The decision on one heater scan, or one row of a table like that of training. False if a value is not valid.
 bool enose_decide_row(const float row[ENOSE_READINGS], enose_decision *decision);
 
 // 0 if this build gives the answers that Python gave at export; else the number of the first check that failed.

@@ -1,123 +1,219 @@
-// Finds warm-up, onset and recovery. One statistic serves all three: a quick running mean of each level less a slow
-// one. Drift and daily humidity swings stay small in it, while a sniff stands out.
+// Follows clean air and the smells in it. The baseline follows weather and drift but never a smell. It can move towards
+// cleaner air at once, and towards dirtier air only at the pace of weather, and only while the air is clean.
+// The clean air of training is at level 0.
 #include "enose_internal.h"
 
-#if ENOSE_LIVE
+extern const float enose_threshold[ENOSE_INPUTS] ENOSE_FLASH;
+// The mean response to each smell, of size 1, divided by the number of inputs.
+extern const float enose_patterns[ENOSE_PATTERNS][ENOSE_INPUTS] ENOSE_FLASH;
 
-static float in_thresholds(int input, float change) { return change * enose_flash_float(&enose_per_threshold[input]); }
-
-// Above 0 if the change goes the way of this input's responses in training.
-static float onward(int input, float change) { return change * enose_flash_float(&enose_direction[input]); }
-
-// A usual response that has come back past the anchor is no response any more.
-static float distance_from_anchor(const enose_detector *d, const float levels[ENOSE_INPUTS]) {
+float enose_mean_product(const float *a, const float *b) {
   float sum = 0;
+  for (int i = 0; i < ENOSE_INPUTS; i++) sum += a[i] * b[i];
+  return sum / ENOSE_INPUTS;
+}
+
+float enose_size(const float *a) { return sqrtf(enose_mean_product(a, a)); }
+
+float enose_mean_of(const float *a) {
+  float sum = 0;
+  for (int i = 0; i < ENOSE_INPUTS; i++) sum += a[i];
+  return sum / ENOSE_INPUTS;
+}
+
+void enose_add_scaled(float *sum, const float *a, float scale, const float *b) {
+  for (int i = 0; i < ENOSE_INPUTS; i++) sum[i] = a[i] + scale * b[i];
+}
+
+void enose_divide(float *quotient, const float *a, float divisor) {
+  for (int i = 0; i < ENOSE_INPUTS; i++) quotient[i] = a[i] / divisor;
+}
+
+float enose_size_of_sum(const float *a, float scale, const float *b) {
+  float sum[ENOSE_INPUTS];
+  enose_add_scaled(sum, a, scale, b);
+  return enose_size(sum);
+}
+
+float enose_along_smell(const float *change) {
+  float most = -INFINITY;
+  for (int p = 0; p < ENOSE_PATTERNS; p++) {
+    const float along = enose_dot_flash(change, enose_patterns[p], ENOSE_INPUTS);
+    if (along > most) most = along;
+  }
+  return most;
+}
+
+static void copy(float *to, const float *from) { memcpy(to, from, ENOSE_INPUTS * sizeof *to); }
+
+static void subtract(float *difference, const float *a, const float *b) { enose_add_scaled(difference, a, -1, b); }
+
+// The largest |change| / limit.
+static float excess_of(const float *change, const float *flash_limits) {
+  float most = 0;
   for (int i = 0; i < ENOSE_INPUTS; i++) {
-    const float away = levels[i] - d->anchor[i];
-    if (!(d->usual && onward(i, away) < 0)) sum += in_thresholds(i, fabsf(away));
+    const float excess = fabsf(change[i]) / enose_flash_float(flash_limits + i);
+    if (excess > most) most = excess;
   }
-  return sum;
+  return most;
 }
 
-// Each sample counts exp(-age), where `age` is in time constants.
-static void smooth(float mean[ENOSE_INPUTS], float *weight, float age, const float levels[ENOSE_INPUTS]) {
-  *weight = *weight * expf(-age) + 1;
-  for (int i = 0; i < ENOSE_INPUTS; i++) mean[i] += (levels[i] - mean[i]) / *weight;
+static bool settled(const enose_memory *m, enose_age age) { return enose_lasted(m, age, ENOSE_AIR_SETTLE_S); }
+
+static void set_mark(enose_memory *m) {
+  m->mark = m->size;
+  m->ages_ms[ENOSE_SINCE_MARK] = 0;
 }
 
-static float largest_change(const enose_detector *d) {
-  float largest = 0;
+static void enter(enose_memory *m, uint8_t phase) {
+  m->phase = phase;
+  m->phase_is_new = false;
+  m->ages_ms[ENOSE_SINCE_PHASE] = 0;
+  set_mark(m);
+}
+
+static void enter_clean_air(enose_memory *m) {
+  copy(m->residue, m->response);
+  m->ages_ms[ENOSE_SINCE_CLEAN] = 0;
+  enter(m, ENOSE_PHASE_CLEAN);
+}
+
+static bool is_cleaner_than_home(const enose_memory *m) {
+  float away[ENOSE_INPUTS];
+  subtract(away, m->level, m->home);
+  return enose_along_smell(away) < 0;
+}
+
+void enose_adopt_level(enose_memory *m, bool keep_home) {
+  copy(m->baseline, m->level);
+  if (!keep_home) copy(m->home, m->level);
+  memset(m->response, 0, sizeof m->response);
+  m->size = 0;
+  enter_clean_air(m);
+}
+
+void enose_wait_for_heaters(enose_memory *m) {
+  enter(m, m->phase == ENOSE_PHASE_WARMING_UP ? ENOSE_PHASE_WARMING_UP : ENOSE_PHASE_REHEATING);
+  m->phase_is_new = true;
+}
+
+// How far the baseline is from that of training towards a smell. Up to 1, drift explains it.
+static float smell_in_baseline(const enose_memory *m) {
+  const float along = enose_along_smell(m->baseline), excess = along / ENOSE_AIR_DRIFT_LIMIT;
+  return along > fabsf(enose_mean_of(m->baseline)) ? excess : excess / ENOSE_AIR_SMELL_OVER_DRIFT;
+}
+
+static void warm_up(enose_memory *m, bool first) {
+  if (first || excess_of(m->response, enose_noise) > 1) {
+    set_mark(m);
+    copy(m->baseline, m->level);
+  }
+  const bool too_long = enose_lasted(m, ENOSE_SINCE_PHASE, ENOSE_AIR_LONGEST_WARM_UP * ENOSE_AIR_SETTLE_S);
+  if (ENOSE_AIR_STARTS_CLEAN || settled(m, ENOSE_SINCE_MARK) || too_long) {
+    enose_adopt_level(m, false);
+    m->doubted = !m->vouched && smell_in_baseline(m) > 1;
+  }
+}
+
+// Whether the air has changed away from every smell, by a little or towards the clean air of training.
+static bool is_cleaner(const enose_memory *m) {
+  return enose_along_smell(m->response) < 0 &&
+         (enose_size(m->level) < enose_size(m->baseline) || m->size < ENOSE_AIR_REACH);
+}
+
+static float weather_since_clean(const enose_memory *m) { return ENOSE_AIR_PACE * enose_seconds(m, ENOSE_SINCE_CLEAN); }
+
+// Whether weather could have brought the levels here since the air was last clean.
+static bool is_weather(const enose_memory *m) {
+  if (m->phase != ENOSE_PHASE_REHEATING && is_cleaner(m)) return true;
+  const float away = enose_size_of_sum(m->level, -1, m->home);
+  return (away < weather_since_clean(m) && away < ENOSE_AIR_REACH) ||
+         (away < ENOSE_AIR_RETURNED * ENOSE_AIR_REACH && away < m->size / 2);
+}
+
+static void lower_residue(enose_memory *m) {
+  bool all_lower = true;
   for (int i = 0; i < ENOSE_INPUTS; i++) {
-    const float change = in_thresholds(i, fabsf(d->quick[i] - d->slow[i]));
-    if (change > largest) largest = change;
-  }
-  return largest;
-}
-
-static float heading_of(const enose_detector *d) {
-  float sum = 0;
-  for (int i = 0; i < ENOSE_INPUTS; i++) sum += onward(i, in_thresholds(i, d->quick[i] - d->slow[i]));
-  return sum;
-}
-
-static bool heads_for_anchor(const enose_detector *d) {
-  float sum = 0;
-  for (int i = 0; i < ENOSE_INPUTS; i++)
-    sum += in_thresholds(i, d->quick[i] - d->slow[i]) * in_thresholds(i, d->anchor[i] - d->slow[i]);
-  return sum > 0;
-}
-
-static void begin(enose_detector *d, const float levels[ENOSE_INPUTS]) {
-  const float heading = heading_of(d);
-  d->onset_ms = 0;
-  d->spent = false;
-  if (d->displaced && heading <= 0 && heads_for_anchor(d)) {  // the end of a lasting exposure is not another exposure
-    d->phase = ENOSE_PHASE_RECOVERING;
-    d->steady_ms = 0;
-    return;
-  }
-  memcpy(d->anchor, d->slow, sizeof d->anchor);
-  d->peak = 0;
-  d->displaced = false;
-  if (heading < 0 && d->steady_ms < ENOSE_PLATEAU_MS) {
-    // Nor is the end of one whose start was missed, and whose plateau passed for clean air.
-    d->phase = ENOSE_PHASE_RECOVERING;
-    d->steady_ms = 0;
-    d->usual = true;
-  } else {
-    d->phase = ENOSE_PHASE_RESPONDING;
-    d->usual = heading > 0;
-    d->jump = distance_from_anchor(d, levels);
-  }
-}
-
-static void follow(enose_detector *d, bool steady) {
-  const float response = distance_from_anchor(d, d->quick);
-  if (response > d->peak) d->peak = response;
-  const bool lasting = d->onset_ms > ENOSE_HOLD_MS;
-  if (lasting || response < ENOSE_FALLEN * d->peak) d->phase = ENOSE_PHASE_RECOVERING;
-  const bool returned = response < ENOSE_RETURNED * d->peak || response < 1;
-  if (steady && (returned || lasting)) {
-    d->phase = ENOSE_PHASE_CLEAN_AIR;
-    d->displaced = !(returned || d->displaced);
-  }
-  d->spent = d->phase == ENOSE_PHASE_RECOVERING && d->usual && (returned || d->spent);
-}
-
-void enose_detector_add(enose_detector *d, uint32_t elapsed_ms, const float levels[ENOSE_INPUTS]) {
-  if (d->slow_weight == 0) d->steady_ms = 0;
-
-  // The quick mean with this sample is held against the slow mean without it, so that sparse samples show a change.
-  const float age = (float)elapsed_ms / ENOSE_TRACK_MS;
-  smooth(d->quick, &d->quick_weight, age / ENOSE_SMOOTHING, levels);
-  const float size = d->slow_weight == 0 ? 0 : largest_change(d);
-  const bool clean = d->phase == ENOSE_PHASE_CLEAN_AIR, rising = d->spent && heading_of(d) > 0;
-  const bool fires = (clean || rising) && size > 1;
-  if (fires) begin(d, levels);
-  smooth(d->slow, &d->slow_weight, age, levels);
-  if (clean || fires) return;
-
-  const float jump = d->jump;
-  d->jump = 0;
-  if (jump > 0 && distance_from_anchor(d, levels) < ENOSE_GLITCH * jump) {  // no sensor falls back so fast
-    memcpy(d->quick, d->anchor, sizeof d->quick);
-    memcpy(d->slow, d->anchor, sizeof d->slow);
-    d->phase = ENOSE_PHASE_CLEAN_AIR;
-    return;
-  }
-  if (jump > 0 || size > ENOSE_STEADY) {
-    d->steady_ms = 0;
-    if (!rising) {  // a rise is left to build up, as it would in clean air
-      memcpy(d->slow, d->quick, sizeof d->slow);
-      d->slow_weight = d->quick_weight;
+    if (fabsf(m->response[i]) <= fabsf(m->residue[i])) {
+      m->residue[i] = m->response[i];
+    } else {
+      all_lower = false;
     }
   }
-  const bool steady = d->steady_ms >= ENOSE_TRACK_REACHED_MS;
-  if (d->phase != ENOSE_PHASE_WARMING_UP) {
-    follow(d, steady);
-  } else if (steady) {
-    d->phase = ENOSE_PHASE_CLEAN_AIR;
+  if (!all_lower || !(m->size > 0)) return;
+  const float decay = -enose_mean_product(m->response, m->step) / (m->step_s * m->size * m->size);
+  m->decay += (fminf(fmaxf(decay, 0), 1 / ENOSE_AIR_RISE_S) - m->decay) / 3;
+}
+
+static void follow_clean_air(enose_memory *m) {
+  float away[ENOSE_INPUTS];
+  lower_residue(m);
+  subtract(away, m->level, m->home);
+  const float allowed = weather_since_clean(m);
+  enose_add_scaled(m->home, m->home, allowed / fmaxf(enose_size(away), allowed), away);
+  subtract(away, is_cleaner_than_home(m) ? m->level : m->home, m->baseline);
+  enose_add_scaled(m->baseline, m->baseline, 0.5f, away);
+  m->ages_ms[ENOSE_SINCE_CLEAN] = 0;
+  if (!m->doubted) return;
+  copy(m->home, m->baseline);
+  m->doubted = smell_in_baseline(m) > ENOSE_AIR_CLEARED;
+}
+
+static void follow_smell(enose_memory *m) {
+  enose_add_scaled(m->residue, m->residue, expf(-m->decay * m->step_s) - 1, m->residue);
+  const float sunk = (m->mark - m->size) * expf(m->step_s / -(ENOSE_AIR_PEAK_MEMORY * ENOSE_AIR_RISE_S));
+  m->mark = m->size + fmaxf(sunk, 0);
+  if (m->size < ENOSE_AIR_FALLEN * m->mark) {
+    copy(m->residue, m->response);
+    m->decay = 0;
+    enter(m, ENOSE_PHASE_FADING);
   }
 }
 
-#endif
+static void fade(enose_memory *m) {
+  if (m->phase == ENOSE_PHASE_FADING) {
+    float rise[ENOSE_INPUTS];
+    lower_residue(m);
+    subtract(rise, m->response, m->residue);
+    if (excess_of(rise, enose_threshold) > 1 && enose_along_smell(rise) > 0) {
+      enter(m, ENOSE_PHASE_SMELL);
+      return;
+    }
+  }
+  if (m->size < ENOSE_AIR_STALLED * m->mark) {
+    set_mark(m);
+  } else if (enose_lasted(m, ENOSE_SINCE_MARK, ENOSE_AIR_STALL * ENOSE_AIR_RISE_S) &&
+             (m->size > ENOSE_AIR_REACH || m->phase == ENOSE_PHASE_REHEATING)) {
+    memset(m->residue, 0, sizeof m->residue);
+    enter(m, ENOSE_PHASE_SMELL);
+  }
+}
+
+void enose_track(enose_memory *m, bool named) {
+  const bool first = m->phase_is_new;
+  if (first) enter(m, m->phase);
+  subtract(m->response, m->level, m->baseline);
+  if (m->phase == ENOSE_PHASE_WARMING_UP) {
+    warm_up(m, first);
+    return;
+  }
+  m->size = enose_size(m->response);
+  const float excess = excess_of(m->response, enose_threshold);
+  if (m->phase == ENOSE_PHASE_CLEAN) {
+    if (excess > 1) {
+      enter(m, is_cleaner(m) ? ENOSE_PHASE_FADING : ENOSE_PHASE_SMELL);
+    } else if (enose_lasted(m, ENOSE_SINCE_CLEAN, ENOSE_AIR_SETTLE_S / 2)) {
+      follow_clean_air(m);
+    }
+  } else if (m->phase == ENOSE_PHASE_REHEATING && !settled(m, ENOSE_SINCE_PHASE)) {
+    m->mark = m->size;
+  } else if (excess < ENOSE_AIR_CLEARED) {
+    enter_clean_air(m);
+  } else if (!named && settled(m, ENOSE_SINCE_PHASE) && is_weather(m)) {
+    enose_adopt_level(m, is_cleaner_than_home(m));
+  } else if (m->phase == ENOSE_PHASE_SMELL) {
+    follow_smell(m);
+  } else {
+    fade(m);
+  }
+}

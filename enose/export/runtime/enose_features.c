@@ -1,39 +1,26 @@
-// The baseline, and the features of the window after an onset. The window is cut into time steps, and each step's mean
-// level less the baseline is its change. Only steps that have a sample count. A slope is the difference between two
-// such steps that follow each other, per step between them; a bend is the difference between two slopes.
+// The features of a window, and those of running levels. A window is cut into time steps, and each step's mean level
+// less the baseline is its change. Only steps that have a tick count. A slope is the difference between two such
+// steps that follow each other, per step between them; a bend is the difference between two slopes.
 #include "enose_internal.h"
 
-#if ENOSE_LIVE
+#if ENOSE_WINDOWS
 
-void enose_baseline_start(enose_baseline *air, uint32_t age_ms) {
-  memset(air, 0, sizeof *air);
-  air->age_ms = age_ms;
-  for (int i = 0; i < ENOSE_INPUTS; i++) air->level[i] = NAN;
-}
+extern const uint32_t enose_step_ends_ms[ENOSE_STEPS] ENOSE_FLASH;
 
-void enose_baseline_add(enose_baseline *air, const float levels[ENOSE_INPUTS]) {
-  const float fading = expf(-(float)air->latest_ms / ENOSE_BASELINE_MS);
-  air->latest_ms = 0;
-  for (int i = 0; i < ENOSE_INPUTS; i++) {
-    air->weight[i] *= fading;
-    if (isnan(levels[i])) continue;
-    air->weight[i] += 1;
-    air->level[i] = isnan(air->level[i]) ? levels[i] : air->level[i] + (levels[i] - air->level[i]) / air->weight[i];
-  }
-}
-
-void enose_window_start(enose_window *window, const float baseline[ENOSE_INPUTS]) {
-  memset(window, 0, sizeof *window);
-  for (int i = 0; i < ENOSE_INPUTS; i++) window->traces[i].baseline = baseline[i];
+void enose_window_start(enose_memory *m, const float baseline[ENOSE_INPUTS]) {
+  memset(&m->progress, 0, sizeof m->progress);
+  memset(m->traces, 0, sizeof m->traces);
+  for (int i = 0; i < ENOSE_INPUTS; i++) m->traces[i].baseline = baseline[i];
+  m->ages_ms[ENOSE_SINCE_WINDOW] = 0;
 }
 
 #if ENOSE_KEEPS_SLOPES
 static float floored_log(float value) { return logf(fabsf(value) + ENOSE_SLOPE_FLOOR); }
 
-static void add_slope(enose_trace *t, float slope) {
+static void add_slope(enose_trace *t, float slope, bool bends) {
   t->slope_sum += fabsf(slope);
   t->slope_log_sum += floored_log(slope);
-  if (t->steps > 1) {
+  if (bends) {
     t->bend_sum += fabsf(slope - t->last_slope);
     t->bend_log_sum += floored_log(slope - t->last_slope);
   }
@@ -41,43 +28,47 @@ static void add_slope(enose_trace *t, float slope) {
 }
 #endif
 
-static void end_step(enose_trace *t, uint8_t step) {
-  if (t->step_samples == 0) return;
-  const float change = t->step_sum / t->step_samples;
-  t->step_sum = t->step_samples = 0;
+static void end_step(enose_trace *t, const enose_progress *p) {
+  if (p->ticks == 0) return;
+  const float change = t->step_sum / p->ticks;
+  t->step_sum = 0;
 #if ENOSE_KEEPS_QUARTERS
-  t->quarter_sum[step * 4 / ENOSE_STEPS] += change;
-  t->quarter_steps[step * 4 / ENOSE_STEPS]++;
+  t->quarter_sum[p->step * 4 / ENOSE_STEPS] += change;
 #endif
 #if ENOSE_KEEPS_SLOPES
-  if (t->steps) add_slope(t, (change - t->last_change) / (float)(step - t->last_step));
+  if (p->steps) add_slope(t, (change - t->last_change) / (float)(p->step - p->last_step), p->steps > 1);
   t->last_change = change;
 #endif
 #if ENOSE_AT_LOWEST >= 0
-  if (!t->steps || change < t->lowest) t->lowest = change;
+  if (!p->steps || change < t->lowest) t->lowest = change;
 #endif
 #if ENOSE_AT_HIGHEST >= 0
-  if (!t->steps || change > t->highest) t->highest = change;
+  if (!p->steps || change > t->highest) t->highest = change;
 #endif
 #if ENOSE_AT_LEVEL >= 0
   t->change_sum += change;
 #endif
-  t->steps++;
-  t->last_step = step;
 }
 
-bool enose_window_add(enose_window *window, const float levels[ENOSE_INPUTS]) {
-  while (window->age_ms >= enose_flash_uint32(&enose_step_ends_ms[window->step])) {
-    for (int i = 0; i < ENOSE_INPUTS; i++) end_step(&window->traces[i], window->step);
-    if (++window->step == ENOSE_STEPS) return false;
+static void next_step(enose_progress *p) {
+  if (p->ticks > 0) {
+    p->quarter_steps[p->step * 4 / ENOSE_STEPS]++;
+    p->steps++;
+    p->last_step = p->step;
   }
-  for (int i = 0; i < ENOSE_INPUTS; i++) {
-    enose_trace *t = &window->traces[i];
-    const float change = levels[i] - t->baseline;
-    if (isnan(change)) continue;
-    t->step_sum += change;
-    t->step_samples += 1;
+  p->ticks = 0;
+  p->step++;
+}
+
+bool enose_window_add(enose_memory *m, const float levels[ENOSE_INPUTS]) {
+  enose_progress *p = &m->progress;
+  while (m->ages_ms[ENOSE_SINCE_WINDOW] >= enose_flash_uint32(&enose_step_ends_ms[p->step])) {
+    for (int i = 0; i < ENOSE_INPUTS; i++) end_step(&m->traces[i], p);
+    next_step(p);
+    if (p->step == ENOSE_STEPS) return false;
   }
+  for (int i = 0; i < ENOSE_INPUTS; i++) m->traces[i].step_sum += levels[i] - m->traces[i].baseline;
+  p->ticks += 1;
   return true;
 }
 
@@ -85,11 +76,11 @@ bool enose_window_add(enose_window *window, const float levels[ENOSE_INPUTS]) {
 #define PUT(at, value) \
   if ((at) >= 0) features[(at) >= 0 ? (at) : 0] = (value)
 
-static void summarise(const enose_trace *t, int input, float features[ENOSE_FEATURES_PER_INPUT]) {
+static void summarise(const enose_trace *t, const enose_progress *p, int input, float features[ENOSE_FEATURES_PER_INPUT]) {
 #if ENOSE_KEEPS_QUARTERS
   float quarters[4], mean = 0;  // an empty quarter repeats the one before
   for (int q = 0; q < 4; q++) {
-    if (t->quarter_steps[q]) mean = t->quarter_sum[q] / t->quarter_steps[q];
+    if (p->quarter_steps[q]) mean = t->quarter_sum[q] / p->quarter_steps[q];
     quarters[q] = mean;
   }
   PUT(ENOSE_AT_FIRST_QUARTER, quarters[0]);
@@ -98,7 +89,7 @@ static void summarise(const enose_trace *t, int input, float features[ENOSE_FEAT
   PUT(ENOSE_AT_LATE_RISE, quarters[3] - quarters[1]);
 #endif
 #if ENOSE_KEEPS_SLOPES
-  const float slopes = (float)(t->steps - 1), bends = slopes - 1;
+  const float slopes = (float)(p->steps - 1), bends = slopes - 1;
   PUT(ENOSE_AT_MEAN_SLOPE, floored_log(slopes > 0 ? t->slope_sum / slopes : 0));
   PUT(ENOSE_AT_TYPICAL_SLOPE, slopes > 0 ? t->slope_log_sum / slopes : floored_log(0));
   PUT(ENOSE_AT_MEAN_BEND, floored_log(bends > 0 ? t->bend_sum / bends : 0));
@@ -111,18 +102,42 @@ static void summarise(const enose_trace *t, int input, float features[ENOSE_FEAT
   PUT(ENOSE_AT_HIGHEST, enose_asinh(t->highest / ENOSE_PEAK_KNEE));
 #endif
 #if ENOSE_AT_LEVEL >= 0
-  PUT(ENOSE_AT_LEVEL, t->baseline + t->change_sum / t->steps + enose_flash_float(&enose_inputs[input].origin));
-#else
-  (void)input;
+  PUT(ENOSE_AT_LEVEL, t->baseline + t->change_sum / p->steps + enose_origin(input));
 #endif
+  (void)input, (void)p;
 }
 
-void enose_features(const enose_nose *nose, float features[ENOSE_FEATURES]) {
-  for (int k = 0; k < ENOSE_FEATURES; k++) features[k] = NAN;
+// A step that is under way counts with the ticks that it has so far.
+void enose_window_features(enose_memory *m) {
+  enose_progress ended = m->progress;
+  next_step(&ended);
   for (int i = 0; i < ENOSE_INPUTS; i++) {
-    const enose_trace *t = &nose->memory.window.traces[i];
-    if (t->steps) summarise(t, i, features + i * ENOSE_FEATURES_PER_INPUT);
+    enose_trace trace = m->traces[i];
+    end_step(&trace, &m->progress);
+    summarise(&trace, &ended, i, m->features + i * ENOSE_FEATURES_PER_INPUT);
   }
+}
+
+#else
+
+#if ENOSE_RUNNING_MEANS
+extern const float enose_memories_s[ENOSE_RUNNING_MEANS] ENOSE_FLASH;
+#endif
+
+// Each level, and the level less each of its running means. In those, a tick weighs exp(-age / memory).
+void enose_level_features(enose_memory *m, const float levels[ENOSE_INPUTS]) {
+  for (int i = 0; i < ENOSE_INPUTS; i++) m->features[i * (1 + ENOSE_RUNNING_MEANS)] = levels[i] + enose_origin(i);
+#if ENOSE_RUNNING_MEANS
+  for (int k = 0; k < ENOSE_RUNNING_MEANS; k++) {
+    const float age = enose_seconds(m, ENOSE_SINCE_TICK) / enose_flash_float(&enose_memories_s[k]);
+    float *mean = m->running_means[k];
+    m->running_weights[k] = m->running_weights[k] * expf(-age) + 1;
+    for (int i = 0; i < ENOSE_INPUTS; i++) {
+      mean[i] += (levels[i] - mean[i]) / m->running_weights[k];
+      m->features[i * (1 + ENOSE_RUNNING_MEANS) + 1 + k] = levels[i] - mean[i];
+    }
+  }
+#endif
 }
 
 #endif

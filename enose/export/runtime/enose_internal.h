@@ -1,4 +1,4 @@
-// What the runtime's files share: the layout of the model's tables, and how to read them from flash.
+// What the runtime's files share: how to read the model's tables from flash, and each file's functions.
 #ifndef ENOSE_INTERNAL_H
 #define ENOSE_INTERNAL_H
 
@@ -19,24 +19,28 @@
 #define ENOSE_FLASH PROGMEM
 #define enose_flash_copy memcpy_P
 #define enose_flash_float(address) pgm_read_float(address)
-#define enose_flash_uint16(address) pgm_read_word(address)
+#define enose_flash_uint8(address) pgm_read_byte(address)
+#define enose_flash_int16(address) ((int16_t)pgm_read_word(address))
 #define enose_flash_uint32(address) pgm_read_dword(address)
 #else
 #define ENOSE_FLASH
 #define enose_flash_copy memcpy
 #define enose_flash_float(address) (*(address))
-#define enose_flash_uint16(address) (*(address))
+#define enose_flash_uint8(address) (*(address))
+#define enose_flash_int16(address) (*(address))
 #define enose_flash_uint32(address) (*(address))
 #endif
 
 #define ENOSE_COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
-// How a reading r becomes a level. Resistances are taken against the one in the training air: a level near 0 keeps
-// ten times the digits in a float that ln(ohms) would.
+// enose_levels.c
+
+// How a reading r becomes a level. Levels are taken against those of the training air: one near 0 keeps ten times
+// the digits in a float that ln(ohms) would.
 typedef enum {
   ENOSE_RESISTANCE,  // ln(gain r)
   ENOSE_DIVIDER,     // ln(gain (full - r) / r), where `full` is the reading with the whole supply across the load
-  ENOSE_SOFT         // asinh(gain r), where the resistance is not known
+  ENOSE_SOFT         // asinh(gain r) - origin, where the resistance is not known
 } enose_kind;
 
 typedef struct {
@@ -46,70 +50,147 @@ typedef struct {
   enose_kind kind;
 } enose_input;
 
-// A run of vectors of one class. Each row is a vector, its product with enose_discount, and then, for support
-// vectors, one coefficient for each other class. The rest are landmarks, which count only for novelty.
+extern const enose_input enose_inputs[ENOSE_INPUTS] ENOSE_FLASH;
+
+float enose_asinh(float x);
+float enose_origin(int input);
+// NAN if the reading is missing, at a rail or overflowed.
+float enose_level(int input, float reading);
+// The sum of values[k] flash[k].
+float enose_dot_flash(const float *values, const float *flash, int count);
+// The sum of values[sources[k]] weights[k], where both tables are in flash.
+float enose_dot_sparse(const float *values, const int16_t *sources, const float *weights, int count);
+
+// Vectors and their coefficients are floats or, to fit a small board, whole multiples of a step.
+#if ENOSE_FEATURES && ENOSE_16_BITS
+typedef int16_t enose_number;
+#define enose_flash_number(address, step) ((step) * (float)enose_flash_int16(address))
+#else
+typedef float enose_number;
+#define enose_flash_number(address, step) enose_flash_float(address)
+#endif
+
+// enose_decide.c and enose_repair.c
+
+#if ENOSE_CLASSES
+// A run of vectors of one class. Each row is a vector and then, for support vectors, one coefficient for each other
+// class. The rest are landmarks, which count only for novelty. `terms` has one number a vector, which novelty needs.
 typedef struct {
-  const float *rows;
+  const enose_number *rows;
+  const float *terms;
   uint16_t count, label;
   bool supports;
 } enose_block;
 
-// ln ppm = offset + weights . z. A class with no curve has no weights.
+// ln ppm = offset + weights . features. A class with no curve has no weights.
 typedef struct {
   const float *weights;
-  float offset, low_ppm, high_ppm;
+  float offset, low_ppm, high_ppm, max_novelty;
 } enose_curve;
 
-extern const enose_input enose_inputs[ENOSE_INPUTS] ENOSE_FLASH;
-// The scaled features are z[k] = sum over s of weights[k][s] (features - mean)[sources[k][s]].
-extern const float enose_mean[ENOSE_FEATURES] ENOSE_FLASH;
-extern const uint16_t enose_sources[ENOSE_FEATURES][ENOSE_SOURCES] ENOSE_FLASH;
-extern const float enose_weights[ENOSE_FEATURES][ENOSE_SOURCES] ENOSE_FLASH;
-extern const float enose_stretch[ENOSE_FEATURES] ENOSE_FLASH;
-extern const float enose_discount[ENOSE_FEATURES] ENOSE_FLASH;
-extern const float enose_intercepts[ENOSE_PAIRS] ENOSE_FLASH;
-extern const enose_block enose_blocks[ENOSE_BLOCKS] ENOSE_FLASH;
-extern const enose_curve enose_curves[ENOSE_CLASSES] ENOSE_FLASH;
-extern const char enose_label_names[ENOSE_CLASSES][ENOSE_LABEL_BYTES] ENOSE_FLASH;
-extern const char enose_reading_names[ENOSE_READINGS][ENOSE_READING_BYTES] ENOSE_FLASH;
+// As enose_decide, but a smell that is like none of the labels may count as recognised. `failed` marks the sensors
+// that are known to have failed, or is NULL.
+bool enose_classify(const float features[ENOSE_FEATURES], const bool *failed, enose_decision *decision);
+#endif
 
-float enose_asinh(float x);
-// NAN if the reading is missing, at a rail or overflowed.
-float enose_level(int input, float reading);
+#if ENOSE_CLASSES && ENOSE_REPAIRS
+// For each feature, its sensor.
+extern const int16_t enose_owners[ENOSE_FEATURES] ENOSE_FLASH;
+// Gives the features as repaired, and marks the sensors that were.
+void enose_repair(const float features[ENOSE_FEATURES], float repaired[ENOSE_FEATURES], bool marked[ENOSE_SENSORS]);
+#endif
 
 #if ENOSE_LIVE
 
-// The longest that a reading may be invalid, or stay the same; and how long it must have stayed the same for a
-// window that did not move it to be refused.
-typedef struct {
-  uint32_t invalid_ms, still_ms, unmoved_ms;
-} enose_patience;
+// enose_live.c
 
-// Where the circuit is not known, the rails that training suggests: a reading up to the first, or equal to the second.
+// The longest that a reading may be invalid, or stay the same. Where its circuit is not known, also the rails that
+// training suggests: a reading up to the floor, or equal to the full scale. NAN is no rail.
 typedef struct {
-  float floor, full_scale;  // NAN for none
-} enose_rail;
+  uint32_t invalid_ms, still_ms;
+  float floor, full_scale;
+} enose_limits;
 
-extern const enose_patience enose_patiences[ENOSE_READINGS] ENOSE_FLASH;
-extern const enose_rail enose_rails[ENOSE_INPUTS] ENOSE_FLASH;
-// The sign of each input's responses; 0 where they went both ways, or it gave none.
-extern const float enose_direction[ENOSE_INPUTS] ENOSE_FLASH;
-extern const float enose_per_threshold[ENOSE_INPUTS] ENOSE_FLASH;
-extern const uint32_t enose_step_ends_ms[ENOSE_STEPS] ENOSE_FLASH;
-#if ENOSE_COMPENSATED
-// Per input, a, b and c of a h + b t + c h t, where h and t are humidity and temperature less their centres.
-extern const float enose_compensation[ENOSE_INPUTS][3] ENOSE_FLASH;
+float enose_seconds(const enose_memory *m, enose_age age);
+bool enose_lasted(const enose_memory *m, enose_age age, float seconds);
+void enose_plain_status(enose_status *status, enose_state state);
+// Whether the two agree in all but their numbers.
+bool enose_same_status(const enose_status *a, const enose_status *b);
+// Makes this the nose's status, and returns true.
+bool enose_report(enose_nose *nose, const enose_status *status);
+
+// Each kind of model has one engine, which gives enose_reheat and this. It takes the mean levels of one tick, all
+// finite, while ENOSE_SINCE_TICK still is the time since the last. True if the status has changed.
+bool enose_tick(enose_nose *nose, const float levels[ENOSE_INPUTS]);
+
+#if ENOSE_CLASSES
+
+// enose_evidence.c
+
+// Leaves the label as no more than the nearest class.
+void enose_withdraw(enose_decision *decision);
+// Replaces the verdict, with none if it is NULL, and starts the evidence afresh.
+void enose_settle(enose_memory *m, const enose_decision *verdict);
+// Takes in a decision that counts as so many ticks. True if the verdict has changed.
+bool enose_add_evidence(enose_memory *m, enose_decision *decision, float step_s, float ticks);
+
+// enose_status.c
+
+// Whether the verdict is a recognised smell.
+bool enose_is_named(const enose_memory *m);
+// Whether two figures differ by enough to be reported. NAN differs from every number.
+bool enose_differ(float now, float then);
+// Reports the status if it differs enough from the last, and says whether it did.
+bool enose_update_status(enose_nose *nose);
+
 #endif
 
-// The levels must be finite. The caller keeps the detector's ages.
-void enose_detector_add(enose_detector *detector, uint32_t elapsed_ms, const float levels[ENOSE_INPUTS]);
+// enose_features.c
 
-// These pass over a level that is NAN.
-void enose_baseline_start(enose_baseline *air, uint32_t age_ms);
-void enose_baseline_add(enose_baseline *air, const float levels[ENOSE_INPUTS]);
-void enose_window_start(enose_window *window, const float baseline[ENOSE_INPUTS]);
-// False, with the sample left out, once the window is full.
-bool enose_window_add(enose_window *window, const float levels[ENOSE_INPUTS]);
+#if ENOSE_WINDOWS
+void enose_window_start(enose_memory *m, const float baseline[ENOSE_INPUTS]);
+// False, with the tick left out, once the window is full.
+bool enose_window_add(enose_memory *m, const float levels[ENOSE_INPUTS]);
+void enose_window_features(enose_memory *m);
+#elif ENOSE_FEATURES && !ENOSE_TRACKS_AIR
+void enose_level_features(enose_memory *m, const float levels[ENOSE_INPUTS]);
+#endif
 
+#if ENOSE_TRACKS_AIR
+
+// enose_detector.c
+
+enum { ENOSE_PHASE_WARMING_UP, ENOSE_PHASE_REHEATING, ENOSE_PHASE_CLEAN, ENOSE_PHASE_SMELL, ENOSE_PHASE_FADING };
+
+extern const float enose_noise[ENOSE_INPUTS] ENOSE_FLASH;
+
+// These take one number an input. The size is the root mean square.
+float enose_mean_product(const float *a, const float *b);
+float enose_size(const float *a);
+float enose_mean_of(const float *a);
+void enose_add_scaled(float *sum, const float *a, float scale, const float *b);  // sum = a + scale b
+void enose_divide(float *quotient, const float *a, float divisor);
+float enose_size_of_sum(const float *a, float scale, const float *b);
+// The size of a change along the smell that it is most like. It is negative for a change to cleaner air.
+float enose_along_smell(const float *change);
+
+// Takes in one tick. `named` says that the present smell is recognised, so it cannot be weather.
+void enose_track(enose_memory *m, bool named);
+// Takes the present levels as clean air.
+void enose_adopt_level(enose_memory *m, bool keep_home);
+void enose_wait_for_heaters(enose_memory *m);
+
+// enose_board.c
+
+enum { ENOSE_BOARD_UNKNOWN, ENOSE_BOARD_SAME, ENOSE_BOARD_OTHER, ENOSE_BOARD_SWAPPED, ENOSE_BOARD_OTHER_SCALE };
+
+void enose_check_baseline(enose_memory *m);
+void enose_check_response(enose_memory *m, const float response[ENOSE_INPUTS], bool first);
+// Takes from a decision what cannot be trusted on this board.
+void enose_trust(const enose_memory *m, enose_decision *decision);
+// Fills in the attention and the suspects; and the faults, if the state is ENOSE_FAULT.
+void enose_describe_board(const enose_memory *m, enose_status *status);
+
+#endif
 #endif
 #endif

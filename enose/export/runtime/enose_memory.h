@@ -1,52 +1,39 @@
 // What a nose remembers between samples. It is private, and in a header only so that you can allocate a nose.
-//
-// Every time is an age in milliseconds that stops at UINT32_MAX, so none loses precision or wraps after months.
+// Single numbers come first, since an AVR reaches the first 64 bytes of a struct with less code.
 #ifndef ENOSE_MEMORY_H
 #define ENOSE_MEMORY_H
 
-#define ENOSE_KEEPS_QUARTERS \
-  (ENOSE_AT_FIRST_QUARTER >= 0 || ENOSE_AT_LAST_QUARTER >= 0 || ENOSE_AT_EARLY_RISE >= 0 || ENOSE_AT_LATE_RISE >= 0)
-#define ENOSE_KEEPS_SLOPES \
-  (ENOSE_AT_MEAN_SLOPE >= 0 || ENOSE_AT_TYPICAL_SLOPE >= 0 || ENOSE_AT_MEAN_BEND >= 0 || ENOSE_AT_TYPICAL_BEND >= 0)
+// Every time is an age in milliseconds that stops at UINT32_MAX, so none loses precision or wraps after months.
+typedef enum {
+  ENOSE_SINCE_TICK,
+  ENOSE_SINCE_REPORT,
+  ENOSE_SINCE_PHASE,
+  ENOSE_SINCE_MARK,
+  ENOSE_SINCE_CLEAN,  // the baseline last followed the air
+  ENOSE_SINCE_VERDICT,
+  ENOSE_SINCE_CHECK,
+  ENOSE_SINCE_PPM,
+  ENOSE_SINCE_WINDOW,
+  ENOSE_AGES
+} enose_age;
 
 typedef struct {
   float held;  // the last valid reading
   uint32_t invalid_ms, still_ms;
 } enose_watch;
 
-typedef enum {
-  ENOSE_PHASE_WARMING_UP,
-  ENOSE_PHASE_CLEAN_AIR,
-  ENOSE_PHASE_RESPONDING,
-  ENOSE_PHASE_RECOVERING
-} enose_phase;
+#if ENOSE_WINDOWS
 
-typedef struct {
-  float quick[ENOSE_INPUTS], slow[ENOSE_INPUTS];  // running means of each level
-  float anchor[ENOSE_INPUTS];                     // the levels when the latest exposure began
-  float quick_weight, slow_weight;                // 0 before the first sample
-  float jump;  // how far from the anchor the sample that fired was; 0 once the next has borne it out
-  float peak;
-  uint32_t steady_ms, onset_ms;
-  enose_phase phase;
-  bool usual;      // the response goes the way that those of training did
-  bool spent;      // such a response has all but gone, so a new one can be told from it
-  bool displaced;  // the baseline is a lasting response, and the anchor is where it came from
-} enose_detector;
-
-// The mean level since the air became steady, each sample weighted by exp(-age / ENOSE_BASELINE_MS).
-typedef struct {
-  float level[ENOSE_INPUTS], weight[ENOSE_INPUTS];
-  uint32_t age_ms, latest_ms;
-} enose_baseline;
+#define ENOSE_KEEPS_QUARTERS \
+  (ENOSE_AT_FIRST_QUARTER >= 0 || ENOSE_AT_LAST_QUARTER >= 0 || ENOSE_AT_EARLY_RISE >= 0 || ENOSE_AT_LATE_RISE >= 0)
+#define ENOSE_KEEPS_SLOPES \
+  (ENOSE_AT_MEAN_SLOPE >= 0 || ENOSE_AT_TYPICAL_SLOPE >= 0 || ENOSE_AT_MEAN_BEND >= 0 || ENOSE_AT_TYPICAL_BEND >= 0)
 
 // Running sums over one input's changes. A change is the mean level in a time step, less the baseline.
 typedef struct {
-  float baseline;
-  float step_sum, step_samples;
+  float baseline, step_sum;
 #if ENOSE_KEEPS_QUARTERS
   float quarter_sum[4];
-  uint8_t quarter_steps[4];
 #endif
 #if ENOSE_KEEPS_SLOPES
   float last_change, last_slope;
@@ -61,23 +48,67 @@ typedef struct {
 #if ENOSE_AT_LEVEL >= 0
   float change_sum;
 #endif
-  uint8_t steps, last_step;  // of those that had a sample
 } enose_trace;
 
 typedef struct {
-  enose_trace traces[ENOSE_INPUTS];
-  uint32_t age_ms;
+  float ticks;  // in the present step
   uint8_t step;
-} enose_window;
+  uint8_t steps, last_step, quarter_steps[4];  // of the earlier steps that had a tick
+} enose_progress;
+
+#endif
 
 typedef struct {
+#if ENOSE_TRACKS_AIR
+  uint8_t phase, board;
+  bool phase_is_new;  // its time starts with the next tick
+  bool doubted;       // the first baseline looked like a smell, and still does
+  bool vouched;       // the user has said that the air is clean
+  bool unresponsive;  // a sensor has ignored the present smell
+  bool has_latest;
+  uint8_t attention;  // what the latest check of the board found
+  int latest;         // the label of the latest tick of this smell
+  float size;   // of the response
+  float mark;   // the peak size in a smell; the size at ENOSE_SINCE_MARK while it fades
+  float decay;  // of the residue, per second
+  float step_s;  // 0 before the first tick
+  float intensity, ppm_intensity;
+#endif
+#if ENOSE_CLASSES
+  bool has_verdict, has_window, ever_recognised;
+  enose_decision verdict;
+  int rival;
+  float log_odds, doubt_s, ppm;
+#endif
+  bool running, reported, faulty;
+  uint32_t clock_ms, ages_ms[ENOSE_AGES];
+  float samples, tick_mean[ENOSE_INPUTS];
   enose_watch watches[ENOSE_READINGS];
-  enose_detector detector;
-  enose_baseline air;
-  float baseline[ENOSE_INPUTS];  // of the latest exposure that began in clean air
-  enose_window window;
-  uint32_t clock_ms, interval_ms, verdict_ms;
-  bool running, has_air, has_baseline, has_window, has_verdict;
+#if ENOSE_FEATURES
+  float features[ENOSE_FEATURES];
+#endif
+#if ENOSE_TRACKS_AIR
+  float level[ENOSE_INPUTS], step[ENOSE_INPUTS];  // smoothed, and its latest change
+  float baseline[ENOSE_INPUTS], response[ENOSE_INPUTS];
+  float home[ENOSE_INPUTS];     // follows clean air at the pace of weather; the baseline is never dirtier than this
+  float residue[ENOSE_INPUTS];  // what is left of earlier smells
+#if ENOSE_WINDOWS
+  float pattern[ENOSE_INPUTS];  // at a single window's verdict
+#else
+  float drive[ENOSE_INPUTS];  // a running mean of where the response is heading
+#endif
+  int swapped[2];
+  uint8_t strikes[ENOSE_INPUTS];
+#endif
+#if ENOSE_WINDOWS
+  float window_residue;
+  float look_steps;  // the age at which the window next gives an early verdict
+  enose_progress progress;
+  enose_trace traces[ENOSE_INPUTS];
+#endif
+#if ENOSE_RUNNING_MEANS
+  float running_weights[ENOSE_RUNNING_MEANS], running_means[ENOSE_RUNNING_MEANS][ENOSE_INPUTS];
+#endif
 } enose_memory;
 
 #endif

@@ -1,52 +1,66 @@
 // Compares this build with the answers that Python gave at export. Leave the file out if you do not call it.
 #include "enose_internal.h"
+#include "enose_self_test_cases.h"
 
 #define TOLERANCE 0.002f
 
-#include "enose_self_test_cases.h"
-
-static bool close_to(float value, float expected) {
+static bool close_to(float value, const float *flash) {
+  const float expected = enose_flash_float(flash);
   return isnan(expected) ? isnan(value) : fabsf(value - expected) <= TOLERANCE * (1 + fabsf(expected));
 }
 
+#if ENOSE_FEATURES
+
 static bool decides(int n) {
   float features[ENOSE_FEATURES];
-  enose_decision got, expected;
+  enose_decision got;
   enose_flash_copy(features, case_features[n], sizeof features);
-  enose_flash_copy(&expected, &case_decisions[n], sizeof expected);
-  return enose_decide(features, &got) && got.label == expected.label && got.recognised == expected.recognised &&
-         close_to(got.confidence, expected.confidence) && close_to(got.ppm, expected.ppm) &&
-         close_to(got.novelty, expected.novelty) && close_to(got.margin, expected.margin);
+  if (!enose_decide(features, &got)) return false;
+#if ENOSE_CLASSES
+  const float answers[] = {(float)got.label, got.confidence, got.ppm, got.novelty, got.margin};
+#else
+  const float *answers = got.values;
+#endif
+  for (int k = 0; k < ENOSE_COUNT(case_answers[n]); k++)
+    if (!close_to(answers[k], &case_answers[n][k])) return false;
+  return true;
 }
 
 static int first_wrong_decision(void) {
-  for (int n = 0; n < ENOSE_COUNT(case_decisions); n++)
+  for (int n = 0; n < ENOSE_COUNT(case_answers); n++)
     if (!decides(n)) return n + 1;
   return 0;
 }
 
+#else
+#define first_wrong_decision() 0
+#endif
+
 #if ENOSE_LIVE
 
-static bool follows_sniff(enose_nose *nose) {
-  enose_start(nose);
-  for (int n = 0; n < ENOSE_COUNT(sniff_ms); n++) {
-    float readings[ENOSE_READINGS];
-    enose_flash_copy(readings, sniff_readings[n], sizeof readings);
-    enose_add(nose, enose_flash_uint32(&sniff_ms[n]), readings);
-    if (nose->status.state != enose_flash_uint32(&sniff_states[n])) return false;
-  }
-  // With a sensor close to a rail, the exposure may have ended in a fault, as it did in Python.
-  if (nose->status.state != ENOSE_DETECTED && nose->status.state != ENOSE_UNRECOGNISED) return true;
-  float features[ENOSE_FEATURES];
-  enose_features(nose, features);
-  for (int k = 0; k < ENOSE_FEATURES; k++)
-    if (!close_to(features[k], enose_flash_float(&sniff_features[k]))) return false;
-  return true;
+#define STREAM_CHECK 100
+
+// The first number that the status has. Every step from the readings on goes into it.
+static float telling_number(const enose_status *status) {
+#if ENOSE_VALUES
+  return status->values[0];
+#else
+  return isnan(status->intensity) ? status->confidence : status->intensity;
+#endif
 }
 
 int enose_self_test(enose_nose *nose) {
   const int wrong = first_wrong_decision();
-  return wrong ? wrong : follows_sniff(nose) ? 0 : ENOSE_COUNT(case_decisions) + 1;
+  if (wrong) return wrong;
+  enose_start(nose);
+  for (int n = 0; n < ENOSE_COUNT(stream_ms); n++) {
+    float readings[ENOSE_READINGS];
+    enose_flash_copy(readings, stream_readings[n], sizeof readings);
+    enose_add(nose, enose_flash_uint32(&stream_ms[n]), readings);
+    if (nose->status.state != enose_flash_uint8(&stream_states[n])) return STREAM_CHECK + n;
+    if (!close_to(telling_number(&nose->status), &stream_numbers[n])) return STREAM_CHECK + n;
+  }
+  return 0;
 }
 
 #else

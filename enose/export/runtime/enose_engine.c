@@ -1,0 +1,258 @@
+// The live classifier, tick by tick. It has four kinds: it tracks clean air or not, and it classifies each tick or whole
+// windows. The compiler keeps only this model's.
+#include "enose_internal.h"
+
+// A decision on the features that the nose holds. If they are not finite, the smell is like none of the labels.
+static void classify(const enose_memory *m, enose_decision *decision) {
+  if (enose_classify(m->features, NULL, decision)) return;
+  decision->label = ENOSE_NO_LABEL;
+  enose_withdraw(decision);
+}
+
+#if ENOSE_WINDOWS
+static void open_window(enose_memory *m, const float baseline[ENOSE_INPUTS]) {
+  enose_window_start(m, baseline);
+  m->has_window = true;
+  m->look_steps = ENOSE_REPEATS && !m->has_verdict ? ENOSE_FIRST_LOOK : INFINITY;
+}
+#endif
+
+#if ENOSE_TRACKS_AIR
+
+#if ENOSE_WINDOWS
+
+// Opens a window on a new smell, and withdraws a single window's label if the smell changes.
+static void follow_smell(enose_memory *m, float step_s) {
+  (void)step_s;
+  m->intensity = m->size / ENOSE_AIR_TYPICAL;
+  if (!m->has_window && (!m->has_verdict || ENOSE_REPEATS)) {
+    open_window(m, m->baseline);
+    m->window_residue = enose_size(m->residue);
+  } else if (m->has_verdict && !ENOSE_REPEATS && enose_size_of_sum(m->pattern, -1 / m->size, m->response) > ENOSE_ENGINE_WANDER) {
+    enose_withdraw(&m->verdict);
+    enose_settle(m, &m->verdict);
+  }
+}
+
+#else
+
+// The time constant of each input's rise: response + lag * slope is where the response is heading.
+extern const float enose_lag_s[ENOSE_INPUTS] ENOSE_FLASH;
+extern const float enose_residue_shares[ENOSE_RESIDUE_TRIALS] ENOSE_FLASH;
+
+// The features are the pattern, which is the drive divided by its size, and the logarithm of that size.
+static void classify_drive(enose_memory *m, const float drive[ENOSE_INPUTS], enose_decision *decision) {
+  const float size = enose_size(drive) + 1e-9f;
+  enose_divide(m->features, drive, size);
+  m->features[ENOSE_INPUTS] = logf(size);
+  classify(m, decision);
+}
+
+// An earlier smell adds to a new one on some sensors, and is displaced by it on others. So several shares of its residue
+// are taken off, and the result that is most like a known smell is kept. Returns how much the tick counts for.
+static float allow_for_residue(enose_memory *m, float drive[ENOSE_INPUTS], enose_decision *decision) {
+  float left[ENOSE_INPUTS], alone[ENOSE_INPUTS], best_share = 0;
+  int known = decision->label, rivals = decision->recognised;  // the labels that were recognised: none, one or more
+  for (int i = 0; i < ENOSE_INPUTS; i++) left[i] = m->residue[i] * (enose_flash_float(&enose_lag_s[i]) * m->decay - 1);
+  for (int trial = 0; trial < ENOSE_RESIDUE_TRIALS; trial++) {
+    const float share = enose_flash_float(&enose_residue_shares[trial]);
+    enose_decision other;
+    enose_add_scaled(alone, drive, share, left);
+    classify_drive(m, alone, &other);
+    if (other.recognised && (!rivals || other.label != known)) {
+      known = other.label;
+      rivals++;
+    }
+    if (other.novelty < decision->novelty) {
+      *decision = other;
+      best_share = share;
+    }
+  }
+  enose_add_scaled(drive, drive, best_share, left);
+  return rivals > 1 || (rivals && known != decision->label) ? 0 : 0.5f;
+}
+
+// Once the response has settled, ppm comes from the mean drive. After the longest exposure of training, the last
+// figure stands until the intensity changes.
+static void measure_ppm(enose_memory *m, bool alone) {
+  const float age_s = enose_seconds(m, ENOSE_SINCE_PHASE);
+  if (age_s < ENOSE_PPM_FROM_S || !enose_lasted(m, ENOSE_SINCE_PPM, ENOSE_AIR_RISE_S)) return;
+  m->ages_ms[ENOSE_SINCE_PPM] = 0;
+  if (age_s <= ENOSE_PPM_UNTIL_S) {
+    enose_decision decision;
+    classify_drive(m, m->drive, &decision);
+    enose_trust(m, &decision);
+    m->ppm = alone && enose_is_named(m) && decision.label == m->verdict.label ? decision.ppm : NAN;
+    m->ppm_intensity = m->intensity;
+  } else if (enose_differ(m->intensity, m->ppm_intensity)) {
+    m->ppm = NAN;
+  }
+}
+
+// Classifies where the response is heading, and adds that to the evidence.
+static void follow_smell(enose_memory *m, float step_s) {
+  float drive[ENOSE_INPUTS];
+  for (int i = 0; i < ENOSE_INPUTS; i++)
+    drive[i] = m->response[i] + m->step[i] * (enose_flash_float(&enose_lag_s[i]) / m->step_s - 0.5f);
+  if (enose_mean_product(drive, m->response) < ENOSE_ENGINE_HOLDING * m->size * m->size) return;
+  enose_add_scaled(m->drive, m->drive, -1, drive);
+  const float kept = m->has_latest ? expf(step_s / -(ENOSE_ENGINE_DRIVE_MEMORY * ENOSE_AIR_RISE_S)) : 0;
+  enose_add_scaled(m->drive, drive, kept, m->drive);
+  m->intensity = enose_size(m->drive) / ENOSE_AIR_TYPICAL;
+
+  enose_decision decision;
+  classify_drive(m, drive, &decision);
+  const float residue = enose_size(m->residue);
+  const float weight = residue > ENOSE_ENGINE_OVERLAP * m->size ? allow_for_residue(m, drive, &decision) : 1;
+  const bool first = !m->has_verdict;
+  m->latest = decision.label;
+  m->has_latest = true;
+  enose_trust(m, &decision);
+  if (enose_add_evidence(m, &decision, step_s, step_s / ENOSE_TICK_S * weight)) {
+    m->ages_ms[ENOSE_SINCE_VERDICT] = 0;
+    m->ages_ms[ENOSE_SINCE_PPM] = UINT32_MAX;
+    m->ppm = NAN;
+    enose_check_response(m, drive, first);
+  }
+  if (ENOSE_GIVES_PPM) measure_ppm(m, residue <= ENOSE_ENGINE_SPOILS_PPM * m->size);
+}
+
+#endif
+
+// A first-order low-pass filter. After a hole in which the levels have jumped, the heaters are taken to have cooled.
+static void smooth(enose_memory *m, const float levels[ENOSE_INPUTS]) {
+  if (m->step_s == 0 && m->phase == ENOSE_PHASE_WARMING_UP) {
+    memcpy(m->level, levels, sizeof m->level);
+    m->step_s = ENOSE_AIR_SMOOTH_S;
+    return;
+  }
+  const float step_s = enose_seconds(m, ENOSE_SINCE_TICK), share = 1 - expf(step_s / -ENOSE_AIR_SMOOTH_S);
+  const bool hole = step_s > ENOSE_AIR_SETTLE_S && step_s > ENOSE_ENGINE_HOLE * m->step_s;
+  m->step_s = step_s;
+  for (int i = 0; i < ENOSE_INPUTS; i++) m->level[i] += m->step[i] = (levels[i] - m->level[i]) * share;
+  if (hole && enose_size(m->step) > ENOSE_ENGINE_JUMP * ENOSE_AIR_TYPICAL) {
+    m->has_window = false;
+    enose_wait_for_heaters(m);
+  }
+}
+
+static void track(enose_memory *m, float step_s) {
+  const uint8_t before = m->phase;
+  // A response that fades sooner than this was a bad reading, unless it was recognised.
+  const bool brief = !enose_lasted(m, ENOSE_SINCE_PHASE, ENOSE_AIR_RISE_S + ENOSE_ENGINE_GLITCH_TICKS * ENOSE_TICK_S);
+  enose_track(m, enose_is_named(m));
+  const bool clean = m->phase == ENOSE_PHASE_CLEAN, fading = m->phase == ENOSE_PHASE_FADING;
+  if (m->phase == ENOSE_PHASE_SMELL) {
+    // A window cannot be taken again in the middle of a smell, so its verdict outlives a reset.
+    const bool carries_on = (ENOSE_WINDOWS && before == ENOSE_PHASE_REHEATING) || (ENOSE_REPEATS && m->has_window);
+    if (before != ENOSE_PHASE_SMELL && !carries_on) {
+      enose_settle(m, NULL);
+      m->has_latest = m->unresponsive = false;
+    }
+    follow_smell(m, step_s);
+  } else if (!ENOSE_WINDOWS && fading && before == ENOSE_PHASE_SMELL && m->has_latest && !m->has_verdict) {
+    if (brief) return;
+    m->verdict.label = m->latest;
+    enose_withdraw(&m->verdict);
+    enose_settle(m, &m->verdict);
+    m->ages_ms[ENOSE_SINCE_VERDICT] = 0;
+  } else if (clean || (fading && !ENOSE_REPEATS)) {
+    // A verdict stands long enough to be read, even if the smell has gone.
+    if (m->has_verdict && enose_lasted(m, ENOSE_SINCE_VERDICT, ENOSE_AIR_SETTLE_S)) enose_settle(m, NULL);
+    if (clean && (!ENOSE_REPEATS || enose_lasted(m, ENOSE_SINCE_PHASE, ENOSE_AIR_SETTLE_S))) m->has_window = false;
+  }
+  if (clean && (before != ENOSE_PHASE_CLEAN || enose_lasted(m, ENOSE_SINCE_CHECK, ENOSE_ENGINE_CHECK_S))) {
+    m->ages_ms[ENOSE_SINCE_CHECK] = 0;
+    enose_check_baseline(m);
+  }
+}
+
+#endif
+
+#if ENOSE_WINDOWS
+
+static void judge_window(enose_memory *m) {
+  enose_decision decision;
+  enose_window_features(m);
+  classify(m, &decision);
+#if ENOSE_TRACKS_AIR
+  if (!ENOSE_REPEATS) {
+    if (m->window_residue > ENOSE_ENGINE_SPOILS_WINDOW * m->size) enose_withdraw(&decision);
+    enose_divide(m->pattern, m->response, m->size > 0 ? m->size : 1);
+    enose_check_response(m, m->response, true);
+  }
+  enose_trust(m, &decision);
+#endif
+  enose_add_evidence(m, &decision, 0, 1);
+  m->ppm = decision.ppm;
+  m->ages_ms[ENOSE_SINCE_VERDICT] = 0;
+  m->look_steps += 1;
+}
+
+static void fill_window(enose_memory *m, const float levels[ENOSE_INPUTS]) {
+  const bool full = !enose_window_add(m, levels);
+  if (full || enose_lasted(m, ENOSE_SINCE_WINDOW, m->look_steps * ENOSE_STEP_S)) judge_window(m);
+  if (!full) return;
+  m->has_window = false;
+  if (ENOSE_TRACKS_AIR && !ENOSE_REPEATS) return;
+  // With no clean air to track, the first tick of a window is its baseline, unless that tick is a smell.
+  float baseline[ENOSE_INPUTS];
+  for (int i = 0; i < ENOSE_INPUTS; i++) baseline[i] = m->traces[i].baseline;
+  open_window(m, ENOSE_TRACKS_AIR || enose_is_named(m) ? baseline : levels);
+  enose_window_add(m, levels);
+}
+
+#endif
+
+bool enose_tick(enose_nose *nose, const float levels[ENOSE_INPUTS]) {
+  enose_memory *m = &nose->memory;
+#if ENOSE_TRACKS_AIR || !ENOSE_WINDOWS
+  const float step_s = fminf(enose_seconds(m, ENOSE_SINCE_TICK), 2 * ENOSE_TICK_S);
+#endif
+#if ENOSE_TRACKS_AIR
+  smooth(m, levels);
+  track(m, step_s);
+#elif ENOSE_WINDOWS
+  if (!m->has_window) open_window(m, levels);
+#else
+  enose_decision decision;
+  enose_level_features(m, levels);
+  classify(m, &decision);
+  enose_add_evidence(m, &decision, step_s, 1);
+#endif
+#if ENOSE_WINDOWS
+  if (m->has_window) fill_window(m, levels);
+#endif
+  return enose_update_status(nose);
+}
+
+void enose_reheat(enose_nose *nose) {
+  enose_memory *m = &nose->memory;
+  m->has_window = false;
+#if ENOSE_TRACKS_AIR
+  if (m->board == ENOSE_BOARD_SWAPPED || m->board == ENOSE_BOARD_OTHER_SCALE) {  // that may just have been mended
+    m->board = ENOSE_BOARD_UNKNOWN;
+    m->phase = ENOSE_PHASE_WARMING_UP;
+    m->doubted = m->vouched = false;
+    m->decay = 0;
+  }
+  enose_wait_for_heaters(m);
+#endif
+}
+
+bool enose_mark_clean_air(enose_nose *nose) {
+#if ENOSE_TRACKS_AIR
+  enose_memory *m = &nose->memory;
+  m->vouched = true;
+  m->doubted = false;
+  if (m->phase == ENOSE_PHASE_WARMING_UP || m->faulty) return false;
+  enose_adopt_level(m, false);
+  enose_check_baseline(m);
+  enose_settle(m, NULL);
+  m->has_window = false;
+  return enose_update_status(nose);
+#else
+  (void)nose;
+  return false;
+#endif
+}

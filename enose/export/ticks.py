@@ -1,0 +1,101 @@
+"""What the C of every live model has: the watch on its readings, its ticks, and a made-up stream for the self-test."""
+
+from collections.abc import Callable, Sequence
+from types import ModuleType
+from typing import get_args
+
+import numpy as np
+
+from calibration.arrays import Floats
+from calibration.features.compensation import Compensation
+from calibration.features.onset import Thresholds
+from calibration.features.running import TICK_SHARE
+from enose.export.code_sizes import code_size
+from enose.export.contract import Module, Table
+from enose.export.literals import passed_ms, reached_ms
+from enose.export.readings import Conversion, in_single_precision
+from enose.model.contract import Engine
+from enose.model.live import channel_watch
+from enose.model.live.status import State
+
+STATUS_BYTES = 24
+"""Of an `enose_status`, without its arrays."""
+_NEVER_MS = 2**32 - 1
+_NUDGE = 1e-5
+"""Of a level: far more than a float's rounding, and far less than the self-test's tolerance."""
+
+
+def constants_of(module: ModuleType, prefix: str) -> dict[str, float]:
+    """The named numbers of a Python module, so that C has no copies of them to keep up to date."""
+    numbers = {name: value for name, value in vars(module).items() if isinstance(value, int | float)}
+    return {prefix + name: float(value) for name, value in numbers.items() if name.isupper() and name[0] != "_"}
+
+
+def ticks_module(thresholds: Thresholds, climate: Compensation | None, tick_s: float, interval_s: float) -> Module:
+    """The C of `TickEngine`. `interval_s` is the time between the samples of training."""
+    invalid_ms = passed_ms(channel_watch.PATIENCE * thresholds.track_s)
+    each = zip(thresholds.flat_s, thresholds.floor, thresholds.full_scale, strict=True)
+    limits = [(invalid_ms, passed_ms(flat_s), floor, full_scale) for flat_s, floor, full_scale in each]
+    tables = [Table("enose_limits", "enose_reading_limits", ("READINGS",), limits, struct_bytes=16)]
+    constants = {
+        "PERIOD_MS": max(round(1000 * (interval_s or tick_s)), 1),
+        "TICK_S": float(tick_s),
+        "LEAST_TICK_MS": reached_ms(TICK_SHARE * tick_s),
+        "LONGEST_STILL_MS": passed_ms(channel_watch.STILL_STEP * thresholds.track_s),
+        "COMPENSATED": int(climate is not None),
+    }
+    if climate:
+        limits += [(passed_ms(channel_watch.CLIMATE_PATIENCE_S), _NEVER_MS, None, None)] * 2
+        constants |= {"HUMIDITY_CENTRE": float(climate.centre[0]), "TEMPERATURE_CENTRE": float(climate.centre[1])}
+        tables.append(Table("float", "enose_compensation", ("INPUTS", 3), climate.coefficients))
+    return Module(
+        title="Sample about every ENOSE_PERIOD_MS, as training did. A tick is the mean of the samples of ENOSE_TICK_S.",
+        files=("enose_memory.h", "enose_live.c"),
+        constants=constants,
+        tables=tables,
+        code=code_size("ticks", "compensation" if climate else None),
+        state=[(56 + STATUS_BYTES,), (14, "READINGS"), (4, "INPUTS"), (4, "FEATURES"), (4, "VALUES")],
+        stack=[(STATUS_BYTES,), (2, "READINGS"), (4, "INPUTS"), (4, "VALUES")],
+    )
+
+
+def stream_module(
+    start: Callable[[], Engine],
+    inputs: Sequence[Conversion],
+    climate: Compensation | None,
+    time_s: Floats,
+    changes: Floats,
+) -> Module:
+    """The self-test's stream, whose levels are `changes` (samples, inputs) from the training air.
+
+    Models keep no raw readings, so these are worked out backwards. The stream stops short of any sample whose answer
+    hangs on rounding, since a sound build must never fail.
+    """
+    time_ms = np.rint(1000 * time_s).astype(np.int64)
+    levels, weather = changes + [conversion.origin for conversion in inputs], np.empty((len(time_s), 0))
+    if climate:
+        weather = climate.centre + np.outer(np.linspace(1, 2, len(time_s)), [3.0, 1.0])
+        levels += climate.effect(weather)
+
+    def follow(levels: Floats) -> tuple[Floats, Floats]:
+        gas = [[conversion.reading(level) for conversion, level in zip(inputs, row, strict=True)] for row in levels]
+        readings, engine, answers = in_single_precision(np.hstack([gas, weather])), start(), []
+        for sample in zip(time_ms / 1000, readings, strict=True):
+            engine.add(*sample)
+            status = engine.status
+            assert status
+            numbers = (*status.values.values(), status.intensity, status.confidence, np.nan)
+            answers.append((get_args(State).index(status.state), next(n for n in numbers if n is not None)))
+        return readings, np.array(answers)
+
+    (readings, answers), nudge = follow(levels), np.random.default_rng(0).choice([-_NUDGE, _NUDGE], levels.shape)
+    firm = [np.isclose(follow(levels + side * nudge)[1], answers, 1e-3, 1e-3, equal_nan=True) for side in (-1, 1)]
+    count = max(int(np.cumprod(np.all(firm, axis=(0, 2))).sum()), 1)
+    clock_ms = (time_ms - time_ms[len(time_ms) // 2]) % 2**32  # it wraps half way
+    cases = [
+        Table("uint32_t", "stream_ms", (count,), clock_ms[:count]),
+        Table("float", "stream_readings", (count, "READINGS"), readings[:count]),
+        Table("uint8_t", "stream_states", (count,), answers[:count, 0].astype(int)),
+        Table("float", "stream_numbers", (count,), answers[:count, 1]),
+    ]
+    return Module(title="", cases=cases)
