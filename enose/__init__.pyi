@@ -73,3 +73,4 @@ from .simulate.dataset import record_dataset as record_dataset
 from .simulate.nose import Puff as Puff
 from .simulate.nose import VirtualNose as VirtualNose
 from .web.gateway import run_gateway as run_gateway
+from .web.studio.app import open_studio as open_studio

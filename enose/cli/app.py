@@ -11,7 +11,7 @@ from typer.core import TyperGroup
 from enose.errors import InputError
 
 COMMANDS = (
-    "demo", "ports", "probe", "watch", "record", "inspect", "calibrate", "select", "train", "predict", "run",
+    "demo", "studio", "ports", "probe", "watch", "record", "inspect", "calibrate", "select", "train", "predict", "run",
     "service", "export", "recalibrate", "identify", "simulate", "firmware",
 )  # fmt: skip
 """Each is the function `command` in the module of that name."""

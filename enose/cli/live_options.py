@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 RealTime = Annotated[bool, typer.Option("--real-time", help="Replay a file at its own pace.")]
-Web = Annotated[bool, typer.Option("--web", help="Serve a read-only live page.")]
+Web = Annotated[bool, typer.Option("--web", help="Serve a live page, and print its link.")]
 WebAddress = Annotated[
     str | None,
     typer.Option(
         metavar="[HOST:]PORT",
-        help="Where to serve it. 0.0.0.0:8080 opens it to the network, with no login. [default: 127.0.0.1:8080]",
+        help="Where to serve it. 0.0.0.0:8080 opens it to the network, without TLS. [default: 127.0.0.1:8080]",
     ),
 ]
 Publish = Annotated[

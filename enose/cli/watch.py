@@ -42,20 +42,16 @@ def command(
     from enose.cli.terminal import Terminal
     from enose.errors import InputError
 
-    terminal, monitors, board = Terminal(as_json, exit_on_closed_pipe=True), dict[str, Monitor](), None
+    terminal, monitors, page = Terminal(as_json, exit_on_closed_pipe=True), dict[str, Monitor](), None
     redrawn = terminal.console.is_terminal and not as_json
 
     def show() -> None:
         health = feed.health
         for snapshot in (monitor.snapshot() for monitor in monitors.values()):
             terminal.result(msgspec.structs.asdict(snapshot) | {"link": health})
-            if board:
-                board.set_state(snapshot.device, "steady" if snapshot.steady else "warming-up", snapshot.state)
             if not (redrawn or as_json):
                 values = " ".join(f"{name}={value:.7g}" for name, value in snapshot.readings.items())
                 terminal.say(f"{snapshot.device} {snapshot.time_s:.1f} s: {values} ({snapshot.state})".lstrip())
-        if board:
-            board.set_link(msgspec.structs.asdict(health))
         if redrawn:
             live.update(_screen(feed.name, health, list(monitors.values())), refresh=True)
 
@@ -65,23 +61,25 @@ def command(
             open_feed(source, device, real_time=real_time, notes=True, duration_s=duration_s, stop=stop)
         )
         if web or web_address:
-            from enose.web.board import Board
-            from enose.web.server import serve
+            from enose.web.live import LiveView
+            from enose.web.server import serve_live
 
-            board = Board(f"enose: {feed.name}")
-            terminal.say(f"The live page is at {stack.enter_context(serve(board, web_address))}")
+            (page := LiveView()).follow(feed)
+            terminal.say(f"The live page is at {stack.enter_context(serve_live(page, 'watch', web_address))}")
         if redrawn:
             live = stack.enter_context(Live(console=terminal.console, auto_refresh=False))
         shown_s = -math.inf
         for event in feed:
+            if page:
+                page.on_event(event)
             if isinstance(event, Samples):
                 if event.device not in monitors or monitors[event.device].channels is not event.channels:
                     monitors[event.device] = Monitor(event)
                 monitors[event.device].add(event)
-                if board:
-                    board.add_samples(event)
             elif isinstance(event, Note) and event.device is None:
                 terminal.say(event.text, "yellow")
+                if page:
+                    page.note(event.text)
             if time.monotonic() - shown_s >= (REDRAW_S if redrawn else PRINT_S):
                 shown_s = time.monotonic()
                 show()

@@ -1,1 +1,1 @@
-"""The read-only live page of `enose run` and `enose watch`."""
+"""One front end in the browser, for `enose studio`, `enose watch --web` and `enose run --web`."""

@@ -6,12 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from enose.acquire.events import Event, Samples
 from enose.acquire.sources import Device, SourceLike
-from enose.gateway.gateway import Gateway, Observer
+from enose.gateway.gateway import Gateway
 from enose.model.contract import LiveModel
-from enose.model.live.status import Status
-from enose.web.board import Board
+from enose.web.live import LiveView
 
 
 def run_gateway(
@@ -41,7 +39,7 @@ def run_gateway(
         stop: Set it, from any thread, to end the iteration.
         notify: Is given each message for people, such as a lost link.
     """
-    observers = [_Page(None if web is True else web, notify)] if web else []
+    page = _Page(None if web is True else web, notify) if web else None
     return Gateway(
         model,
         source,
@@ -51,28 +49,26 @@ def run_gateway(
         log=log,
         real_time=real_time,
         stop=stop,
-        notify=notify,
-        observers=observers,
+        notify=page.notify if page else notify,
+        observers=[page] if page else [],
     )
 
 
-class _Page(Observer):
+class _Page(LiveView):
+    """Serves the page for as long as the gateway runs."""
+
     def __init__(self, address: str | None, notify: Callable[[str], None]) -> None:
+        super().__init__()
         self._address, self._notify = address, notify
 
     @contextmanager
     def attached(self, gateway: Gateway) -> Iterator[None]:
-        from enose.web.server import serve
+        from enose.web.server import serve_live  # without a page, a small Pi starts sooner
 
-        self._gateway, self._board = gateway, Board(f"enose: {gateway.feed.name}")
-        with serve(self._board, self._address) as url:
-            self._notify(f"The live page is at {url}")
+        with super().attached(gateway), serve_live(self, "run", self._address) as link:
+            self._notify(f"The live page is at {link}")
             yield
 
-    def on_event(self, event: Event) -> None:
-        if isinstance(event, Samples) and event.device not in self._gateway.passed_over:
-            self._board.add_samples(event)
-        self._board.set_link(self._gateway.link_health)
-
-    def on_status(self, status: Status) -> None:
-        self._board.set_state(status.nose, status.state, status.detail)
+    def notify(self, text: str) -> None:
+        self.note(text)
+        self._notify(text)

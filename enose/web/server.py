@@ -1,44 +1,63 @@
-"""Serves a Board from a background thread."""
+"""Serves a page from background threads."""
 
 import ipaddress
 import logging
 import socket
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
-import bottle
-import msgspec
 import waitress
 from waitress import wasyncore
 
 from enose.errors import InputError
-from enose.web.board import Board
+from enose.web.app import App
+from enose.web.live import LiveView
+from firmware_bridge.errors import BridgeError
 
 DEFAULT_ADDRESS = "127.0.0.1:8080"
-_PAGE = Path(__file__).with_name("page")
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-store",
-}
+MAX_REQUEST_BYTES = 2**20
+THREADS = 4
+LAST_WORD_S = 2.0
+"""After an error, how long an open page is given to fetch the reason."""
 
 
 @contextmanager
-def serve(board: Board, address: str | None = None) -> Iterator[str]:
-    """Serve at `PORT` or `HOST:PORT` until the block ends, and give the page's URL. Port 0 picks a free one."""
+def serve_live(view: LiveView, mode: str, address: str | None = None) -> Iterator[str]:
+    """Serve the page of `enose watch` or `enose run`, which needs no key to be read, and give its link."""
+    app = App(private=False)
+    app.get("/state.json", lambda query: view.state(query) | {"mode": mode, "can_change": app.has_key()})
+    app.post("/api/clean-air", view.mark_clean_air)
+    app.post("/api/label", view.label)
+    with serve(app, address) as link:
+        try:
+            yield link
+        except (InputError, BridgeError) as error:
+            view.stopped = str(error)
+            if time.monotonic() - view.asked_s < LAST_WORD_S:
+                time.sleep(LAST_WORD_S)
+            raise
+
+
+@contextmanager
+def serve(app: App, address: str | None = None) -> Iterator[str]:
+    """Serve at `PORT` or `HOST:PORT` until the block ends, and give the link, with its key. Port 0 picks a free one."""
     with _listen(address or DEFAULT_ADDRESS) as listener:
         host, port = listener.getsockname()[:2]
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a request waits its turn
-        app, channels = _app(board, ipaddress.ip_address(host).is_loopback), dict[int, Any]()
-        server = waitress.create_server(app, map=channels, sockets=[listener], threads=2, max_request_body_size=1024)
+        app.loopback, channels = ipaddress.ip_address(host).is_loopback, dict[int, Any]()
+        server = waitress.create_server(
+            app.wsgi, map=channels, sockets=[listener], threads=THREADS, max_request_body_size=MAX_REQUEST_BYTES
+        )
         thread = threading.Thread(target=server.run, name="web", daemon=True)
         thread.start()
+        if ipaddress.ip_address(host).is_unspecified:  # no address to type on a phone
+            host = socket.gethostname()
         try:
-            yield f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+            # After the #, the key is not sent with the request for the page, so no proxy logs it.
+            yield f"http://{f'[{host}]' if ':' in host else host}:{port}/#key={app.key}"
         finally:
             server.task_dispatcher.shutdown()
             # The server's loop ends when it has no socket left, and only its own thread may close them.
@@ -61,32 +80,3 @@ def _listen(address: str) -> socket.socket:
         raise InputError(
             f"cannot serve the page at {address}: {error.strerror}. Choose another --web-address."
         ) from None
-
-
-def _app(board: Board, loopback: bool) -> bottle.Bottle:
-    def check_host() -> None:
-        # Any web site can point its own name at 127.0.0.1, and so read a page that was meant for this machine alone.
-        if loopback and not _names_this_machine(bottle.request.get_header("Host", "")):
-            bottle.abort(403, "This page answers only as localhost. Use --web-address to share it.")
-
-    def state() -> bytes:
-        bottle.response.content_type = "application/json"
-        bottle.response.headers.update(_HEADERS)
-        return msgspec.json.encode(board.snapshot(bottle.request.query.getunicode("nose")))
-
-    def page(name: str = "index.html") -> object:
-        return bottle.static_file(name, str(_PAGE), headers=dict(_HEADERS))
-
-    app = bottle.Bottle()
-    app.add_hook("before_request", check_host)
-    app.get("/state.json", callback=state)
-    app.get(["/", r"/<name:re:page\.(?:css|js)>"], callback=page)
-    return app
-
-
-def _names_this_machine(host_header: str) -> bool:
-    try:
-        host = urlsplit(f"//{host_header}").hostname or ""
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False

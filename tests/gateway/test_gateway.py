@@ -81,7 +81,7 @@ def test_the_terminal_view_keeps_labels_as_text(files):
 
 def test_a_serial_port_gives_the_same_decisions_a_page_and_a_clean_stop(files, tmp_path):
     with Board(tmp_path) as board, gateway(files[0], board.port, "--web-address", "0") as (process, lines, messages):
-        url = wait_until(lambda: re.search(r"http://\S+", "".join(messages)))[0]
+        url = wait_until(lambda: re.search(r"http://[^\s#]+", "".join(messages)))[0]
         board.write(("\n" + "".join(csv_lines(stream()))).encode())
         wait_until(lambda: len(told(lines)) == len(expected(stream())))
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url + "state.json") as answer:
@@ -89,7 +89,8 @@ def test_a_serial_port_gives_the_same_decisions_a_page_and_a_clean_stop(files, t
         process.send_signal(signal.SIGINT)
         assert process.wait() == 0
     assert told(lines) == expected(stream())
-    assert page["channels"] == NAMES and sum(d["state"] == "detected" for d in page["decisions"]) >= 3
+    assert [channel["name"] for channel in page["channels"]] == NAMES
+    assert sum(verdict["state"] == "detected" for verdict in page["verdicts"]) >= 3
 
 
 def test_the_suggested_service_has_the_same_options_and_no_login(files, tmp_path):

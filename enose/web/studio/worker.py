@@ -1,0 +1,91 @@
+"""The process of one job: calls the public functions, and prints its progress for `jobs.py`."""
+
+import os
+import shutil
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+
+import enose
+from calibration.wording import counted
+from enose.progress import Progress
+from enose.web.studio.files import ARDUINO_LIBRARY, INSPECTION, MODEL
+from enose.web.studio.jobs import Job, Kind, Request
+
+
+def _inspect(request: Request, progress: Progress) -> str:
+    inspection = enose.inspect_data(request.folder)
+    Path(request.draft, INSPECTION).write_bytes(msgspec.json.encode(inspection.summary()))
+    return f"The check of the signals made {counted(len(inspection.findings), 'finding')}."
+
+
+def _select(request: Request, progress: Progress) -> str:
+    data = enose.read_data(request.folder)
+    selection = enose.select_sensors(data, max_size=request.max_sensors, progress=progress)
+    enose.train(data, selection=selection, progress=progress).save(Path(request.draft, MODEL))
+    progress("Writing the report", 0, 0)
+    enose.save_selection(selection, request.draft, data)
+    return f"Chose {counted(len(selection.sensors), 'sensor')}, and trained a model."
+
+
+def _train(request: Request, progress: Progress) -> str:
+    enose.train(request.folder, progress=progress).save(Path(request.draft, MODEL))
+    return "Trained a model on all sensors."
+
+
+def _recalibrate(request: Request, progress: Progress) -> str:
+    result = enose.recalibrate(Path(request.folder, MODEL), request.folder, progress=progress)
+    result.model.save(Path(request.draft, MODEL))
+    return " ".join(
+        [f"Recalibrated. On the new smells, the old model got {result.before.describe()}.", *result.warnings]
+    )
+
+
+def _export(request: Request, progress: Progress) -> str:
+    library = Path(request.draft, "enose")
+    export = enose.export_model(Path(request.folder, MODEL), library, target="arduino", progress=progress)
+    shutil.make_archive(str(Path(request.draft, ARDUINO_LIBRARY).with_suffix("")), "zip", request.draft, library.name)
+    return " ".join([f"The library is ready. It fits: {', '.join(export.fits) or 'no known board'}.", *export.warnings])
+
+
+_WORK: dict[Kind, Callable[[Request, Progress], str]] = {
+    "inspect": _inspect,
+    "select": _select,
+    "train": _train,
+    "recalibrate": _recalibrate,
+    "export": _export,
+}
+
+
+def _end_with_the_studio(draft: str) -> None:
+    os.read(sys.stdin.fileno(), 1)  # the pipe closes when the studio ends, even by a kill
+    shutil.rmtree(draft, ignore_errors=True)
+    os._exit(1)
+
+
+def main() -> None:
+    request = msgspec.json.decode(sys.argv[1], type=Request)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the studio too, which ends this process
+    steps, sys.stdout = sys.stdout.buffer, sys.stderr
+
+    def report(job: Job) -> None:
+        steps.write(msgspec.json.encode(job) + b"\n")
+        steps.flush()
+
+    def progress(stage: str, done: int, total: int) -> None:
+        report(Job(request.kind, stage, done=done, total=total))
+
+    threading.Thread(target=_end_with_the_studio, args=(request.draft,), daemon=True).start()
+    try:
+        progress("Reading the recordings", 0, 0)
+        report(Job(request.kind, _WORK[request.kind](request, progress), "done"))
+    except (enose.InputError, OSError) as error:
+        report(Job(request.kind, str(error), "failed"))
+
+
+if __name__ == "__main__":
+    main()
