@@ -109,7 +109,8 @@ class Decoder:
 
     def _begin(self) -> list[Event]:
         """The events of calls that return none."""
-        self.check()
+        if self._refusal:
+            raise self._refusal
         events, self._early = self._early, []
         return events
 
@@ -209,8 +210,7 @@ class Decoder:
             return self._warnings
         passed_over = self._framer.watch.passed_over if self._framer.watch else {}
         occasional = [
-            f"{name} comes less often than the other readings, and is not recorded. To keep it, add it to the columns "
-            "under [layout] in the profile."
+            f"{name} comes less often than the other readings, and is not recorded. Send it with every frame."
             for name, count in passed_over.items()
             if count > 1
         ]

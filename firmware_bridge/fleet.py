@@ -45,11 +45,16 @@ class Fleet:
         self._spare = self._new_spare()
 
     def feed(self, data: bytes, arrival_s: float | None = None) -> list[Event]:
-        return self._first.feed(data, arrival_s) + self._call_spare(lambda spare: spare.feed(b"", arrival_s))
+        return self._with_spare(self._first.feed(data, arrival_s), arrival_s)
 
     def message(self, topic: str, payload: bytes, arrival_s: float | None = None) -> list[Event]:
-        events = self._by_topic.get(topic, self._first).message(topic, payload, arrival_s)
-        return events + self._call_spare(lambda spare: spare.feed(b"", arrival_s))
+        return self._with_spare(self._by_topic.get(topic, self._first).message(topic, payload, arrival_s), arrival_s)
+
+    def _with_spare(self, events: list[Event], now_s: float | None) -> list[Event]:
+        """Let time pass for the spare decoder, if it is learning."""
+        if self._spare and self._spare.holding:
+            events += self._call_spare(lambda spare: spare.feed(b"", now_s))
+        return events
 
     def join(self) -> None:
         self._first.join()

@@ -20,7 +20,9 @@ from firmware_bridge.decoder import Decoder
 from firmware_bridge.decoding.timeline import LAYOUT_CHANGED, frames_between
 from firmware_bridge.fleet import Fleet
 from firmware_bridge.transports.contract import Packet, Source
+from firmware_bridge.transports.iterable import IterableSource
 from firmware_bridge.transports.receiver import TICK_S, Receiver
+from firmware_bridge.transports.replay import ReplaySource
 
 if TYPE_CHECKING:
     from enose.acquire.storage.journal import Journal
@@ -111,6 +113,11 @@ class Feed:
     @property
     def live(self) -> bool:
         return self.source.live
+
+    @property
+    def is_stored(self) -> bool:
+        """Whether the source, once open, is finished data: a file, a list, or a file piped in."""
+        return isinstance(self.source, ReplaySource | IterableSource) and not self.live
 
     @property
     def decoders(self) -> dict[str, Decoder]:

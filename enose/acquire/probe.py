@@ -15,8 +15,6 @@ from enose.acquire.sources import Device, SourceLike, profile_for, source_for
 from enose.errors import InputError
 from enose.io.profile import Profile
 from enose.progress import Progress, silent
-from firmware_bridge.transports.iterable import IterableSource
-from firmware_bridge.transports.replay import ReplaySource
 from firmware_bridge.transports.serial_port import SerialSource
 
 ENOUGH_FRAMES, ENOUGH_S = 5, 2.0
@@ -70,10 +68,7 @@ def probe_source(
     explained = False
     span_s, intervals, after_gap = 0.0, 0, False
     with feed.opened():
-        began_s, is_stored = (
-            time.monotonic(),
-            isinstance(feed.source, ReplaySource | IterableSource) and not feed.source.live,
-        )
+        began_s = time.monotonic()
         for event in feed:
             if isinstance(event, Samples):
                 since_s = event.time_s[0] if last is None or after_gap else last.time_s[-1]
@@ -86,7 +81,7 @@ def probe_source(
             after_gap |= isinstance(event, Gap)
             listened_s = time.monotonic() - began_s
             progress(f"Listening: {counted(feed.health.frames, 'frame')}", int(listened_s), int(duration_s or 0))
-            if duration_s is None and not is_stored and _heard_enough(feed, listened_s):
+            if duration_s is None and not feed.is_stored and _heard_enough(feed, listened_s):
                 feed.stop.set()
             elif listened_s > EXPLAIN_AFTER_S and not (last or explained or feed.stop.is_set()):
                 explained = True

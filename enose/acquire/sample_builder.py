@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Sequence
+from itertools import starmap
+from operator import attrgetter
 from struct import Struct
 
 import msgspec
@@ -103,7 +105,7 @@ class SampleBuilder:
             if not all(same_heating(old.heater, new.heater) for old, new in zip(self.channels, now, strict=True)):
                 self.channels = now
         time_s = np.array([frame.time_s for frame in frames], dtype=float)
-        packed = bytearray().join([self._pack(*frame.values) for frame in frames])
+        packed = bytearray().join(starmap(self._pack, map(attrgetter("values"), frames)))
         readings = np.frombuffer(packed).reshape(len(frames), -1)
         if not 0 <= readings.min() <= readings.max() < OVERLOAD:
             self._blank_missing(readings)

@@ -21,7 +21,10 @@ WindowS = Annotated[
     typer.Option("--window", metavar="S", help="Decide this many seconds after the onset. [default: tuned]"),
 ]
 Source = Annotated[
-    str, typer.Argument(metavar="SOURCE", help="A serial port or URL, mqtt://host/topic, sim:, or a file to replay.")
+    str,
+    typer.Argument(
+        metavar="SOURCE", help="A serial port or URL, mqtt://host/topic, iio:, sim:, - or a file to replay."
+    ),
 ]
 Data = Annotated[list[Path], typer.Argument(metavar="DATA...", help="Folders or files of recordings.")]
 TimeColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The column that holds the clock.")]

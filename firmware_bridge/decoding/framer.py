@@ -68,6 +68,7 @@ class Framer:
             [indices[name] for name in ([layout.pivot_value] if layout.pivot_value else layout.measured)]
         )
         self._clock, self._count = _index_of(layout, layout.clock), _index_of(layout, layout.sequence)
+        self._stamps = [index for index in (self._clock, self._count) if index is not None]
         self._device_key = _index_of(layout, layout.device_key)
         self._select = [(indices[name], identifier(value)) for name, value in layout.select.items()]
         self._steps = {identifier(step): index for index, step in enumerate(layout.pivot_steps)}
@@ -95,8 +96,11 @@ class Framer:
         if not rows:
             return False
         clock, count, values, stamp = self._clock, self._count, self._values, self.timeline.stamp
-        if (b"nan" in block or b"NaN" in block) and any(
-            math.isnan(row[index]) for index in (clock, count) if index is not None for row in rows
+        if (
+            self._stamps
+            and ord("a") in block
+            and (b"nan" in block or b"NaN" in block)
+            and any(math.isnan(row[index]) for index in self._stamps for row in rows)
         ):
             return False
         if self._guard and not self._guard.passes(rows):
@@ -250,7 +254,7 @@ class Framer:
             )
             self._name_device()
         item = StampedRow(row, tick, count, line)
-        if line.topic and (self._clock is not None or self._count is not None):
+        if line.topic and self._stamps:
             self._senders = self._senders or Senders(self.layout, self._values, self._skip, self.period)
             for sender, sorted_item in self._senders.add(item):
                 self._emit(sender, sorted_item, events)
@@ -305,7 +309,8 @@ class Framer:
         return [tuple(cycle) for cycle in self._cycle.add_in_order(index, value)]
 
     def _name_device(self) -> None:
-        self.timeline.device = device_name(self.layout, self._topic, self.device_id)
+        if not self.timeline.frames:
+            self.timeline.device = device_name(self.layout, self._topic, self.device_id)
 
     def _note_misfit(self, text: str) -> None:
         self._misfits = self._misfits + 1 if self._frames_at_misfit == self.timeline.frames else 1

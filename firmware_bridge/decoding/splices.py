@@ -6,6 +6,7 @@ row. A step that lasts is kept, and so is a spike of other digits.
 """
 
 from collections.abc import Sequence
+from math import log10
 from operator import itemgetter
 from typing import Any
 
@@ -47,13 +48,18 @@ class SpliceGuard:
         if self.held:
             return False
         recent = self._recent
-        before = recent[-1] if recent else rows[0]
-        jumps = self._first and not max(rows)[0] <= self._factor * min(before[0], rows[-1][0])
-        if jumps or (self._last and not _FACTOR * min(map(_last_cell, rows)) >= max(before[-1], rows[0][-1])):
+        before, jumps = recent[-1] if recent else rows[0], False
+        if self._first:
+            low, high = before[0] if before[0] < rows[-1][0] else rows[-1][0], max(rows)[0]
+            jumps = not (high <= self._factor * low or (low > 0 and log10(high) // 1 == log10(low) // 1))
+        if self._last and not jumps:
+            low = _FACTOR * min(map(_last_cell, rows))
+            jumps = not (low >= before[-1] and low >= rows[0][-1])
+        if jumps:
             run = [*recent, *rows]
             if any(map(self._suspect_column, run, run[1:], run[2:])):
                 return False
-        self._recent = [*recent, *rows[-2:]][-2:]
+        self._recent = [rows[-2] if len(rows) > 1 else before, rows[-1]]
         return True
 
     def add(self, item: StampedRow) -> list[StampedRow]:

@@ -55,7 +55,8 @@ class Timeline:
         self._resumed = False
 
     def resume(self, earlier: "Timeline") -> None:
-        """Carry on from the timeline of the device's former layout."""
+        """Carry on from the timeline of the device's former layout, and under its name."""
+        self.device = earlier.device if earlier.frames else self.device
         self.time_s, self.frames, self.lost = earlier.time_s, earlier.frames, earlier.lost
         self._arrival_s, self._resumed = earlier._arrival_s, bool(earlier.frames)
         self.broken = LAYOUT_CHANGED * self._resumed

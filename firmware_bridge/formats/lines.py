@@ -7,6 +7,7 @@ import msgspec
 from firmware_bridge.formats.cells import date_seconds
 from firmware_bridge.limits import MAX_LINE_BYTES
 
+_CR = ord("\r")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _LATIN_DEGREE = re.compile(rb"(?<!\xc2)\xb0(?=[CF])")
@@ -79,10 +80,12 @@ class LineSplitter:
             return b""
         if self._after_cr:
             data = data.removeprefix(b"\n")
-        self._after_cr = data.endswith(b"\r")
-        if b"\r" in data:
+        self._after_cr = data[-1:] == b"\r"
+        if _CR in data:
             data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         end = data.rfind(b"\n") + 1
+        if end == len(data) and not self._rest:
+            return data
         whole = data[:end]
         if end and self._rest:
             whole = bytes(self._rest) + whole

@@ -2,6 +2,9 @@
 
 import csv
 import json
+import math
+import random
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -10,6 +13,7 @@ import enose
 from enose.errors import InputError
 from firmware_bridge.errors import LayoutError
 from firmware_bridge.transports.contract import Chunk, Source
+from tests.firmware_bridge.decoding import CAPTURES
 
 LEVELS = {"MQ2": 300, "MQ3": 500, "MQ135": 700, "MQ7": 900, "Alcohol": 1100}
 OLD = ["MQ2", "MQ3", "MQ135"]
@@ -110,3 +114,17 @@ def test_labelled_exposures_are_not_recorded_across_a_change(tmp_path):
     (tmp_path / "capture.txt").write_text("\n".join(run("json", OLD, 70) + run("json", CHANGES["added"], 70)) + "\n")
     with pytest.raises(InputError, match="changed its channels"):
         enose.record_exposures(tmp_path / "capture.txt", tmp_path / "out", enose.Plan(["tea"]))
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_any_two_spoilt_captures_in_a_row_give_whole_frames_or_our_error(seed):
+    rng = random.Random(seed)
+    data = bytearray().join(path.read_bytes() * 3 for path in rng.sample(sorted(CAPTURES.glob("*.txt")), 2))
+    for start in rng.sample(range(len(data)), rng.choice([0, 5, 30])):
+        data[start : start + rng.randrange(12)] = rng.choice([b"", b"\n", b"7", b"\xff"])
+    latest_s = {}
+    with suppress(LayoutError), enose.open_feed([data[at : at + 300] for at in range(0, len(data), 300)]) as feed:
+        for event in (event for event in feed if isinstance(event, enose.Samples)):
+            assert event.readings.shape == (len(event.time_s), len(event.channels))
+            assert event.time_s[0] >= latest_s.get(event.device, -math.inf)
+            latest_s[event.device] = event.time_s[-1]

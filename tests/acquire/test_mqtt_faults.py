@@ -196,3 +196,12 @@ def test_the_password_reaches_no_file(tmp_path, out):
     assert not any(b"s3cret" in path.read_bytes() for path in out.rglob("*") if path.is_file())
     record_log(next(out.glob("raw/*")), tmp_path / "again")
     assert logged(tmp_path / "again") == frames(range(20))
+
+
+def test_frames_lost_while_the_recorder_was_away_are_counted(broker, out):
+    for numbers in (range(40), range(340, 380)):
+        with recording(broker.url("nose/#"), out) as result:
+            for n in numbers:
+                broker.publish("nose/raw", message(n, seq=n))
+            wait_for(out, numbers[-1])
+    assert (result.result().health.lost, [gap["lost"] for gap in events(out, "gap")]) == (300, [300])

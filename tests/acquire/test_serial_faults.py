@@ -1,11 +1,14 @@
 """What goes wrong between a board and the disk, on a real pseudo-terminal."""
 
+import errno
 import random
 import resource
 import signal
 import time
+from contextlib import suppress
 
 import pytest
+import serial
 
 from enose.acquire import feed, probe
 from enose.acquire import sample_builder as track
@@ -270,3 +273,21 @@ def test_a_polled_board_is_asked_for_each_frame(board, out):
             board.write(bare_line(n))
         wait_for(out, 11)
     assert logged(out) == frames(range(1, 12))
+
+
+def test_a_second_reader_of_the_port_spoils_no_row(board, out):
+    with recording(board.port, out), board.printing(lambda n: bare_line(n % 1000)):
+        wait_for(out, 60)
+        try:
+            other = serial.Serial(board.port, 115200, timeout=0.05)
+        except serial.SerialException as error:  # only root gets past the exclusive mode
+            assert error.errno == errno.EBUSY
+        else:
+            with other:
+                for _ in range(100):
+                    with suppress(serial.SerialException):
+                        other.readline()
+        rows = len(logged(out))
+        wait_until(lambda: len(logged(out)) > rows + 20)
+    sent = frames(range(1000))
+    assert [row for row in logged(out) if row not in sent] == []

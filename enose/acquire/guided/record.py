@@ -11,16 +11,15 @@ from enose.acquire.guided.plan import Plan, Session
 from enose.acquire.guided.run import GuidedRun
 from enose.acquire.guided.valves import Valves
 from enose.acquire.operator import Operator
-from enose.acquire.sources import Device, profile_for, source_for
+from enose.acquire.sources import Device, SourceLike, profile_for, source_for
 from enose.acquire.storage.folder import RecordingFolder
 from enose.acquire.storage.raw_capture import RawCapture
 from enose.errors import InputError
 from enose.io.manifest import Entry
-from firmware_bridge.transports.replay import ReplaySource
 
 
 def record_exposures(
-    source: str | Path,
+    source: SourceLike,
     out: str | Path,
     plan: Plan,
     device: Device = None,
@@ -42,9 +41,6 @@ def record_exposures(
     """
     profile = profile_for(source, device)
     link = source_for(source, profile)
-    is_file = isinstance(link, ReplaySource)
-    if is_file and (len(plan.labels) > 1 or len(plan.ppm) > 1):
-        raise InputError(f"{link.name} is a file, so it is added whole, as one exposure. Give it one label.")
     with ExitStack() as stack:
         folder = stack.enter_context(RecordingFolder(out))
         taps = [stack.enter_context(closing(RawCapture(folder.path))).add] if raw else []
@@ -52,8 +48,14 @@ def record_exposures(
         valves = Valves(feed, plan.labels)
         stack.enter_context(feed.opened())
         stack.callback(valves.make_safe)
+        if feed.is_stored and (len(plan.labels) > 1 or len(plan.ppm) > 1):
+            raise InputError(f"{feed.name} is a file, so it is added whole, as one exposure. Give it one label.")
+        if feed.name == "-" and not feed.is_stored and plan.every_s is None:
+            raise InputError("standard input cannot carry both the readings and your answers. Run unattended: --every.")
         folder.log_start(feed.name, device)
-        session = _add_file(feed, folder, plan) if is_file else GuidedRun(feed, folder, valves, plan, operator).run()
+        session = (
+            _add_file(feed, folder, plan) if feed.is_stored else GuidedRun(feed, folder, valves, plan, operator).run()
+        )
         session.health = feed.health
         folder.log("stop", kept=len(session.kept), frames=feed.health.frames, gaps=feed.health.gaps)
     if not feed.health.frames and not feed.stop.is_set():
