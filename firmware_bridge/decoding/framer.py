@@ -107,12 +107,13 @@ class Framer:
             return False
         if watch and watch.lines:
             watch.release()
+        device = self.timeline.device
         if (time_s := self.timeline.stamp_alike(len(rows), arrival_s, events)) is not None:
-            events += map(Frame, repeat(time_s), map(values, rows), repeat(""), repeat(arrival_s))
+            events += map(Frame, repeat(time_s), map(values, rows), repeat(device), repeat(arrival_s))
         else:
             clock, count, append = clock or 0, count or 0, events.append  # the timeline ignores what it has no use for
             for row in rows:
-                append(Frame(stamp(row[clock], row[count], arrival_s, events), values(row), "", arrival_s))
+                append(Frame(stamp(row[clock], row[count], arrival_s, events), values(row), device, arrival_s))
         self._topic = ""
         return True
 
