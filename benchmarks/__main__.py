@@ -22,6 +22,7 @@ AREAS = {
     "inference": "Training and inference",
     "gateway": "Gateway: speed",
     "gateway_accuracy": "Gateway: decisions",
+    "regression": "Models of numbers",
     "export": "Exported C",
     "decoder": "Wire decoder",
     "acquisition": "Acquisition",

@@ -127,6 +127,7 @@ async def check_values(hass: core.HomeAssistant, folder: Path, url: str) -> None
 async def main(folder: Path) -> None:
     complaints: list[logging.LogRecord] = []
     logging.basicConfig()
+    logging.getLogger("homeassistant.helpers.frame").disabled = True  # it objects to how this script starts it
     logging.getLogger().handlers[0].addFilter(lambda record: complaints.append(record) or True)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
@@ -136,7 +137,8 @@ async def main(folder: Path) -> None:
         async with home_assistant(folder, port) as hass:
             await check_smells(hass, folder, f"mqtt://127.0.0.1:{port}")
             await check_values(hass, folder, f"mqtt://127.0.0.1:{port}")
-    await until(lambda: not any("mqtt" in r.name or "template" in r.name for r in complaints), "nothing was logged")
+            about_us = [record for record in complaints if "mqtt" in record.name or "template" in record.name]
+            await until(lambda: not about_us, "Home Assistant has no complaint")
 
 
 if __name__ == "__main__":
