@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
-import msgspec
+from msgspec.structs import asdict
 
 from calibration.data.exposures import Dataset
 from enose.errors import InputError
@@ -83,10 +83,9 @@ def make_request(
     said = {name: value for name in DataOptions.__struct_fields__ if (value := options.pop(name, None))}
     request = Request(DataOptions(), load_profile(device) if device else None, given=given, **options)
     saved = [request.profile_for(path / PROFILE_NAME if path.is_dir() else path).data for path in given[:1]]
-    try:
-        request.options = msgspec.convert(msgspec.to_builtins(saved[0] if saved else {}) | said, DataOptions)
-    except msgspec.ValidationError as error:
-        raise InputError(f"{error}") from None
+    if said.get("rows", "sample") not in get_args(Rows):
+        raise InputError(f"--rows is one of {', '.join(get_args(Rows))}, not {said['rows']!r}.")
+    request.options = DataOptions(**(asdict(saved[0]) if saved else {}) | said)
     return request
 
 

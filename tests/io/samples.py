@@ -1,5 +1,8 @@
 """Small made-up tables, and ways to look at what was read."""
 
+import re
+import shlex
+
 import numpy as np
 
 from enose.io.data import read_data
@@ -62,3 +65,9 @@ def groups(dataset):
 
 def noted(dataset, words):
     return any(words in note for note in dataset.notes)
+
+
+def follow(advice, path):
+    """Read `path` with the first option that a message offers, as it is written there."""
+    option, value = shlex.split(re.search(r"--[a-z-]+ (?:'[^']*'|\"[^\"]*\"|[^\s`]+)", advice)[0])
+    return read_data(path, **{"targets" if option == "--target" else option[2:].replace("-", "_"): value})

@@ -149,3 +149,11 @@ def test_without_a_clock_the_rate_is_the_profiles_or_one_hertz(tmp_path):
     assert noted(assumed, "1 Hz")
     write(tmp_path / "device.toml", "rate_hz = 10")
     assert read_text(tmp_path, text).exposures[0].recording.time_s[-1] == pytest.approx(2.9)
+
+
+def test_a_clock_of_unclear_unit_is_read_once_the_profile_gives_it(tmp_path):
+    text = lines(["time", "a", "b"], ([20 * k, *row] for k, row in enumerate(waves(30))))
+    with pytest.raises(InputError, match=r'clock_unit = "s" or "ms" under \[layout\]'):
+        read_text(tmp_path, text)
+    write(tmp_path / "device.toml", '[layout]\nclock_unit = "ms"')
+    assert read_text(tmp_path, text).exposures[0].recording.time_s[1] == 0.02

@@ -118,28 +118,6 @@ def test_label_folders_among_strays_and_in_any_column_order(tmp_path):
     assert sorted(r.name.rsplit("/", 1)[1] for r in dataset.rejected) == ["empty.csv", "prices.csv"]
 
 
-@pytest.mark.parametrize(
-    ("pattern", "group_count"),
-    [
-        ("{label}/{n}.csv", 1),
-        ("day{n}/{label}/r.csv", 2),
-        ("{label}/2024-01-0{n}/r.csv", 2),
-        ("{label}/bottle {n}/r.csv", 4),
-        ("{label}/{n}/r.csv", 2),
-        ("{split}/{label}/r.csv", 1),
-        ("B{n}_{label}_F010.txt", 1),
-        ("{label}.{n}f{split}3a.csv", 1),
-    ],
-)
-def test_labels_and_groups_from_paths(tmp_path, pattern, group_count):
-    for label in ("tea", "wine"):
-        for n, split in ((1, "train"), (2, "test")):
-            write(tmp_path / pattern.format(label=label, n=n, split=split), recording())
-    dataset = read_data(tmp_path)
-    assert sorted(labels(dataset)) == ["tea", "tea", "wine", "wine"]
-    assert len(set(groups(dataset))) == group_count
-
-
 def test_one_file_for_each_label_except_for_a_model(tmp_path):
     for name in ("tea", "green coffee"):
         write(tmp_path / f"{name}.csv", recording())

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from enose.errors import InputError
+from enose.errors import AmbiguousData, InputError
 from enose.io.data import read_data, why_unlabelled
-from tests.io.samples import column, groups, labels, lines, read_text, waves
+from enose.io.save_layout import save_layout
+from tests.io.samples import column, follow, groups, labels, lines, read_text, waves
 
 
 def long_table(runs, clock=True, **others):
@@ -167,3 +168,44 @@ def test_sheets_are_groups_or_labels(tmp_path):
         for name in ("Green tea 1", "Green tea 2", "wine 1", "wine 2"):
             long_table([1]).drop(columns="label").to_excel(book, sheet_name=name, index=False)
     assert labels(read_data(tmp_path / "runs.xlsx")) == ["Green tea", "Green tea", "wine", "wine"]
+
+
+def test_a_few_smooth_rows_of_each_label_are_asked_about(tmp_path):
+    with pytest.raises(AmbiguousData) as doubt:
+        read_frame(tmp_path, long_table(["tea", "wine", "fig"], clock=False))
+    counts = [len(follow(str(choice), tmp_path).exposures) for choice in doubt.value.choices]
+    assert counts == [30, 3] == [int(choice.outcome.split()[0]) for choice in doubt.value.choices]
+
+
+def test_a_label_that_is_renamed_to_air_becomes_the_baseline(tmp_path):
+    dataset = read_frame(tmp_path, long_table([0, 1, 0, 2]), rename_label={"0": "air", "1": "tea"})
+    assert [(e.label, e.onset_s) for e in dataset.exposures] == [("tea", 10), ("2", 30)]
+
+
+def test_a_label_column_of_many_numbers_names_the_target_option(tmp_path):
+    dataset = read_frame(tmp_path, features().assign(target=np.arange(60) ** 1.1))
+    assert (set(labels(dataset)), dataset.sensors) == ({None}, ("a", "b", "c", "d"))
+    assert column(follow(why_unlabelled(dataset), tmp_path), "target", 2) == pytest.approx(2**1.1)
+
+
+def test_a_named_label_column_of_many_numbers_does_not_fall_back_on_the_file_names(tmp_path):
+    for name in ("rib", "shin"):
+        long_table([1] * 20, count=np.arange(20) / 7).to_csv(tmp_path / f"{name}.csv", index=False)
+    dataset = read_data(tmp_path, label_column="count")
+    assert (set(labels(dataset)), "--target count" in why_unlabelled(dataset)) == ({None}, True)
+
+
+def test_a_plain_word_among_sensor_names_is_no_sensor_until_the_profile_says_so(tmp_path):
+    frame = features().set_axis(["MQ2", "MQ3", "MQ4", "MQ5"], axis=1)
+    dataset = read_frame(tmp_path, frame.assign(Brix=frame.MQ2 * 3, label=["tea", "fig"] * 30))
+    assert "Brix" not in dataset.sensors
+    (profile,) = save_layout(tmp_path)
+    profile.write_text(profile.read_text().replace('"Brix"\nrole = "ignore"', '"Brix"\nrole = "gas"'))
+    assert "Brix" in read_data(tmp_path).sensors
+
+
+def test_runs_whose_target_varies_stay_whole_and_are_held_out_by_file(tmp_path):
+    for name in ("rib", "shin"):
+        long_table([1, 2], count=[3.5, 4.5]).to_csv(tmp_path / f"{name}.csv", index=False)
+    dataset = read_data(tmp_path, targets=["count"])
+    assert (labels(dataset), dataset.group_name, dataset.sensors) == ([None, None], "file", ("MQ2", "MQ3"))

@@ -15,14 +15,14 @@ from enose.io.roles import sensors_of_features
 from enose.io.tables.table import Column, Table
 from firmware_bridge.schema.missing import is_missing
 from firmware_bridge.schema.names import names_a_gas, names_a_sensor
-from firmware_bridge.schema.roles import find_roles
+from firmware_bridge.schema.roles import Roles, find_roles
 from firmware_bridge.schema.sample import LONG_ROWS, ColumnSample
 from firmware_bridge.schema.units import unit_named
 
 _REASONS = {
     "time": "it rises like a clock",
     "sequence": "it numbers the rows",
-    "ignore": "it holds text, mixed units, or a value that is set in steps",
+    "ignore": "it is empty, or is set in steps",
 }
 _STEPPED_CONCENTRATION, _STEPPED_SET_POINT = 0.05, 0.01
 """The share of rows in which a column that is set, and not measured, may change."""
@@ -61,22 +61,10 @@ def _find_channels(table: Table, profile: Profile, request: Request, reserved: C
     samples = {c.name: _sample(table.columns[i]) for i, c in enumerate(channels) if i not in reserved}
     found = find_roles(samples)
     for index, channel in enumerate(channels):
-        if channel.name in listed and channel.role == "gas" and index not in reserved:
+        if channel.name not in listed and index not in reserved:
+            channels[index] = _checked(table, index, channel, samples[channel.name], found, request)
+        elif channel.role == "gas" and index not in reserved:
             table.numbers(index)
-        elif channel.name not in listed and index not in reserved:
-            column, role = table.columns[index], found.by_name[channel.name]
-            if column.numbers is None:
-                role = "time" if is_written_time(table, index) else "ignore"
-            elif not column.name and all(other.name for other in table.columns if other is not column) and table.named:
-                role = "sequence" if samples[channel.name].whole else role  # a saved index
-            elif role == "gas":
-                role = _role_by_values(table, index, samples[channel.name], bool(found.clock)) or role
-            if role != "gas" and channel.role == "gas" and (column.numbers is not None or names_a_sensor(channel.name)):
-                request.note(f"{channel.name} is not used as a sensor: {_REASONS[role]}", table.source)
-            unit = channel.unit if role == channel.role else None
-            channels[index] = replace(
-                channel, role=role, unit=unit or (unit_named(column.unit, role) if role == "gas" else None)
-            )
 
     sensors = sensors_of_features(
         [channel.name for channel in channels if channel.role == "gas" and channel.name not in listed]
@@ -88,14 +76,32 @@ def _find_channels(table: Table, profile: Profile, request: Request, reserved: C
     def index_of(name: str) -> int | None:
         return next((i for i, channel in enumerate(channels) if channel.name == name), table.index_of(name))
 
-    roles: dict[int | None, Role] = dict.fromkeys(
-        [*reserved, *map(index_of, (*request.options.ignore, *request.targets))], "ignore"
-    )
+    roles: dict[int | None, Role] = dict.fromkeys([*reserved, *map(index_of, request.options.ignore)], "ignore")
     if request.options.time_column:
         roles |= {index: "ignore" for index, channel in enumerate(channels) if channel.role == "time"}
         clock = index_of(request.options.time_column)
         roles[table.find(request.options.time_column) if clock is None else clock] = "time"
     return tuple(replace(channel, role=roles[i]) if i in roles else channel for i, channel in enumerate(channels))
+
+
+def _checked(table: Table, index: int, guess: Channel, sample: ColumnSample, found: Roles, request: Request) -> Channel:
+    """The channel that a column's name suggests, checked against its values."""
+    column, role = table.columns[index], found.by_name[guess.name]
+    if column.numbers is None:
+        if names_a_sensor(guess.name):
+            request.note(
+                f"{guess.name} is not used as a sensor: it holds text, or numbers in mixed units", table.source
+            )
+        return Channel(name=guess.name, role="time" if is_written_time(table, index) else "ignore")
+    if not column.name and sum(not other.name for other in table.columns) == 1 < len(table.names) and sample.whole:
+        role = "sequence"  # a saved index
+    elif role == "gas":
+        role = _role_by_values(table, index, sample, bool(found.clock)) or role
+    if guess.role == "gas" and role in _REASONS:
+        request.note(f"{guess.name} is not used as a sensor: {_REASONS[role]}", table.source)
+    if role != guess.role:
+        return Channel(name=guess.name, role=role)
+    return replace(guess, unit=guess.unit or unit_named(column.unit, "gas")) if role == "gas" else guess
 
 
 def _sample(column: Column) -> ColumnSample:
@@ -109,6 +115,8 @@ def _role_by_values(table: Table, index: int, sample: ColumnSample, has_clock: b
     name, values = table.columns[index].name, table.numbers(index)
     if names_a_sensor(name) or (names_a_gas(name) and not re.search("(?i)pp[mb]", name)):
         return None
+    if np.isnan(values).all():
+        return "ignore"
     if len(values) < _ROWS_TO_TELL:
         return None
     if sample.counts or (np.ptp(values) == len(values) - 1 and (np.diff(np.sort(values)) == 1).all()):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from calibration.arrays import Bools, Floats
+from enose.io.columns.clock import find_clock
 from enose.io.roles import guess_channel
 from enose.io.tables.table import Column, Table
 from firmware_bridge.schema.names import names_a_gas, names_a_sensor
@@ -11,6 +12,7 @@ MOST_CODES = 12
 """A column with more different numbers is a measurement."""
 _SENSOR_NAMES = 4
 """So many names such as `MQ3` show how a table names its sensors."""
+_SELDOM = 0.25
 _ROWS_TO_TELL = 8
 """In fewer, readings could fall this way by chance."""
 
@@ -42,11 +44,10 @@ def with_label_from(table: Table, flags: list[int]) -> Table:
 def settings(table: Table, starts: Bools, label: int, taken: set[int | None]) -> list[int]:
     """The columns that describe the sample, and so may give its label away, for they do not vary as readings do.
 
-    They are the label again as numbers, or change only at the `starts` of exposures, or hold a few codes, or are named
-    by a plain word (`age`, `Brix`) among columns named as sensors.
+    They are the label again as numbers, or change only at the `starts` of exposures, or hold a few codes.
     """
     codes, distinct = table.columns[label].factorize()
-    if not 2 <= len(distinct) <= len(table) / 4:
+    if not 2 <= len(distinct) <= len(table) * _SELDOM:
         return []
     firsts = np.unique(codes, return_index=True)[1]
     columns = _unclaimed(table, taken | {label}).items()
@@ -54,19 +55,31 @@ def settings(table: Table, starts: Bools, label: int, taken: set[int | None]) ->
     varieties = [len(np.unique(column.numbers[some])) for column in table.columns if column.numbers is not None]
     most_codes = min(MOST_CODES, float(np.median(varieties or [0])) / 4)
 
-    among_sensors = sum(map(names_a_sensor, table.names)) >= max(_SENSOR_NAMES, len(columns))
-
     def is_setting(name: str, values: Floats) -> bool:
         if np.array_equal(values[firsts][codes], values):
             return True
         if names_a_gas(name):  # a coarse sensor, such as one that reports whole ppm
             return False
-        if among_sensors and not any(map(str.isdigit, name)):
-            return True
-        held = starts.mean() < 0.25 and not np.diff(values)[~starts[1:]].any()
+        held = starts.mean() < _SELDOM and not np.diff(values)[~starts[1:]].any()
         return bool(held or len(np.unique(values[some])) <= most_codes)
 
-    return [index for index, values in columns if np.ptp(values) > 0 and is_setting(table.names[index], values)]
+    return [
+        index
+        for index, values in columns
+        if np.fmax.reduce(values) > np.fmin.reduce(values) and is_setting(table.names[index], values)
+    ]
+
+
+def reference_values(table: Table, taken: set[int | None]) -> list[int]:
+    """The columns named by a plain word, such as `age` or `Brix`, in a table that names its sensors like `MQ3`.
+
+    Beside a clock, only those that change seldom: the others are sampled as sensors are.
+    """
+    columns, timed = _unclaimed(table, taken), find_clock(table) is not None
+    if sum(map(names_a_sensor, table.names)) < max(_SENSOR_NAMES, len(columns)):
+        return []
+    words = (i for i in columns if not names_a_gas(table.names[i]) and not any(map(str.isdigit, table.names[i])))
+    return [i for i in words if not timed or np.count_nonzero(np.diff(columns[i])) < _SELDOM * len(table)]
 
 
 def filled_down(table: Table, label: int) -> Table | None:

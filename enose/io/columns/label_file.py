@@ -23,26 +23,45 @@ def with_label_files(tables: list[tuple[Path, Table]], request: Request) -> list
     for file, own in tables:
         labels = lists.get(own)
         beside = [t for other, t in tables if other.parent == file.parent and t not in lists and joined[t] is t]
-        if not labels or not (fitting := [t for t in beside if len(t) % len(labels) == 0 and len(t.names) > 1]):
+        if not labels or not (wider := [table for table in beside if len(table.names) > 1]):
+            continue
+        del joined[own]
+        if not (fitting := [table for table in wider if len(table) % len(labels) == 0]):
+            request.skip(
+                own.source,
+                f"it holds {len(labels)} labels, but no table beside it has a multiple of that many rows. "
+                "List each exposure in a manifest.csv, with its file, label, onset_s and end_s",
+            )
             continue
         table = max(fitting, key=lambda other: SequenceMatcher(None, other.source, own.source).ratio())
         rows = len(table) // len(labels)
         added = [Column("label", None, np.repeat(np.array(labels, object), rows))]
         added += [Column("exposure", np.repeat(np.arange(len(labels), dtype=float), rows))] * (rows > 1)
         joined[table] = replace(make_table(table.source, [*table.columns, *added], table.notes), sheet=table.sheet)
-        del joined[own]
         each = f"every {rows} rows" if rows > 1 else "each row"
         request.note(f"{own.source} gives the labels of {table.source}, one for {each}")
     return [(file, joined[table]) for file, table in tables if table in joined]
 
 
 def _labels_in(table: Table) -> list[str] | None:
-    """The labels, if a table holds only them (and perhaps their numbers)."""
-    index = 0 if len(table.names) == 1 else table.first_of([*LABEL_NAMES, "y"])
-    if index is None or len(table.names) > 2:
+    """The labels, if a table holds nothing else: in a column (perhaps beside their numbers), in a row, or one-hot."""
+    index, grid = 0 if len(table.names) == 1 else table.first_of([*LABEL_NAMES, "y"]), table.grid
+    if len(table) == 1 and not table.named:
+        labels = [table.texts(index)[0] for index in range(len(table.names))]
+    elif (
+        grid is not None
+        and len(table.names) > 1
+        and np.isin(grid[0], (0, 1)).all()
+        and ((grid != 0).sum(axis=1) == 1).all()
+    ):
+        labels = [table.columns[index].name or str(index + 1) for index in grid.argmax(axis=1)]
+    elif index is not None and all(_counts_rows(table, other) for other in range(len(table.names)) if other != index):
+        labels, heading = table.texts(index), table.columns[index].name
+        labels = [heading] * (heading in labels and not table.is_numeric(index)) + labels  # words show no header
+    else:
         return None
-    if len(table.names) == 2 and not (table.is_numeric(1 - index) and (np.diff(table.numbers(1 - index)) == 1).all()):
-        return None
-    labels, heading = table.texts(index), table.columns[index].name
-    labels = [heading] * (heading in labels and not table.is_numeric(index)) + labels  # words have no header to show
     return labels if 1 < len(set(labels)) <= len(labels) / 2 and not any("." in label for label in labels) else None
+
+
+def _counts_rows(table: Table, index: int) -> bool:
+    return table.is_numeric(index) and bool((np.diff(table.numbers(index)) == 1).all())

@@ -7,8 +7,8 @@ import numpy as np
 
 from calibration.arrays import Floats, Ints
 from enose.errors import InputError
-from enose.io.columns.clock import is_clock, read_clock
-from enose.io.columns.headings import SENSOR_KEY_NAMES, VALUE_NAMES
+from enose.io.columns.clock import find_clock, is_clock, read_clock
+from enose.io.columns.headings import EXPOSURE_NAMES, SENSOR_KEY_NAMES, VALUE_NAMES
 from enose.io.limits import MAX_CHANNELS, MAX_FILE_BYTES
 from enose.io.roles import guess_channel
 from enose.io.tables.table import Column, Table, factorize, make_table
@@ -17,19 +17,20 @@ from firmware_bridge.schema.names import kind_of
 
 _QUERY_COLUMNS = ("", "result", "table", "_start", "_stop")
 """In InfluxDB's annotated CSV, these describe the query."""
+_KEY_NAMES = (*SENSOR_KEY_NAMES, "device", "deviceid", "node", "nodeid")
 _SLOWER = 1.5
 """A sensor that reports so many times less often than the fastest keeps its value between its readings."""
 
 
 def to_wide(table: Table) -> Table:
     """The table with a column for each sensor, joined by time. Unchanged if no column names the sensor of each row."""
-    if table.grid is not None and table.first_of(SENSOR_KEY_NAMES) is None:
+    if table.grid is not None and table.first_of(_KEY_NAMES) is None:
         return table
     if {"result", "table", "_time"} <= set(table.names):
         table = _remade(table, [column for column in table.columns if column.name not in _QUERY_COLUMNS])
     value = table.first_of(VALUE_NAMES)
     value = value if value is not None and table.is_numeric(value) else None
-    if (key := table.first_of(SENSOR_KEY_NAMES)) is None:
+    if (key := table.first_of(_KEY_NAMES if find_clock(table) is not None else SENSOR_KEY_NAMES)) is None:
         return table
     keys = [key] if value is None else _varying_keys(table) or [key]
     codes, sensors = factorize(np.array(["_".join(row) for row in zip(*map(table.texts, keys), strict=True)], object))
@@ -82,7 +83,7 @@ def _varying_keys(table: Table) -> list[int]:
 
 def _are_sensors(table: Table, key: int, codes: Ints, in_turn: bool) -> bool:
     """Whether a column's values name sensors that take turns, in a table with no column called `value`."""
-    return in_turn or (any(is_clock(table, i) for i in range(len(table.names))) and (np.diff(codes) != 0).mean() > 0.9)
+    return in_turn or (find_clock(table) is not None and (np.diff(codes) != 0).mean() > 0.9)
 
 
 def _joined(table: Table, own_rows: list[Ints], on_change: bool) -> tuple[Ints, Ints]:
@@ -94,6 +95,13 @@ def _joined(table: Table, own_rows: list[Ints], on_change: bool) -> tuple[Ints, 
     )
     ticks = max((clock.seconds for clock in clocks), key=lambda t: len(np.unique(t)), default=None)
     if ticks is not None:
+        if (ids := table.first_of(EXPOSURE_NAMES)) is not None and keyword(table.names[ids]) not in (
+            "measurement",
+            "id",
+        ):
+            ticks = (
+                ticks + 2 * (np.nanmax(ticks) - np.nanmin(ticks)) * table.columns[ids].factorize()[0]
+            )  # it may restart
         timed = [own[np.argsort(ticks[own], kind="stable")][: np.isfinite(ticks[own]).sum()] for own in own_rows]
         if all(len(own) and (np.diff(ticks[own]) == 0).sum() <= len(own) / 10 for own in timed):
             return _joined_by_time(table.source, ticks, timed, on_change)

@@ -8,7 +8,14 @@ import numpy as np
 from calibration.arrays import Bools
 from enose.io.columns import headings
 from enose.io.columns.clock import is_written_time
-from enose.io.columns.label_encodings import MOST_CODES, filled_down, one_hot, settings, with_label_from
+from enose.io.columns.label_encodings import (
+    MOST_CODES,
+    filled_down,
+    one_hot,
+    reference_values,
+    settings,
+    with_label_from,
+)
 from enose.io.profile import Profile
 from enose.io.request import Request
 from enose.io.roles import guess_channel
@@ -42,7 +49,7 @@ class MetadataColumns:
 
 
 def find_metadata(table: Table, profile: Profile, request: Request, guess_label: bool) -> tuple[Table, MetadataColumns]:
-    """The table with its label in every row of one column, and its keys.
+    """The table with its label in every row of one column, and the columns that describe its rows.
 
     With `guess_label`, a column of a few repeated words will do for the label, whatever its name.
     """
@@ -52,35 +59,38 @@ def find_metadata(table: Table, profile: Profile, request: Request, guess_label:
     taken = {table.index_of(name) for name in (*options, *described) if name}
     guess_label = guess_label and not request.targets
     meta = _named_metadata(table, taken, request, guess_label)
-    if request.targets:
-        return table, replace(meta, label=None, aside=() if meta.label is None else (meta.label,))
     if meta.group is not None:
         request.note(f"The group is the column {table.names[meta.group]!r}")
-    if meta.label is not None and _holds_measurements(table, meta.label):
-        name = table.names[meta.label]
+    if (label := meta.label) is not None and (request.targets or _holds_measurements(table, label)):
         request.label_advice = (
-            f"The column {name!r} holds many different numbers, not classes. "
-            f"Predict them with `enose train {command_line(['--target', name])}`."
+            None
+            if request.targets
+            else (
+                f"The column {table.names[label]!r} holds many different numbers, not classes. "
+                f"Predict them with `enose train {command_line(['--target', table.names[label]])}`."
+            )
         )
-        return table, replace(meta, label=None, aside=(meta.label,))
-    label = meta.label
-    flags = one_hot(table, taken | {label}) if guess_label or label is not None else []
-    if label is None:
-        if not flags:
-            return table, meta
-        table, label = with_label_from(table, flags), flags[0]
-        request.note(f"The label is whichever of {', '.join(table.names[index] for index in flags)} is 1")
-    elif count_filled := filled_down(table, label):
-        table = count_filled
+        meta = replace(meta, label=None, aside=(label,))
+    elif (guess_label or label is not None) and (flags := one_hot(table, taken | {label})):
+        meta = replace(meta, label=flags[0] if label is None else label, aside=tuple(flags))
+        if label is None:
+            table = with_label_from(table, flags)
+            request.note(f"The label is whichever of {', '.join(table.names[index] for index in flags)} is 1")
+    if meta.label is not None and (filled := filled_down(table, meta.label)):
+        table = filled
         request.note("A label that is written once was taken to hold until the next", table.source)
-    meta = replace(meta, label=label, aside=tuple(flags))
-    if others := settings(table, starts_of(table, meta), label, taken | meta.indices):
+    if meta.label is None and not meta.aside and not request.targets:
+        return table, meta
+    others = reference_values(table, taken | meta.indices)
+    if meta.label is not None:
+        others += settings(table, starts_of(table, meta), meta.label, taken | meta.indices | set(others))
+    if others:
         request.note(
             "Not used, as they seem to describe the sample and could give its label away: "
             f"{', '.join(table.names[index] for index in others)}. "
             'If one is a sensor, run `enose inspect --save` and give it the role "gas" in device.toml'
         )
-    return table, replace(meta, aside=(*flags, *others))
+    return table, replace(meta, aside=(*meta.aside, *others))
 
 
 def _named_metadata(table: Table, taken: set[int | None], request: Request, guess_label: bool) -> MetadataColumns:

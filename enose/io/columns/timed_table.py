@@ -12,6 +12,7 @@ from calibration.data.exposures import Recording
 from enose.errors import AmbiguousData, Choice, InputError
 from enose.io.columns.channels import channels_of
 from enose.io.columns.clock import DAY_S, Clock, best_clock, make_monotonic, read_clock
+from enose.io.columns.headings import LABEL_NAMES
 from enose.io.profile import Profile
 from enose.io.request import Request
 from enose.io.tables.scans import with_scan_details
@@ -81,16 +82,21 @@ def describe(
     """Find the channels and the clock of a table. `reserved` columns hold labels and the like."""
     if not request.options.rows and not reserved and not request.tabular:
         _check_orientation(table)
-    channels = with_scan_details(channels_of(table, profile, request, reserved), table)
-    targets = set(map(table.index_of, request.targets))
+    targets = {index for index in map(table.index_of, request.targets) if index is not None}
+    channels = with_scan_details(channels_of(table, profile, request, {*reserved, *targets}), table)
     measured = (i for i, c in enumerate(channels) if c.role not in ("time", "sequence", "ignore") or i in targets)
     table, notes = without_missing_codes(table, measured)
     for text in (*table.notes, *notes):
         request.note(text, table.source)
     if not any(channel.role == "gas" for channel in channels) and needs_sensors:
+        if table.first_of(LABEL_NAMES) is not None and not table.is_numeric(0):
+            raise InputError(
+                f"{table.source} holds labels but no readings. If it lists the recordings, call it manifest.csv, "
+                "and call their column file."
+            )
         raise InputError(
             f"{table.source} has no column of gas readings among {', '.join(table.names[:12])}. "
-            'If one is, list it in a device.toml with role = "gas".'
+            'If one is, list it in a device.toml: [[channel]], and below that name = "NAME" and role = "gas".'
         )
     for index, channel in enumerate(channels):
         if (

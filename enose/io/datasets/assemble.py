@@ -29,11 +29,8 @@ LAYOUTS = (with_manifest, home_activity, drift, bosch, plain_tables)
 
 def assemble(request: Request) -> Dataset:
     given = request.given
-    request.files = files = (
-        files_under(given[0])
-        if len(given) == 1
-        else list({f.absolute(): f for p in given for f in files_under(p)}.values())
-    )
+    files = [file for path in given for file in files_under(path)]
+    request.files = files = list({file.absolute(): file for file in files}.values()) if len(given) > 1 else files
     parts: list[Dataset] = []
     for layout in LAYOUTS:
         if claimed := layout.claim(files, request):

@@ -31,15 +31,27 @@ _STEADY = 0.01
 _AT_ONCE = np.zeros(1)
 
 
-def are_time_series(tables: Sequence[tuple[TimedTable, MetadataColumns]], named: bool, request: Request) -> bool:
-    """Whether rows are samples, not exposures; asks if the tables do not show it. `named` files have a label each."""
+def are_time_series(
+    tables: Sequence[tuple[TimedTable, MetadataColumns]], names: Sequence[str | None], request: Request
+) -> bool:
+    """Whether rows are samples, not exposures; asks if the tables do not show it. `names` are the paths' labels."""
     if request.options.rows:
         return request.options.rows != "exposure"
-    votes = Counter(len(t.table) > 1 if named else _is_time_series(t, meta, request) for t, meta in tables)
+    if not any(names):
+        votes = Counter(_is_time_series(timed, meta, request) for timed, meta in tables)
+    elif len(set(names)) < len(names) or not request.for_training:
+        votes = Counter(len(timed.table) > 1 for timed, _ in tables)
+    else:  # a label's only file may as well list its exposures
+        votes = Counter(
+            len(t.table) > 1 and (bool(t.clock) or _is_time_series(t, m, request) or None) for t, m in tables
+        )
     if votes[None] <= max(votes[True], votes[False]):
         return votes[True] >= votes[False]
-    rows = [label for timed, meta in tables for label in texts_of(timed.table, meta.label)]
-    runs = [label for t, meta in tables for label in texts_of(t.table, meta.label)[starts_of(t.table, meta)]]
+    rows, runs = [], []
+    for (timed, meta), name in zip(tables, names, strict=True):
+        labels = np.full(len(timed.table), name) if name else texts_of(timed.table, meta.label)
+        rows += labels.tolist()
+        runs += labels[starts_of(timed.table, meta)].tolist()
 
     def outcome(labels: list[str]) -> str:
         return f"{len(labels)} exposures" + (f"; {describe_labels(labels)}" if any(labels) else "")

@@ -22,6 +22,8 @@ _SEGMENT = re.compile(r"(.+)\.s\d+\.(?:.*\.)?json$")
 """Edge Impulse names the windows that it cuts from one recording `NAME.s1`, `NAME.s2` and so on."""
 _MOST = 0.9
 """The share of the files for which a rule must hold; the rest may be strays."""
+_REPEATS = 1.5
+"""A name that comes so many times on average is no serial number."""
 
 
 class PathLabel(NamedTuple):
@@ -185,7 +187,7 @@ def _folder_group(parts: Sequence[str], label: str | None) -> str | None:
     """The folders other than the label's. Below it, `bottle 1` belongs to that label, but `day 1` to all."""
     rest = [part for part in parts if keyword(undated(part)) != keyword(label or "") or not label]
     rest = [part for part in rest if label or OCCASION.fullmatch(undated(part)) or len(parts) == 1]
-    nested = rest and rest[0] != parts[0] and not re.match(r"(?i)\w*day|batch|session|week|\d", rest[0])
+    nested = rest and rest[0] != parts[0] and re.match(r"(?i)(?!day|batch|session|week)\D+(\d|[\W_][a-z]$)", rest[0])
     return "/".join(parts if nested else rest) or None
 
 
@@ -205,15 +207,20 @@ def _word_readings(names: Sequence[str], folders: Sequence[tuple[str, ...]], *, 
         ]
         labels = [" ".join(word.letters for word in own) for own in differing]
         counts = Counter(map(fold, labels))
-        singles = [label for label in labels if counts[fold(label)] == 1]
-        if len(counts) < 2 or "" in counts or not all(lone and _is_a_word(label) for label in singles):
+        strays = {
+            label for label in labels if not label or (counts[fold(label)] == 1 and not (lone and _is_a_word(label)))
+        }
+        if len(counts) - len(strays) < 2 or sum(label in strays for label in labels) > (1 - _MOST) * len(labels):
             continue
         if any(known.values()) and not any(map(_is_a_word, set(labels))):
             continue  # a.csv and b.csv in each folder
-        readings = [_Reading(labels)]
+        readings = [_Reading([label or None for label in labels])]
         written = [" ".join(word.written for word in own) for own in differing]
-        if min(Counter(written).values()) > 1:  # the digits of gas1_1 and gas1_2 do not only count the files
-            readings.insert(0, _Reading(written))
+        if len(set(zip(written, folders, strict=True))) <= len(written) / _REPEATS:  # the digits do not count the files
+            all_numbered = all(
+                a != b for a, b in zip(labels, written, strict=True)
+            )  # as tea1_1 is, unlike E10 beside diesel
+            readings = [_Reading([label or None for label in written]), *(readings if all_numbered else [])]
         if len(set(map(len, differing))) == 1:
             columns = [[word.letters for word in column] for column in zip(*differing, strict=True)]
             if all(len(set(map(fold, column))) < len(counts) for column in columns):  # kitchen_tea, cellar_tea, ...
@@ -223,7 +230,7 @@ def _word_readings(names: Sequence[str], folders: Sequence[tuple[str, ...]], *, 
 
 
 def _is_a_word(label: str) -> bool:
-    return len(label.encode()) > 2 - label.isupper() and not SPLIT.fullmatch(label)
+    return len(label.encode()) > 2 - label.isupper()
 
 
 def _patterns(path: Path, label: str, others: str) -> Iterator[str]:
@@ -231,8 +238,9 @@ def _patterns(path: Path, label: str, others: str) -> Iterator[str]:
     roles = {fold(word): "{group}" for word in others.split()} | {fold(w): "{label}" for w in TOKEN.findall(label)}
 
     def wildcard(token: re.Match[str]) -> str:
-        letters = fold(token[0].rstrip("0123456789"))
-        return roles.get(fold(token[0])) or (roles[letters] + "{number}" if letters in roles else "*")
+        letters = token[0].strip("0123456789,-")
+        numbered = re.sub(r"\d+", "{number}", token[0]).replace(letters, roles.get(fold(letters), "*"))
+        return roles.get(fold(token[0])) or (numbered if fold(letters) in roles else "*")
 
     for depth, name in enumerate([path.stem, *reversed(path.parent.parts)]):
         template = TOKEN.sub(wildcard, re.sub("[{}*]", "x", name))

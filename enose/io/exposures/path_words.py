@@ -8,7 +8,9 @@ from typing import NamedTuple
 _DATE = re.compile(
     r"(?<!\d)(?:(?P<year>(?:19|20)\d\d)(?:(?P<month>\d\d)(?P<day>\d\d)|[-_./](?P<m>\d\d?)[-_./](?P<d>\d\d?))"
     r"(?:[T _.-]?(?P<hour>[01]\d|2[0-3])[-_.:h]?(?P<minute>[0-5]\d)(?:[-_.:m]?(?P<second>[0-5]\d))?)?"
-    r"|(?P<unix>[12]\d{9})(?:\d{3})*|\d\d?[-_./]\d\d?[-_./]20\d\d)(?!\d)"
+    r"|(?P<unix>[12]\d{9})(?:\d{3})*"
+    r"|\d\d?[-_./]\d\d?[-_./]20\d\d|[0-3]\d[-.][0-3]\d[-.][123]\d|[123]\d[01]\d[0-3]\d(?=[-_ ][0-2]\d[0-5]\d[0-5]\d)"
+    r"|\d\d?[-_ ]?(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[-_ ]?(?:20)?\d\d)(?!\d)"
 )
 _SESSION = "day|batch|session|week|month|board|device|bottle|subject"
 _REPEAT = "run|trial|rep|round|unit|sample|exp"
@@ -28,7 +30,7 @@ _NUMBERS_AROUND = re.compile(r"^[\d,-]+|\d+$")
 class Date(NamedTuple):
     day: str
     unix_s: float | None
-    """None where the day could come before the month or after it."""
+    """None unless the year is written first and in full, for the other orders can be mistaken."""
 
 
 class Word(NamedTuple):
@@ -63,7 +65,7 @@ def undated(text: str) -> str:
 
 
 def words_of(names: Iterable[str]) -> dict[str, list[Word]]:
-    """The words of each name, without dates, numbers, sessions and random ids."""
+    """The words of each name, without dates, numbers, sessions, random ids, `train` and `test`."""
     tokens = {name: [t for t in TOKEN.findall(SESSION.sub("", undated(name))) if not t.isdigit()] for name in {*names}}
     distinct = {token for own in tokens.values() for token in own}
     counted = {token.rstrip("01") for token in distinct if token[-1] in "01"}  # CO2 beside CO1 is no formula
@@ -72,6 +74,6 @@ def words_of(names: Iterable[str]) -> dict[str, list[Word]]:
         letters = _NUMBERS_AROUND.sub("", token)
         if _FORMULA.fullmatch(token) and letters not in counted:
             words[token] = Word(token, token)
-        elif letters and not _RANDOM_ID.fullmatch(token):
+        elif letters and not _RANDOM_ID.fullmatch(token) and not SPLIT.fullmatch(letters):
             words[token] = Word(letters, token)
     return {name: [words[token] for token in own if token in words] for name, own in tokens.items()}

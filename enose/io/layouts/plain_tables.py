@@ -45,13 +45,15 @@ def read(files: Sequence[Path], request: Request) -> Iterator[Dataset]:
         return
     tree = tree if len(paths) == len(tables) else PathTree(paths, request)
     described, path_labels = _settle_labels(described, tree, request)
-    named = any(own and own.label for own in path_labels) and all(meta.label is None for _, meta in described)
-    in_time, air_is_a_class = are_time_series(described, named, request), is_air_a_class(described, request)
+    names = [
+        own.label if own and meta.label is None else None for (_, meta), own in zip(described, path_labels, strict=True)
+    ]
+    in_time, air_is_a_class = are_time_series(described, names, request), is_air_a_class(described, request)
     for (timed, meta), own in zip(described, path_labels, strict=True):
         if own is None and request.for_training:
             request.skip(timed.table.source, f"its path does not fit the pattern {request.options.pattern!r}")
             continue
-        own = own or PathLabel(None, None, "group", None)
+        own = own or PathLabel(None, None, "folder", None)
         timed = timed.started_at(own.unix_s)
         exposures = (
             run_exposures(timed, meta, request, air_is_a_class) if in_time else row_exposures(timed, meta, request)
@@ -63,7 +65,9 @@ def read(files: Sequence[Path], request: Request) -> Iterator[Dataset]:
             exposures = [replace(exposure, label=own.label) for exposure in exposures]
         elif meta.label is None and not request.label_advice:
             request.label_advice = _label_advice(timed)
-        exposures, group_name = _grouped(exposures, timed, meta, own, len(described) > 1)
+        exposures, group_name = _grouped(
+            exposures, timed, meta, own, len(described) > 1 and _varies(timed, exposures, request)
+        )
         yield Dataset(timed.channels, tuple(exposures), tabular=not in_time, group_name=group_name)
 
 
@@ -80,19 +84,27 @@ def _settle_labels(
         frozenset(map(fold, t.table.columns[m.label].factorize()[1])) for t, m in tables if m.label is not None
     )
     usual, count = sets.most_common(1)[0] if sets else (frozenset(), 0)
-    by_path = "{label}" in (request.options.pattern or "") or not sets or bool(request.targets)
+    # A column of numbers that are no classes was met. File names would be a guess at labels that the user never meant.
+    numbers = request.label_advice and (request.options.label_column or not tree.labels_in_folders)
+    if request.targets or numbers:
+        return [(timed, meta.without_label()) for timed, meta in tables], _unlabelled(tree)
+    by_path = "{label}" in (request.options.pattern or "") or not sets
     try:
         if tree.readings and 2 * count > len(tables) and not request.options.label_column and not by_path:
             by_path = len(sets) == len(usual) == 1  # the same in every row of every file
             if len(usual) > 1 and 2 * len(set(tree.readings[0].labels)) <= len(tables):
                 raise _column_or_paths(tables, tree, request)
-        found = tree.labels(needed=by_path and not request.targets)
+        found = tree.labels(needed=by_path)
     except AmbiguousData as doubt:
         if request.for_training:
             raise
         request.label_advice, by_path = f"The {doubt}", True  # a model can name smells that have no label
-        found = [own and own._replace(label=None) for own in tree.labels(needed=False)]
+        found = _unlabelled(tree)
     return [(timed, meta.without_label()) for timed, meta in tables] if by_path else tables, found
+
+
+def _unlabelled(tree: PathTree) -> list[PathLabel | None]:
+    return [own and own._replace(label=None) for own in tree.labels(needed=False)]
 
 
 def _column_or_paths(tables: list[Described], tree: PathTree, request: Request) -> AmbiguousData:
@@ -116,13 +128,19 @@ def _label_advice(timed: TimedTable) -> str:
     if likely := [table.names[index] for index in unnamed if could_be_label(table, index)]:
         return f"If the classes are in {' or '.join(map(repr, likely[:6]))}, say so with --label-column."
     return (
-        "Give a folder for each label, say where the paths hold it with --pattern '{label}_*', or name its column with "
-        "--label-column. Or run `enose inspect --save`, and fill in the labels in manifest.csv."
+        "Give a folder for each label, say where the paths hold it with --pattern '{label}/*' or '{label}_*', or name "
+        "its column with --label-column. Or run `enose inspect --save`, and fill in manifest.csv."
     )
 
 
+def _varies(timed: TimedTable, exposures: list[Exposure], request: Request) -> bool:
+    """Whether a table holds more than one exposure, or more than one value of a target."""
+    indices = (timed.table.index_of(name) for name in request.targets)
+    return len(exposures) > 1 or any(len(timed.table.columns[i].factorize()[1]) > 1 for i in indices if i is not None)
+
+
 def _grouped(
-    exposures: list[Exposure], timed: TimedTable, meta: MetadataColumns, path: PathLabel, several: bool
+    exposures: list[Exposure], timed: TimedTable, meta: MetadataColumns, path: PathLabel, by_table: bool
 ) -> tuple[list[Exposure], str]:
     """A pattern decides; then a column; then the path; then the table, if it is one of several; then the day."""
     table = timed.table
@@ -131,6 +149,6 @@ def _grouped(
         return exposures, name if name in ("day", "batch", "session", "bottle", "subject") else "group"
     if path.group:
         return [replace(exposure, group=path.group) for exposure in exposures], path.group_name
-    if several and len(exposures) > 1:
+    if by_table:
         return [replace(exposure, group=table.source) for exposure in exposures], "sheet" if table.sheet else "file"
     return exposures, "day" if timed.days is not None else "sample"

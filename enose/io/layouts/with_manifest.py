@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
@@ -116,7 +117,14 @@ def _entries(manifest: Path, request: Request) -> tuple[dict[Path, list[Entry]],
     if all(entry.group for entry in entries) and table.names[fields["group"]].lower() in ("session", "bottle"):
         group_name = table.names[fields["group"]].lower()
     folder, by_file = manifest.parent, dict[Path, list[Entry]]()
-    by_spelling = cache(lambda: {fold(file.relative_to(folder).as_posix()): file for file in files_under(folder)})
+
+    @cache
+    def by_spelling() -> dict[str, Path]:
+        """The files under their paths in any letter case, and under those without the suffix where that is unique."""
+        paths = {fold(file.relative_to(folder).as_posix()): file for file in files_under(folder)}
+        stems = Counter(path.rpartition(".")[0] for path in paths)
+        return {stem: file for path, file in paths.items() if stems[stem := path.rpartition(".")[0]] == 1} | paths
+
     present = set(map(str, request.files))
     for entry in entries:
         _check(manifest, entry)

@@ -143,7 +143,8 @@ def cell_text(value: object) -> str:
 def check_width(source: str, width: int) -> None:
     if width > MAX_CHANNELS:
         raise InputError(
-            f"{source} has {width} columns; the limit is {MAX_CHANNELS}. If each row is a sensor, add --rows sensor."
+            f"{source} has {width} columns; the limit is {MAX_CHANNELS}. "
+            "Keep fewer, or if each row is a sensor, add --rows sensor."
         )
 
 
