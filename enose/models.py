@@ -24,6 +24,16 @@ def load_model(path: str | Path) -> AnyModel:
     return load_document(path, *kinds)
 
 
+def load_classifier(path: str | Path) -> Model:
+    """Read the classifier at `path`, for the commands that take no other kind of model."""
+    if isinstance(model := load_model(path), Model):
+        return model
+    raise InputError(
+        f"{path} gives numbers, not labels, and only a classifier can be recalibrated or compared with new data. "
+        "Fit it again, on the old and the new recordings together."
+    )
+
+
 @overload
 def predict(model: Model, data: "Data") -> "Predictions": ...
 @overload

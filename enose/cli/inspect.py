@@ -41,14 +41,15 @@ def command(
     from enose.inspection import inspect_data
     from enose.io.output import check_free
     from enose.io.save_layout import save_layout
-    from enose.model.model import Model, Reading
+    from enose.model.model import Reading
+    from enose.models import load_classifier
 
     terminal = Terminal(as_json)
     if plot:
         if plot.suffix.lower() != ".png":
             raise InputError(f"{plot}: the plot is a PNG image. Give a name that ends in .png.")
         check_free(plot, force=force)
-    trained = Model.load(model) if model else None
+    trained = load_classifier(model) if model else None
     reading = (data, device, columns)
     as_trained: Reading = trained.reading if trained else {}
     found = inspect_data(load_data(terminal, *reading, describe=False, **as_trained), trained)

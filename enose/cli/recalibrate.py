@@ -36,10 +36,10 @@ def command(
     from enose.errors import InputError
     from enose.io.output import check_free
     from enose.model.learning.recalibration import recalibrate
-    from enose.model.model import Model
+    from enose.models import load_classifier
 
     terminal = Terminal(as_json)
-    model = Model.load(model_file)
+    model = load_classifier(model_file)
     if out.exists() and out.samefile(model_file):
         raise InputError(f"{out} is the old model, which recalibration never replaces. Give --out another name.")
     check_free(out, force=force)

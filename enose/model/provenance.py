@@ -16,6 +16,8 @@ from enose.model.bounds import Number
 from firmware_bridge.schema.placeholders import channel_placeholders
 
 _DIGEST_BYTES = 6
+MAX_KEPT = 20_000
+"""Recalibration forgets the oldest exposures and groups beyond this many, or beyond as many as training had."""
 
 
 class Provenance(msgspec.Struct, frozen=True):
@@ -57,7 +59,9 @@ class Provenance(msgspec.Struct, frozen=True):
     def including(self, dataset: Dataset, recipe: Recipe) -> "Provenance":
         groups = {exposure.group for exposure in dataset.exposures if exposure.group is not None}
         digests = self.digests + b"".join(_digests(dataset, recipe))
-        return msgspec.structs.replace(self, groups=tuple(sorted({*self.groups, *groups})), digests=digests)
+        room = max(MAX_KEPT, len(self.digests) // _DIGEST_BYTES, len(dataset.exposures))
+        kept = tuple(dict.fromkeys([*self.groups, *sorted(groups)]))[-room:]
+        return msgspec.structs.replace(self, groups=kept, digests=digests[-room * _DIGEST_BYTES :])
 
     def holds(self, dataset: Dataset, recipe: Recipe) -> Bools:
         """For each exposure, whether the model learnt from its readings, under whatever name."""

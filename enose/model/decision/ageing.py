@@ -14,8 +14,11 @@ from enose.model.decision.classifier import Classifier, Decision
 FAILED_SHARE, MIN_DISAGREEMENTS = 0.6, 3
 """A sensor has failed if it disagrees in this share of the smells, and at least this often."""
 SURE = 0.8
+"""The confidence at which a repaired smell makes sense."""
+MIN_TO_TRUST = 6
+"""In a smaller array a failed sensor is only named. The others alone would too often tell the wrong class."""
 REJECTED_SHARE, MIN_REJECTIONS = 0.3, 4
-"""The same for smells that are not recognised, before the model has aged."""
+"""The model has aged if this share of the smells, and at least this many, are not recognised."""
 MOVED_NOVELTY, MIN_SMELLS = 0.75, 8
 """It is ageing if the median novelty of at least this many smells is this near the limit."""
 
@@ -34,7 +37,7 @@ def disagreements(classifier: Classifier, features: Floats) -> list[Disagreement
     """Return what repair makes of each row of features."""
     if (repair := classifier.repair) is None:
         return []
-    decisions = with_failed(classifier, tuple(range(len(repair.metrics)))).decide_all(features)
+    decisions = _trusting(classifier, tuple(range(len(repair.metrics)))).decide_all(features)
     marks = (tuple(np.flatnonzero(marked).tolist()) for marked in repair(features)[1])
     return [Disagreement(marked, d.label, d.confidence > SURE) for marked, d in zip(marks, decisions, strict=True)]
 
@@ -52,7 +55,15 @@ def failed_sensors(smells: Sequence[Disagreement]) -> tuple[int, ...]:
 
 
 def with_failed(classifier: Classifier, failed: tuple[int, ...]) -> Classifier:
-    """Return the classifier that trusts its repair of these sensors."""
+    """Return the classifier that recognises smells without these sensors, if enough others are left."""
+    return (
+        _trusting(classifier, failed)
+        if classifier.repair and len(classifier.repair.metrics) >= MIN_TO_TRUST
+        else classifier
+    )
+
+
+def _trusting(classifier: Classifier, failed: tuple[int, ...]) -> Classifier:
     if classifier.repair is None or classifier.repair.failed == failed:
         return classifier
     return msgspec.structs.replace(classifier, repair=msgspec.structs.replace(classifier.repair, failed=failed))
@@ -61,7 +72,7 @@ def with_failed(classifier: Classifier, failed: tuple[int, ...]) -> Classifier:
 def attention(failed: Sequence[str], decisions: Sequence[Decision], classes: Sequence[str]) -> tuple[str, ...]:
     """Return a sentence for each thing that the user should do, given the names of failed sensors and some verdicts."""
     sentences = [
-        f"{name} no longer responds as the other sensors say it should, so they stand in for it. "
+        f"{name} no longer responds as the other sensors say it should. "
         "Check its heater and wiring; if it has only aged, run `enose recalibrate`."
         for name in failed
     ]

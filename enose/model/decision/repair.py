@@ -51,7 +51,7 @@ class Repair(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     metrics: tuple[_Matrix, ...]
     most: int
     failed: tuple[int, ...] = ()
-    """The sensors that are known to have failed. None has in a model file; see `Monitor`."""
+    """The sensors that are known to have failed. None has in a model file; see `ageing.failed_sensors`."""
 
     def __post_init__(self) -> None:
         width, sensors = len(self.mean), range(len(self.metrics))

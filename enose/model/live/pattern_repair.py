@@ -35,24 +35,32 @@ class Mended(NamedTuple):
 
 
 class PatternRepair:
+    """`patterns` are the classifier's vectors as responses of length 1, and `labels` their classes."""
+
     def __init__(self, classifier: Classifier) -> None:
         svm = classifier.svm
         labels = np.repeat(np.arange(len(svm.counts)), svm.counts)
         real = np.array(classifier.classes)[labels] != OTHER
         patterns = svm.scaler.inverse(np.array(svm.vectors))[real, :-1]
-        self._labels, self._patterns = labels[real], patterns / (np.linalg.norm(patterns, axis=1)[:, None] + 1e-12)
-        self._rest = 1 + 1e-12 - self._patterns**2
+        self.labels, self.patterns = labels[real], patterns / (np.linalg.norm(patterns, axis=1)[:, None] + 1e-12)
+        self._rest = 1 + 1e-12 - self.patterns**2
 
     def __call__(self, response: Floats, failed: int | None = None) -> Mended:
         """Replace the `failed` input or, if there is none, the one without which the response matches best."""
-        size, products = response.dot(response) + 1e-12, self._patterns.dot(response)
-        partial = products[:, None] - self._patterns * response
+        size, products = response.dot(response) + 1e-12, self.patterns.dot(response)
+        partial = products[:, None] - self.patterns * response
         misses = 1 + 1e-6 - np.maximum(partial, 0) ** 2 / (self._rest * (size - response**2 + 1e-12))
         k = int(misses.min(axis=0).argmin()) if failed is None else failed
         best = misses[:, k].argmin()
-        mended, rival = response.copy(), misses[self._labels != self._labels[best], k].min(initial=1.0)
-        mended[k] = self._patterns[best, k] * partial[best, k] / self._rest[best, k]
+        mended, rival = response.copy(), misses[self.labels != self.labels[best], k].min(initial=1.0)
+        mended[k] = self.patterns[best, k] * partial[best, k] / self._rest[best, k]
         is_cause = 1 - max(products.max(), 0) ** 2 / size > BETTER * misses[best, k] and mended[k] != 0
         return Mended(
             k, mended, float(response[k] / mended[k]) if is_cause else 1.0, bool(rival > BETTER * misses[best, k])
         )
+
+
+def repair_for(classifier: Classifier) -> PatternRepair | None:
+    """Return the repair for a classifier of ticks; None if it has too few inputs, or a cap on its vectors."""
+    whole = classifier.memory is not None and classifier.memory.settings.max_vectors is None
+    return PatternRepair(classifier) if whole and classifier.width - 1 >= MIN_INPUTS else None

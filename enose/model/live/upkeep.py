@@ -12,7 +12,7 @@ from enose.model.decision.ageing import SURE, Disagreement, attention, disagreem
 from enose.model.decision.classifier import Classifier, Decision
 from enose.model.decision.questions import Asker
 from enose.model.live.evidence import unrecognised
-from enose.model.live.pattern_repair import LOST, MIN_INPUTS, PatternRepair
+from enose.model.live.pattern_repair import LOST, repair_for
 from enose.model.live.settings import OTHER
 
 VERDICTS, REPAIRS = 12, 6
@@ -67,9 +67,7 @@ class PatternUpkeep(Upkeep):
 
     def __init__(self, classifier: Classifier, sensors: Sequence[str]) -> None:
         super().__init__(classifier, sensors)
-        # The few vectors of a capped model are too coarse to say what an input should have read.
-        whole = classifier.memory is not None and classifier.memory.settings.max_vectors is None
-        self._repair = PatternRepair(classifier) if whole and len(sensors) >= MIN_INPUTS else None
+        self._repair = repair_for(classifier)
         self._lost: deque[int | None] = deque(maxlen=REPAIRS)
 
     def judge(self, response: Floats) -> Trial:
