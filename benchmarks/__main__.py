@@ -27,6 +27,7 @@ AREAS = {
     "decoder": "Wire decoder",
     "acquisition": "Acquisition",
     "reading": "Reading files",
+    "scans": "Heater scans",
     "calibration": "Inspection and calibration",
     "report": "The selection report",
     "volterra": "Volterra models: speed",

@@ -24,7 +24,7 @@ DATA_SUFFIX, LABELS_SUFFIX = ".bmerawdata", ".bmelabelinfo"
 _CLOCK = "timestamp_since_poweron"
 _CLIMATE = {"temperature": "temperature", "humidity": "relative_humidity", "pressure": "pressure"}
 _SCAN = ScanColumns("heater_profile_step_index", "sensor_index", ("resistance_gassensor",), _CLIMATE, ())
-_BLOCK_START, _BLOCK_END = re.compile(rb'"dataBlock"\s*:\s*\['), re.compile(rb"(?:\A|\])\s*(\])")
+_BLOCK_START, _BLOCK_END = re.compile(rb'"dataBlock"\s*:\s*\['), re.compile(rb"\]\s*(\])")
 _NOT_JSON = re.compile(rb"(?i)(?<=[,\[\s])-?(?:nan|inf|infinity|ovf)(?=\s*[,\]])")
 """As Arduino prints them."""
 _POWER_ON = re.compile(r"Board_\w+?_PowerOnOff_\d+_[^_]+")
@@ -175,17 +175,17 @@ class KitFile:
             if not chunk or len(text) > 4 * MAX_SETTINGS_BYTES:
                 raise InputError(f"{self.path} is damaged, or is not from a BME688 kit: it has no dataBlock.")
         yield text[: start.end()]
-        text = text[start.end() :]
+        text = b"]" + text[start.end() :]  # from here on, the text starts with the end of the row before
         while not (end := _BLOCK_END.search(text)):
-            whole = text.rfind(b"]") + 1
-            yield text[:whole]
+            whole = text.rfind(b"]")
+            yield text[1 : whole + 1]
             if (more := next(chunks, None)) is None:
                 self.cut_short = True
                 yield b"]}}"
                 return
             if len(text := text[whole:] + more) > 4 * MAX_SETTINGS_BYTES:
                 raise InputError(f"{self.path} is damaged: one of its rows does not end.")
-        yield text[: end.start(1)]
+        yield text[1 : end.start(1)]
         rest = text[end.start(1) :]
         while len(rest) < 4 * MAX_SETTINGS_BYTES and (chunk := next(chunks, b"")):
             rest += chunk

@@ -148,3 +148,9 @@ def test_recordings_with_different_heater_profiles_are_refused(tmp_path):
     kit(tmp_path / "b", ["air"], profiles=(STANDARD, ((300, 5), *STANDARD[1:])))
     with pytest.raises(InputError, match="sensor1 has the heater profile"):
         read_data(tmp_path)
+
+
+def test_a_scan_that_lost_a_step_is_left_out_by_name(tmp_path):
+    rows = bosch.rows(["air"])
+    dataset = read_data(write(tmp_path / "k.bmerawdata", kit_file(rows[:23] + rows[24:])))
+    assert len(dataset.exposures) == 9 and [r.name[-4:] for r in dataset.rejected] == ["@33s"]

@@ -5,13 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import groupby
+from itertools import compress, groupby
 from pathlib import Path
 
 import numpy as np
 
 from calibration.data.channels import Channel
-from calibration.data.exposures import Dataset, Exposure, Recording
+from calibration.data.exposures import Dataset, Exposure, Recording, Rejection
 from enose.io.bosch_kit import LABELS_SUFFIX, KitFile, is_kit_file, power_on_key, read_tag_names
 from enose.io.exposures.path_labels import PathTree
 from enose.io.request import Request
@@ -68,7 +68,7 @@ def read(files: Sequence[Path], request: Request) -> Iterator[Dataset]:
             "Read as Bosch kit data: an exposure is one scan of the heater steps; a recording is held out whole"
         )
         for channels, scans in recording.parts:
-            named = ((scan, recording.name_of(tag)) for scan, tag in scans)
+            named = ((scan, recording.name_of(tag)) for scan, tag in _without_lost_rows(channels, scans, request))
             exposures = tuple(Exposure(scan, labels[name], group) for scan, name in named if name in labels)
             yield Dataset(
                 channels, exposures, tabular=True, group_name="group" if "{group}" in pattern else "recording"
@@ -100,6 +100,17 @@ def _read_recordings(files: Sequence[Path], request: Request) -> list[_PowerOn]:
 
 def _recording(file: Path, time_s: float, values: Sequence[float], epoch_s: float | None) -> Recording:
     return Recording(f"{file}@{time_s:.0f}s", np.array([time_s]), np.array([values]), str(file), epoch_s=epoch_s)
+
+
+def _without_lost_rows(channels: Sequence[Channel], scans: Scans, request: Request) -> Scans:
+    """Leave out a scan that lacks a reading which those around it have. Screening judges lasting faults."""
+    gas = [channel.role == "gas" for channel in channels]
+    missing = np.pad(np.isnan(np.concatenate([scan.readings for scan, _ in scans])[:, gas]), ((1, 1), (0, 0)))
+    lost = (missing[1:-1] & ~missing[:-2] & ~missing[2:]).any(axis=1)
+    request.rejected += [
+        Rejection("exposure", s.source, "the kit lost one of its steps") for s, _ in compress(scans, lost)
+    ]
+    return list(compress(scans, ~lost))
 
 
 def _folders_that_name_smells(recordings: Sequence[_PowerOn]) -> set[str | None]:
