@@ -17,7 +17,7 @@ from tests.io.samples import lines, write
     ("name", "size", "read"),
     [
         ("t.csv", limits.MAX_FILE_BYTES, read_data),
-        ("t.bmerawdata", limits.MAX_JSON_BYTES, read_data),
+        ("t.bmerawdata", limits.MAX_FILE_BYTES, read_data),
         ("t.xlsx", limits.MAX_WORKBOOK_BYTES, read_data),
         ("S.csv", limits.MAX_LIST_BYTES, read_matrix),
         ("device.toml", limits.MAX_SETTINGS_BYTES, load_profile),
@@ -40,7 +40,7 @@ def test_file_size(tmp_path, name, size, read):
             lines(["label", "s1"], ([f"x{n}", n % 7] for n in range(limits.MAX_CLASSES + 1))),
             "different labels",
         ),
-        ("t.bmerawdata", '{"a":' * 100_000 + "1}", "nested too deeply"),
+        ("t.bmerawdata", '{"a":' * 100_000 + '{"dataBlock":[]}', "damaged"),
     ],
     ids=["line", "channels", "classes", "depth"],
 )
