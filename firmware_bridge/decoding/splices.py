@@ -51,7 +51,7 @@ class SpliceGuard:
         before, jumps = recent[-1] if recent else rows[0], False
         if self._first:
             low, high = before[0] if before[0] < rows[-1][0] else rows[-1][0], max(rows)[0]
-            jumps = not (high <= self._factor * low or (low > 0 and log10(high) // 1 == log10(low) // 1))
+            jumps = not (high <= self._factor * low or (low > 0 and log10(high) // 1 == log10(low * (1 - _NEAR)) // 1))
         if self._last and not jumps:
             low = _FACTOR * min(map(_last_cell, rows))
             jumps = not (low >= before[-1] and low >= rows[0][-1])
