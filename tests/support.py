@@ -11,11 +11,13 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 ENOSE = [sys.executable, "-m", "enose"]
+WINDOWS = sys.platform == "win32"
+posix_only = pytest.mark.skipif(WINDOWS, reason="it needs a pty, signals or symbolic links")
 
 
 def run_enose(*words, code=0, **options):
     """Run the command as a user would, and check its exit code."""
-    done = subprocess.run([*ENOSE, *map(str, words)], capture_output=True, text=True, timeout=300, **options)
+    done = subprocess.run([*ENOSE, *map(str, words)], capture_output=True, encoding="utf-8", timeout=300, **options)
     assert done.returncode == code, done.stdout + done.stderr
     assert "Traceback" not in done.stderr, done.stderr
     return done
@@ -33,6 +35,17 @@ def _absent(reason):
 def program(name):
     """The path of a system program."""
     return shutil.which(name) or shutil.which(name, path="/usr/sbin") or _absent(f"{name} is not installed")
+
+
+def open_pty():
+    """The two ends of a raw pseudo-terminal. On Windows, which has none, the test is skipped."""
+    if WINDOWS:
+        pytest.skip("it needs a pty")
+    import tty
+
+    master, slave = os.openpty()
+    tty.setraw(slave)
+    return master, slave
 
 
 def public_data(name):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import enose
-from tests.support import ROOT, enose_json, run_enose
+from tests.support import ROOT, enose_json, program, run_enose
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.S | re.M)
@@ -38,27 +38,31 @@ def test_a_second_demo_compiles_nothing_and_spares_a_users_files(demo, tmp_path)
     assert (tmp_path / "enose-demo/model.json").read_bytes() == (demo[0] / "enose-demo/model.json").read_bytes()
     (tmp_path / "enose-demo/parts.csv").write_text("mine")
     assert "files of yours" in run_enose("demo", "enose-demo", cwd=tmp_path, code=2).stderr
-    assert (tmp_path / "enose-demo/parts.csv").read_text() == "mine"
+    assert (tmp_path / "enose-demo/parts.csv").read_text("utf-8") == "mine"
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda page: page.name
+)
 def test_the_examples_run(demo, page, tmp_path):
     shutil.copytree(demo[0], tmp_path, dirs_exist_ok=True)
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    for language, code in BLOCK.findall(page.read_text()):
-        runner = ["bash", "-euo", "pipefail", "-c"] if language == "sh" else [sys.executable, "-c"]
-        done = subprocess.run([*runner, code], cwd=tmp_path, env=env, capture_output=True, text=True, timeout=300)
+    for language, code in BLOCK.findall(page.read_text("utf-8")):
+        runner = [program("bash"), "-euo", "pipefail", "-c"] if language == "sh" else [sys.executable, "-c"]
+        done = subprocess.run(
+            [*runner, code], cwd=tmp_path, env=env, capture_output=True, errors="replace", timeout=300
+        )
         assert done.returncode == 0, code + done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 
 def test_the_reference_pages_list_every_command_and_public_name():
     from enose.cli.app import COMMANDS
 
-    assert [name for name in COMMANDS if f"`enose {name}" not in (ROOT / "docs/commands.md").read_text()] == []
-    assert [name for name in enose.__all__ if f"`{name}" not in (ROOT / "docs/python.md").read_text()] == []
+    assert [name for name in COMMANDS if f"`enose {name}" not in (ROOT / "docs/commands.md").read_text("utf-8")] == []
+    assert [name for name in enose.__all__ if f"`{name}" not in (ROOT / "docs/python.md").read_text("utf-8")] == []

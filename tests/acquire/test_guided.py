@@ -222,8 +222,8 @@ def test_the_valves_are_made_safe_after_an_error(tmp_path, fit):
 GUIDANCE = ("--label", "tea", "--baseline", 1, "--duration", 1e6, "--every", 0)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_the_valves_are_made_safe_on_a_signal(tmp_path, number):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_the_valves_are_made_safe_on_a_signal(tmp_path, name):
     (tmp_path / "rig.toml").write_text('[commands]\nexpose = "OPEN {label}"\npurge = "AIR"\nsafe = "OFF"\n')
     default = {"preexec_fn": lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)}
     with (
@@ -234,7 +234,7 @@ def test_the_valves_are_made_safe_on_a_signal(tmp_path, number):
         board.printing(lambda n: b"%d,%d,%d\n" % (100 * n, 3000 + n * 7 % 5, 5000 + n * 5 % 3)),
     ):
         wait_until(lambda: b"OPEN tea" in board.received())
-        process.send_signal(number)
+        process.send_signal(signal.Signals[name])
         assert process.wait(60) == 0 and board.received().endswith(b"OPEN tea\nOFF\n")
     assert events(tmp_path / "out", "set aside")[0]["reason"] == "the run ended during it"
 

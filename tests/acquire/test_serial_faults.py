@@ -2,7 +2,6 @@
 
 import errno
 import random
-import resource
 import signal
 import time
 from contextlib import suppress
@@ -142,8 +141,9 @@ def test_a_stream_that_hangs_is_opened_again(board, out, monkeypatch):
         wait_for_news(out, "is back")
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_signal_costs_nothing_that_was_read(board, out, number):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_a_signal_costs_nothing_that_was_read(board, out, name):
+    number = signal.Signals[name]
     with recorder_process(board.port, out) as process:
         board.write(b"\n" + lines(range(100)))
         wait_for(out, 99)  # on disk while the process lives, so no buffer holds it
@@ -197,6 +197,8 @@ def test_a_log_outlasts_the_pipe_that_it_reports_to(board, out):
 
 
 def test_a_full_disk_stops_with_the_cure_and_leaves_whole_rows(board, out):
+    import resource
+
     with recorder_process(board.port, out) as process:
         board.write(b"\n" + lines(range(50)))
         wait_for(out, 49)

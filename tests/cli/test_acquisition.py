@@ -2,8 +2,6 @@
 
 import json
 import os
-import pty
-import shlex
 import subprocess
 import sys
 import urllib.request
@@ -17,13 +15,14 @@ from enose.acquire.probe import probe_source
 from enose.acquire.storage.folder import source_arguments
 from enose.io.data import read_data
 from enose.io.profile import Profile, load_profile
+from enose.shell import command_line
 from enose.simulate.board import COMMANDS
 from enose.simulate.nose import VirtualNose
 from firmware_bridge.transports.settings import Link
 from tests.rigs.board import Board
 from tests.rigs.broker import Mosquitto
 from tests.rigs.waiting import wait_until
-from tests.support import ENOSE, enose_json, run_enose
+from tests.support import ENOSE, WINDOWS, enose_json, open_pty, posix_only, run_enose
 
 
 @contextmanager
@@ -34,7 +33,7 @@ def running(*words):
         finally:
             process.terminate()
             process.stdout.read()
-    assert process.returncode == 0
+    assert process.returncode == 0 or WINDOWS  # where there is no gentle way to end it
 
 
 @contextmanager
@@ -47,6 +46,7 @@ def test_ports_lists_without_failing():
     assert isinstance(enose_json("ports")["ports"], list)
 
 
+@posix_only
 def test_a_simulated_board_on_a_pty_is_probed_and_saved(tmp_path):
     with simulated() as port:
         found = enose_json("probe", port, "--save", tmp_path / "device.toml")
@@ -75,8 +75,7 @@ def test_a_guided_run_takes_its_answers_from_the_keyboard(tmp_path):
     words = "record", "sim:sensors=3,speed=300", "--out", tmp_path, "--label", "tea", "--label", "coffee"
     said = run_enose(*words, "--repeats", 3, "--baseline", 10, input="\n\nq\n").stdout
     assert "Press Enter" in said and "Kept 2 of 6" in said
-    resume = shlex.split(said.splitlines()[-1].removeprefix("Next: enose"))
-    assert resume == [*map(str, words), "--repeats", "2", "--baseline", "10"]
+    assert said.splitlines()[-1] == "Next: " + command_line(["enose", *words, "--repeats", 2, "--baseline", 10])
 
 
 def test_a_guided_run_ends_with_its_input_and_does_not_begin_without_any(tmp_path):
@@ -87,6 +86,11 @@ def test_a_guided_run_ends_with_its_input_and_does_not_begin_without_any(tmp_pat
         assert "--every" in run_enose(*words, 1e6, input="", code=2).stderr
         assert "Kept 1 of 5" in run_enose(*words, 1, input="\n").stdout
     assert source_arguments(tmp_path / "by-hand") == [str(board.port)]
+
+
+def test_any_label_survives_output_that_is_redirected_in_a_western_code_page(tmp_path):
+    words = "record", "sim:sensors=3,speed=0", "--out", tmp_path, "--label", "咖啡", "--repeats", 1, "--every", 600
+    assert "Kept 咖啡-001.csv" in run_enose(*words, env=os.environ | {"PYTHONIOENCODING": "cp1252"}).stdout
 
 
 def test_guidance_without_a_label_is_refused(tmp_path):
@@ -102,7 +106,7 @@ def test_watch_says_whether_warm_up_is_over(duration_s, steady):
 
 
 def test_watch_draws_sparklines_on_a_terminal():
-    master, slave = pty.openpty()
+    master, slave = open_pty()
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "120", "PYTHONUTF8": "1"}
     with subprocess.Popen([*ENOSE, "watch", "sim:sensors=3,speed=0,duration_s=340"], stdout=slave, env=environment):
         os.close(slave)

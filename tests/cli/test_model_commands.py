@@ -7,7 +7,7 @@ import pytest
 from enose.model.model import Model
 from tests.fuzz.model_file import STORED
 from tests.model.noses import KNOWN, NOSE, later, recordings, trained, write_folder
-from tests.support import enose_json, public_data, run_enose
+from tests.support import enose_json, posix_only, public_data, run_enose
 
 SNIFFS = STORED.parent / "sniffs"
 
@@ -36,6 +36,7 @@ def test_predict_names_a_file_that_it_cannot_use(tmp_path):
     assert "1.csv" in shown and "2 exposures new to the model" in shown
 
 
+@posix_only
 def test_recalibrate_reports_before_and_after_and_leaves_the_old_model(tmp_path):
     trained().save(old := tmp_path / "old.json")
     content, few = old.read_bytes(), write_folder(later(9, NOSE.twin(2).aged(300), days=1), tmp_path / "few")

@@ -48,7 +48,7 @@ def told(lines, nose=None):
 def gateway(*words):
     """The running command, and lists that fill with its JSON lines and its messages."""
     command = [*ENOSE, "run", *map(str, words), "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8") as process:
         lines, messages = [], []
         readers = [
             threading.Thread(target=lambda: [lines.append(json.loads(line)) for line in process.stdout]),

@@ -6,7 +6,9 @@ import pytest
 from enose.errors import InputError
 from enose.service import write_service
 from tests.model.streams import model
-from tests.support import program, run_enose
+from tests.support import posix_only, program, run_enose
+
+pytestmark = posix_only
 
 
 def test_systemd_accepts_the_unit_and_reads_odd_names_as_text(tmp_path):

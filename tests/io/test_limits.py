@@ -11,6 +11,7 @@ from enose.io.data import read_data
 from enose.io.matrix import read_matrix
 from enose.io.profile import load_profile
 from tests.io.samples import lines, write
+from tests.support import posix_only
 
 
 @pytest.mark.parametrize(
@@ -65,6 +66,7 @@ def test_a_workbook_that_unpacks_to_too_much(tmp_path, monkeypatch):
         read_data(tmp_path / "b.xlsx")
 
 
+@posix_only
 def test_a_link_back_to_its_own_folder_ends(tmp_path):
     write(tmp_path / "tea" / "1.csv", "a,b\n1,2\n")
     (tmp_path / "tea" / "again").symlink_to(tmp_path)

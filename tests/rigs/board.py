@@ -1,13 +1,12 @@
 """A pretend board on a pseudo-terminal. A symbolic link stands in for its stable device name."""
 
 import os
-import pty
 import select
-import termios
 import threading
-import tty
 from contextlib import contextmanager, suppress
 from itertools import count
+
+from tests.support import open_pty
 
 
 class Board:
@@ -25,8 +24,7 @@ class Board:
         self.unplug()
 
     def plug(self):
-        self._master, self._slave = pty.openpty()
-        tty.setraw(self._slave)
+        self._master, self._slave = open_pty()
         os.set_blocking(self._master, False)
         self._link.symlink_to(os.ttyname(self._slave))
 
@@ -60,6 +58,8 @@ class Board:
 
     def listens_at(self, baud):
         """Whether the host has set this rate. A new pty is at 38400, so this also tells when the port was opened."""
+        import termios
+
         return termios.tcgetattr(self._slave)[4] == getattr(termios, f"B{baud}")
 
     @contextmanager

@@ -10,7 +10,9 @@ from firmware_bridge.errors import BridgeError
 from firmware_bridge.transports.contract import LinkDown
 from firmware_bridge.transports.iio import IioSource
 from firmware_bridge.transports.settings import Link
+from tests.support import posix_only
 
+pytestmark = posix_only
 CHIPS = {
     "ads1115": "voltage0_raw=8000 voltage0_scale=0.125 voltage1_raw=4000 voltage1_scale=0.0625 "
     "voltage0-voltage1_raw=4000 voltage0-voltage1_scale=0.125 voltage0_sampling_frequency=860",

@@ -15,6 +15,7 @@ from firmware_bridge.transports.contract import LinkDown
 from firmware_bridge.transports.serial_port import SerialSource
 from firmware_bridge.transports.settings import Commands, Link
 from tests.rigs.board import Board
+from tests.support import posix_only
 
 TEXT = b"311,455,197,266\r\n" * 3
 
@@ -41,7 +42,7 @@ def test_permission_denied_names_the_group_to_join(tmp_path, monkeypatch, group,
     ("name", "message"),
     [
         ("/dev/ttyNONE", "no such port or file.*enose ports"),
-        ("/dev/null", "as a serial port"),
+        pytest.param("/dev/null", "as a serial port", marks=posix_only),
         ("x://y", "Give a port"),
     ],
 )
