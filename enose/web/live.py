@@ -44,6 +44,10 @@ class LiveView(Observer):
         self.stopped: str | None = None
         """The error that ended the command."""
         self._feed: Feed | None = None
+        self._link: dict[str, object] = {}
+        self._problem: str | None = None
+        self._link_wanted = True
+        """Only the feed's thread may look into the feed. It does so once for each time that a page asks."""
         self._gateway: Gateway | None = None
         self._started_s, self._lock = time.monotonic(), threading.Lock()
         self._histories: dict[str, History] = {}
@@ -61,6 +65,8 @@ class LiveView(Observer):
         yield
 
     def on_event(self, event: Event) -> None:
+        if self._link_wanted and self._feed:
+            self._look_at_link(self._feed, has_frames=isinstance(event, Samples) or bool(self._histories))
         if isinstance(event, Samples):
             history = self._histories.get(event.device)
             if history is None or (history.channels is not event.channels and history.channels != event.channels):
@@ -70,6 +76,12 @@ class LiveView(Observer):
             for name, history in self._histories.items():
                 if event.device in (None, name):
                     history.interrupt()
+
+    def _look_at_link(self, feed: Feed, has_frames: bool) -> None:
+        health = self._gateway.link_health if self._gateway else msgspec.structs.asdict(feed.health)
+        self._link = {name: value for name, value in health.items() if isinstance(value, int)}
+        overdue = not has_frames and time.monotonic() - self._started_s > EXPLAIN_AFTER_S
+        self._problem, self._link_wanted = feed.explain_wait() if overdue else feed.health.problem, False
 
     def on_status(self, status: Status) -> None:
         before, self._statuses[status.nose] = self._statuses.get(status.nose), status
@@ -105,6 +117,7 @@ class LiveView(Observer):
     def state(self, query: Form) -> dict[str, object]:
         """Describe every nose in brief, and in full the one that the query names, or else the first."""
         now_s = self.asked_s = time.monotonic()
+        self._link_wanted = True
         histories, gateway = dict(self._histories), self._gateway
         passed_over = dict(gateway.passed_over) if gateway else {}
         name = str(query.get("nose"))
@@ -118,7 +131,7 @@ class LiveView(Observer):
         return {
             "source": self.source,
             "simulated": self.source.startswith("sim:"),
-            "problem": self._problem(has_noses=bool(noses)),
+            "problem": self.stopped or self._problem,
             "stopped": self.stopped,
             "noses": noses,
             "nose": name if chosen else None,
@@ -129,7 +142,7 @@ class LiveView(Observer):
                 _describe_status(v.status) | {"number": v.number, "age_s": now_s - v.made_s, "answer": v.answer}
                 for v in list(self._verdicts)
             ],
-            "link": self._describe_link(),
+            "link": self._link,
             "notes": [{"number": k, "age_s": now_s - made_s, "text": text} for k, made_s, text in list(self._notes)],
         }
 
@@ -155,19 +168,6 @@ class LiveView(Observer):
             | {"fault": health.fault or faults.get(channel.name)}
             for channel, health in zip(history.channels, snapshot.channels, strict=True)
         ]
-
-    def _problem(self, has_noses: bool) -> str | None:
-        if self.stopped or self._feed is None:
-            return self.stopped
-        if not has_noses and time.monotonic() - self._started_s > EXPLAIN_AFTER_S:
-            return self._feed.explain_wait()
-        return self._feed.health.problem
-
-    def _describe_link(self) -> dict[str, object]:
-        if self._feed is None:
-            return {}
-        health = self._gateway.link_health if self._gateway else msgspec.structs.asdict(self._feed.health)
-        return {name: value for name, value in health.items() if isinstance(value, int)}
 
 
 def _is_same_verdict(before: Status, status: Status) -> bool:

@@ -70,6 +70,7 @@ def test_record_through_a_reload_a_second_tab_and_a_double_tap(visit, tmp_path):
         page.reload()
         press(page, "Start recording")
         expect(page.locator("#prompt h2")).to_have_text(f"Get {NASTY} ready")
+        expect(page.get_by_role("button", name="Start", exact=True)).to_be_focused()
         other = visit(page.url)
         other.get_by_role("button", name="Start", exact=True).dblclick()
         expect(other.get_by_role("timer")).to_be_visible()

@@ -95,6 +95,7 @@ class _Studio:
             "ports": [port for port in list_ports() if port.usb_id] if activity == "idle" else [],
             "device": self._device.describe() if activity == "watching" else None,
             "recording": operator and operator.describe(),
+            "virtual_smells": connection.virtual_smells,
             "full_install": self.jobs.full_install,
         }
         return connection.view.state(query) | {"mode": "studio", "can_change": True, "studio": studio}

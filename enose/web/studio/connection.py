@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -12,6 +12,7 @@ from enose.acquire.guided.plan import Plan
 from enose.acquire.guided.record import record_exposures
 from enose.errors import InputError
 from enose.gateway.gateway import Gateway
+from enose.simulate.board import VirtualBoard
 from enose.web.forms import FieldError
 from enose.web.live import LiveView
 from enose.web.studio.device import DeviceForm
@@ -44,6 +45,8 @@ class Connection:
         """Why the last activity ended, if it failed."""
         self.operator: PageOperator | None = None
         """Of the recording session that is under way, or of the last."""
+        self.virtual_smells: Sequence[str] = ()
+        """What a virtual nose will meet when the model runs, and so should be trained on."""
         self._folder, self._device, self._source = folder, device, ""
         self._lock = threading.RLock()
         self._thread: threading.Thread | None = None
@@ -136,6 +139,7 @@ class Connection:
         self._device.forget()
         with open_feed(source, self._device.path, real_time=True, notes=True, stop=stop) as feed:
             view.follow(feed)
+            self.virtual_smells = feed.source.nose.gas_names if isinstance(feed.source, VirtualBoard) else ()
             self._opened.set()
             for event in feed:
                 view.on_event(event)

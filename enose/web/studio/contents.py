@@ -43,7 +43,8 @@ def describe(folder: Path, editor: Editor) -> dict[str, object]:
     entries, undo, problem = [], None, None
     model, model_problem = None, None
     try:
-        entries, undo = read_manifest(folder), editor.last_edit()
+        entries = read_manifest(folder)
+        undo = editor.last_edit(entries)
     except (InputError, OSError) as error:
         problem = str(error)
     try:

@@ -1,6 +1,7 @@
 """Edits of the manifest, and their undoing. Each is noted in edits.log, so that undo outlives the server."""
 
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -61,16 +62,16 @@ class Editor:
     def undo(self, form: Form) -> None:
         """Reverse the edit of that number, if it is the last that stands."""
         with self._lock:
-            last = self.last_edit()
+            last = self.last_edit(read_manifest(self._folder))
             if last and last.number == form.integer("number"):
                 self._apply(last.row, last.after, last.before, undoes=last.number)
 
-    def last_edit(self) -> Edit | None:
+    def last_edit(self, entries: Sequence[Entry]) -> Edit | None:
         """Return the latest edit that has not been undone, or overtaken by a change made elsewhere."""
-        edits, entries = self._read_log(), dict(enumerate(read_manifest(self._folder)))
+        edits, by_row = self._read_log(), dict(enumerate(entries))
         undone = {edit.undoes for edit in edits}
         standing = (edit for edit in reversed(edits) if edit.undoes is None and edit.number not in undone)
-        return next((edit for edit in standing if entries.get(edit.row) == edit.after), None)
+        return next((edit for edit in standing if by_row.get(edit.row) == edit.after), None)
 
     def _edited(self, entry: Entry, form: Form) -> Entry:
         if "set_aside" in form:

@@ -40,9 +40,8 @@ def _train(request: Request, progress: Progress) -> str:
 def _recalibrate(request: Request, progress: Progress) -> str:
     result = enose.recalibrate(Path(request.folder, MODEL), request.folder, progress=progress)
     result.model.save(Path(request.draft, MODEL))
-    return " ".join(
-        [f"Recalibrated. On the new smells, the old model got {result.before.describe()}.", *result.warnings]
-    )
+    learnt, before = counted(sum(result.learnt.values()), "new smell"), result.before.accuracy
+    return " ".join([f"Recalibrated. It has learnt {learnt}, of which it got {before:.0%} before.", *result.warnings])
 
 
 def _export(request: Request, progress: Progress) -> str:

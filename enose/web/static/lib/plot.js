@@ -13,6 +13,7 @@ export const colourOf = (index) => `oklch(0.66 0.15 ${(262 + 137.5 * index) % 36
  * The canvas keeps `timeAt`, which gives the time under a pointer event.
  */
 export function plot(canvas, { times, series, minSpan, xText, yText, shade, start = times[0], end = times.at(-1) }) {
+  if (canvas.timeAt && !isNearScreen(canvas)) return;
   const [width, height] = [canvas.clientWidth, canvas.clientHeight];
   const pen = prepare(canvas, width, height);
   const { left, right, top, bottom } = xText ? MARGINS : NO_MARGINS;
@@ -36,11 +37,16 @@ export function plot(canvas, { times, series, minSpan, xText, yText, shade, star
     if (shade) drawSpan(pen, shade.map(x), top, height - bottom, style.accentColor);
   }
   const xs = times.map(x);
-  pen.lineWidth = series.length > 12 ? 1 : 1.7;
+  pen.lineWidth = series.length > 12 ? 1 / devicePixelRatio : 1.7; // hairlines draw many times faster
   for (const { values, colour } of series) {
     pen.strokeStyle = colour;
     line(pen, xs, values.map((value) => (value === null ? null : y(value))));
   }
+}
+
+function isNearScreen(canvas) {
+  const { top, bottom } = canvas.getBoundingClientRect();
+  return bottom > -0.3 * innerHeight && top < 1.3 * innerHeight;
 }
 
 function prepare(canvas, width, height) {
@@ -53,9 +59,16 @@ function prepare(canvas, width, height) {
   return pen;
 }
 
+/** Points very near the last one drawn are left out, but for the ends of a line. */
 function line(pen, xs, ys) {
+  let [lastX, lastY] = [0, null];
   pen.beginPath();
-  ys.forEach((y, k) => y === null || (k && ys[k - 1] !== null ? pen.lineTo(xs[k], y) : pen.moveTo(xs[k], y)));
+  ys.forEach((y, k) => {
+    const isEnd = (ys[k + 1] ?? null) === null;
+    if (y !== null && lastY !== null && !isEnd && Math.abs(xs[k] - lastX) < 2 && Math.abs(y - lastY) < 1) return;
+    if (y !== null) pen[lastY === null ? "moveTo" : "lineTo"](xs[k], y);
+    [lastX, lastY] = [xs[k], y];
+  });
   pen.stroke();
 }
 

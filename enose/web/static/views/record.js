@@ -21,7 +21,8 @@ export function recordView() {
 }
 
 function planForm() {
-  const labels = store.folder.classes.map(({ label }) => label).join("\n");
+  const known = store.folder.classes.map(({ label }) => label);
+  const labels = (known.length ? known : store.state.studio.virtual_smells).join("\n");
   const form = new Form("plan", { labels, repeats: 5, exposure_s: 30, baseline_s: 20, group: "", pace: "ask" });
   return card("What do you want to record?",
     form.element(() => form.send("record"),
@@ -43,6 +44,15 @@ function planForm() {
       h("div.actions", h("button.primary", "Start recording"))));
 }
 
+let focusedQuestion = null;
+
+/** Give the focus to each new question's first answer, so that Enter is all that a busy hand needs. */
+function focusOnce(actions, question) {
+  if (!question || question.number === focusedQuestion) return;
+  focusedQuestion = question.number;
+  actions.querySelector("button").focus({ preventScroll: true });
+}
+
 function prompt({ status, question, exposure_s: exposureS }) {
   const { phase, number, planned, kept, seconds_left: left } = status;
   const [tone, title, detail] = wording(status, question);
@@ -55,7 +65,9 @@ function prompt({ status, question, exposure_s: exposureS }) {
       h("p.detail", sentence(detail)),
       progress("Exposures done", planned ? Math.max(number - 1, 0) / planned : null)),
     phase === "exposure" && h("div.countdown", { role: "timer", style: `--left: ${left / exposureS}` }, Math.ceil(left)),
-    h("div.actions", (question?.choices ?? []).filter((choice) => choice !== "quit").map(answer), action("stop", "Stop recording", "stop")));
+    h("div.actions", { key: "actions", draw: (actions) => focusOnce(actions, question) },
+      (question?.choices ?? []).filter((choice) => choice !== "quit").map(answer),
+      action("stop", "Stop recording", "stop")));
 }
 
 /** The tone, title and explanation of what the user should do now. */

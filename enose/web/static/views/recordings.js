@@ -21,7 +21,10 @@ export function recordingsView() {
   const { recordings, undo, problem } = store.folder;
   if (problem) return [notice("bad", problem)];
   if (!recordings.length) {
-    return [empty("No recordings yet", "Record a few exposures of each smell.", h("a.button.primary", { href: "#record" }, "Record smells"))];
+    return [
+      empty("No recordings yet", "Record a few exposures of each smell.", h("a.button.primary", { href: "#record" }, "Record smells")),
+      notice("plain", "Does the folder hold recordings from elsewhere? Run `enose inspect . --save` in it, and they appear here."),
+    ];
   }
   const matching = recordings.filter(matcher(route()));
   const chosen = recordings.find(({ row }) => String(row) === route().row);
