@@ -12,6 +12,8 @@ MIN_EXPOSURES = 5
 MIN_OCCASIONS = 3
 """With fewer, holding one out leaves a model that has seen no difference between occasions."""
 MAX_IMBALANCE = 3
+COVERED_FINDINGS = ("one-class", "few-exposures", "imbalance", "no-groups", "label-in-one-group", "unlabelled")
+"""The kinds of finding of `inspect_data` that the page shows anyway, and with no need of the heavy libraries."""
 
 
 class ClassCount(msgspec.Struct, frozen=True):

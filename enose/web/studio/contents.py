@@ -7,12 +7,13 @@ from pathlib import Path, PurePath
 
 import msgspec
 
+from calibration.diagnosis.finding import Finding
 from enose.acquire.storage.folder import EVENTS_NAME
 from enose.errors import InputError
 from enose.io.manifest import MANIFEST_NAME, PENDING_NAME, Entry, read_manifest
 from enose.model.model import Model
 from enose.models import AnyModel, load_model
-from enose.web.studio.advice import count_classes, lacking
+from enose.web.studio.advice import COVERED_FINDINGS, count_classes, lacking
 from enose.web.studio.edits import Editor
 from enose.web.studio.files import ARDUINO_LIBRARY, EDITS, INSPECTION, MODEL, REPORT, modified_ns
 
@@ -28,7 +29,7 @@ class _Event(msgspec.Struct):
 
 
 class _Inspection(msgspec.Struct):
-    warnings: list[str]
+    findings: list[Finding]
 
 
 def revision(folder: Path) -> str:
@@ -132,5 +133,6 @@ def _findings(folder: Path) -> list[str]:
     """Return the findings of the last check, unless the manifest has changed since."""
     if modified_ns(folder / INSPECTION) > modified_ns(folder / MANIFEST_NAME):
         with suppress(msgspec.DecodeError):
-            return msgspec.json.decode((folder / INSPECTION).read_bytes(), type=_Inspection).warnings
+            findings = msgspec.json.decode((folder / INSPECTION).read_bytes(), type=_Inspection).findings
+            return [str(finding) for finding in findings if finding.kind not in COVERED_FINDINGS]
     return []

@@ -20,7 +20,7 @@ from enose.web.studio.jobs import Job, Kind, Request
 def _inspect(request: Request, progress: Progress) -> str:
     inspection = enose.inspect_data(request.folder)
     Path(request.draft, INSPECTION).write_bytes(msgspec.json.encode(inspection.summary()))
-    return f"The check of the signals made {counted(len(inspection.findings), 'finding')}."
+    return "The signals were checked. Anything wrong with them is listed above."
 
 
 def _select(request: Request, progress: Progress) -> str:

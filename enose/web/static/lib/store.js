@@ -51,7 +51,7 @@ async function fetchState() {
 function extendTrace({ id, count, kept, times, rows }) {
   const old = id === store.trace.id ? store.trace : { times: [], rows: [] };
   const joined = (before, added) => [...before, ...added].slice(-kept);
-  store.trace = { id, count, times: joined(old.times, times), rows: joined(old.rows, rows) };
+  store.trace = { id, count, scrolls: count > kept, times: joined(old.times, times), rows: joined(old.rows, rows) };
 }
 
 /** A hidden tab asks for nothing, so that it costs a gateway nothing. */

@@ -11,10 +11,10 @@ const MAX_KEY_ENTRIES = 12;
 export const column = (rows, index) => rows.map((row) => row?.[index] ?? null);
 
 /** `options` go to `plot`, and `props` to the canvas. */
-export function traceChart({ times, rows }, channels, only, options, props = {}) {
+export function traceChart({ times, rows, scrolls }, channels, only, options, props = {}) {
   const index = channels.findIndex(({ name }) => name === only);
   const title = index < 0 ? "Change of each gas sensor" : `${only}, ${unitSymbol(channels[index].unit) || "as sent"}`;
-  const lines = index < 0 ? relativeLines(rows, channels) : oneLine(rows, index);
+  const lines = index < 0 ? relativeLines(rows, channels, scrolls) : oneLine(rows, index);
   const draw = (canvas) => plot(canvas, { times, ...lines, ...options });
   const entry = ({ name, colour }) => h("span", h("i", { style: `background: ${colour}` }), name);
   const key = index < 0 && lines.series.length <= MAX_KEY_ENTRIES && h("span.key", lines.series.map(entry));
@@ -27,13 +27,19 @@ function oneLine(rows, index) {
   return { series: [{ values, colour: colourOf(index) }], minSpan, yText: (value) => brief(value, 4) };
 }
 
-function relativeLines(rows, channels) {
+function median(values) {
+  const some = values.filter((value, k) => value && k % 10 === 0).sort((a, b) => a - b);
+  return some[some.length >> 1];
+}
+
+/** Changes count from the first reading. In a trace that scrolls, that may be part of a smell, so from the median. */
+function relativeLines(rows, channels, scrolls) {
   const anyUsed = channels.some(({ used }) => used);
   const series = channels.flatMap(({ name, role, used }, index) => {
     const values = column(rows, index);
-    const first = values.find(Boolean);
-    if (role !== "gas" || !first || (anyUsed && !used)) return [];
-    return { name, values: values.map((value) => (value === null ? null : value / first - 1)), colour: colourOf(index) };
+    const reference = (scrolls && median(values)) || values.find(Boolean);
+    if (role !== "gas" || !reference || (anyUsed && !used)) return [];
+    return { name, values: values.map((value) => (value === null ? null : value / reference - 1)), colour: colourOf(index) };
   });
   return { series, minSpan: MIN_RELATIVE_SPAN, yText: (share) => signed(`${brief(100 * share, 3)}%`) };
 }

@@ -69,6 +69,6 @@ function chart(data, form, edit) {
     h("div.heading",
       h("p.hint", "Drag a mark to move it."),
       h("select", { "aria-label": "Channel", value: only, onchange: ({ target }) => amend({ channel: target.value }) },
-        h("option", { value: "" }, "All gas sensors"),
+        h("option", { value: "" }, "All sensors"),
         data.channels.map(({ name }) => h("option", { value: name }, name)))));
 }
