@@ -30,6 +30,7 @@ AREAS = {
     "scans": "Heater scans",
     "calibration": "Inspection and calibration",
     "report": "The selection report",
+    "studio": "The studio and the live page",
     "volterra": "Volterra models: speed",
     "volterra_accuracy": "Volterra models: fit",
     "swarms": "Continuous swarms",

@@ -25,7 +25,7 @@ from enose.io.text import fold, keyword
 from enose.io.walk import files_under, find_above
 
 _NAMES = (MANIFEST_NAME, "manifest.tsv", "manifest.txt", "manifest.xlsx")
-_OUR_RESULTS = re.compile(r"\.log$|[/\\]chosen-parts\.csv$|[/\\]earlier[/\\]")
+_OUR_RESULTS = re.compile(r"\.log$|[/\\](chosen-parts\.csv|inspection\.json)$|[/\\]earlier[/\\]")
 _EARLY_MARKS = 0.05
 """Marks that precede a file's clock by this share of its length must count from its first sample."""
 
