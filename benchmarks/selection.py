@@ -1,158 +1,183 @@
-"""How fast subsets are scored and whole selections made, beside scikit-learn and mlxtend."""
+"""How fast and how well sensors are chosen, beside floating selection on LIBSVM with no wrapper around it."""
 
+import itertools
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from benchmarks.harness import DATA, Row, duration, isolated, median_seconds
 from calibration.arrays import Floats, Ints
-from calibration.data.exposures import Dataset
-from enose.model.decision.settings import Settings
 
-Case = tuple[Floats, Ints, Ints, Ints, float, float]
-"""Features (exposures, inputs, features), each input's sensor, labels, fold numbers, C and the kernel's width."""
+Problem = tuple[Floats, Ints, Floats, Ints]
+"""Standardised features and labels to choose on, and others to test on."""
+
+PEER_SETTINGS = ((10.0, 1.0), (100.0, 1.0))
+"""C, and gamma times the number of features. The peer is reported with whichever tests better."""
 
 
-def _dataset(name: str, count: int) -> Dataset:
+def _libsvm(x: Floats, labels: Ints, new: Floats, c: float, relative_gamma: float) -> Floats:
+    from sklearn.svm import _libsvm
+
+    _libsvm.set_verbosity_wrap(0)
+    gamma = relative_gamma / x.shape[1]
+    fitted = _libsvm.fit(np.ascontiguousarray(x), labels.astype(float), C=c, gamma=gamma)
+    return _libsvm.predict(np.ascontiguousarray(new), *fitted[:7], gamma=gamma)
+
+
+def _libsvm_accuracy(x: Floats, labels: Ints, tests: list[np.ndarray], *settings: float) -> float:
+    return sum((_libsvm(x[~t], labels[~t], x[t], *settings) == labels[t]).sum() for t in tests) / len(labels)
+
+
+def _fold_of(labels: Ints) -> Ints:
+    from enose.model.validation.splits import fold_numbers
+
+    return fold_numbers(labels, np.arange(len(labels)), 0)
+
+
+def _floating(problem: Problem, size: int, *settings: float) -> tuple[int, ...]:
+    """Sequential floating forward selection (Pudil, Novovicova and Kittler), scoring no subset twice."""
+    x, labels = problem[:2]
+    tests, scores = [_fold_of(labels) == fold for fold in range(5)], {}
+
+    def best_of(subsets: list[tuple[int, ...]]) -> tuple[int, ...]:
+        scores.update({s: _libsvm_accuracy(x[:, s], labels, tests, *settings) for s in subsets if s not in scores})
+        return max(subsets, key=scores.__getitem__)
+
+    chosen: tuple[int, ...] = ()
+    best: dict[int, tuple[int, ...]] = {}
+    while len(chosen) < size:
+        chosen = best_of([tuple(sorted((*chosen, k))) for k in range(x.shape[1]) if k not in chosen])
+        best[len(chosen)] = max(best.get(len(chosen), chosen), chosen, key=scores.__getitem__)
+        while len(chosen) > 2:
+            fewer = best_of(list(itertools.combinations(chosen, len(chosen) - 1)))
+            if scores[fewer] <= scores[best[len(fewer)]]:
+                break
+            chosen = best[len(fewer)] = fewer
+    return best[size]
+
+
+def _ours(problem: Problem, size: int) -> list[int]:
     import enose
 
-    if name == "simulated":
-        return enose.VirtualNose(sensors=8, gases=3 if count < 200 else 6, seed=41, noise=3).dataset(count, 10, seed=42)
-    return enose.read_data([DATA / "drift" / f"batch{k}.dat" for k in (1, 2)] if name == "drift 1-2" else DATA / name)
+    return enose.SensorSelector(size).fit(*problem[:2]).sensors_
 
 
-def _case(name: str, count: int) -> Case:
+def _choose(choose: Callable, problems: list[Problem], size: int, *settings: float) -> tuple[float, list]:
+    """The mean time of a choice, after one on a small part to warm up, and the choices."""
+    choose((problems[0][0][:60, :40], problems[0][1][:60]), 2, *settings)
+    start = time.perf_counter()
+    chosen = [list(choose(problem, size, *settings)) for problem in problems]
+    return (time.perf_counter() - start) / len(problems), chosen
+
+
+def _tested(problems: list[Problem], chosen: list, *settings: float) -> float:
+    right = [
+        _libsvm(x[:, s], labels, new[:, s], *settings) == truth
+        for (x, labels, new, truth), s in zip(problems, chosen, strict=True)
+    ]
+    return float(np.mean(right))
+
+
+def _split(x: Floats, labels: Ints, seed: int) -> Problem:
+    known, new = np.split(np.random.default_rng(seed).permutation(len(labels)), [240])
+    z = (x - x[known].mean(axis=0)) / x[known].std(axis=0)
+    return z[known], labels[known], z[new], labels[new]
+
+
+def _in_pairs(seed: int) -> Problem:
+    """Four classes from two bits: the sign of the product of two sensors, and the difference of two others."""
+    rng = np.random.default_rng(seed)
+    labels, x = rng.integers(4, size=2240), rng.normal(size=(2240, 96))
+    sign = rng.choice([-1.0, 1.0], len(x))
+    x[:, 0], x[:, 1] = sign + 0.4 * x[:, 0], sign * (2 * (labels % 2) - 1) + 0.4 * x[:, 1]
+    x[:, 3] = 0.15 * x[:, 3] + x[:, 2] + 0.6 * (labels // 2)
+    return _split(x[:, rng.permutation(96)], labels, seed)
+
+
+def _search_row(what: str, problems: list[Problem], size: int, quick: bool) -> Row:
+    (ours_s, ours), _ = isolated(_choose, _ours, problems, size)
+    runs = {s: isolated(_choose, _floating, problems, size, *s)[0] for s in PEER_SETTINGS[quick:]}
+    settings = max(runs, key=lambda s: _tested(problems, runs[s][1], *s))
+    peer_s, mine, theirs = runs[settings][0], *(_tested(problems, c, *settings) for c in (ours, runs[settings][1]))
+    return Row(
+        f"{what}, from 240 rows; tested on the others with the peer's SVM; mean of {len(problems)} draws",
+        f"{duration(ours_s)}; {mine:.1%}",
+        f"floating selection on bare libsvm {duration(peer_s)} ({peer_s / ours_s:.0f}x); {theirs:.1%}",
+        "25x, as accurate",
+        peer_s / ours_s >= 25 and mine >= theirs,
+    )
+
+
+def _score(ours: bool, z: Floats, owners: Ints, labels: Ints) -> tuple[float, float]:
+    from enose.model.decision.scorer import Scorer
+    from enose.model.decision.settings import Settings
+
+    subsets, fold_of = np.array(list(itertools.combinations(range(8), 4))), _fold_of(labels)
+    scorer, tests = Scorer(z, owners, labels, [fold_of]), [fold_of == fold for fold in range(5)]
+
+    def score() -> list:
+        if ours:
+            return [s.accuracy for s in scorer.score_all(subsets, Settings(10.0, 0.3), np.full(len(subsets), -1.0))]
+        return [_libsvm_accuracy(z[:, np.isin(owners, s)], labels, tests, 10.0, 0.3) for s in subsets]
+
+    return median_seconds(score) / len(subsets), float(np.mean(score()))
+
+
+def _scorer_row() -> Row:
+    import enose
     from enose.model.validation.inner_folds import InnerFolds
-    from enose.model.validation.splits import fold_numbers
     from enose.model.validation.study import Study
     from enose.model.validation.tuning import tune
 
-    study = Study.of(_dataset(name, count))
-    recipe, settings = tune(InnerFolds(study.examples, 0))
-    # Five folds for both sides, which two batches could not give.
-    numbers = fold_numbers(study.labels, np.arange(len(study.labels)), 0)
-    return study.tables[recipe], study.owners, study.labels, numbers, settings.c, settings.relative_gamma
-
-
-def _subsets(owners: Ints, count: int) -> list[Ints]:
-    rng = np.random.default_rng(7)
-    return [np.sort(rng.choice(owners.max() + 1, 4, replace=False)) for _ in range(count)]
-
-
-def _score_ours(case: Case, count: int) -> tuple[float, float, float]:
-    from enose.model.decision.scaling import Scaler
-    from enose.model.decision.scorer import Scorer
-    from enose.model.validation.inner_folds import in_threads
-
-    table, owners, labels, numbers, c, width = case
-    x, subsets = table.reshape(len(table), -1), _subsets(owners, count)
-    scorer = Scorer(Scaler.fit(x)(x), np.repeat(owners, table.shape[2]), labels, [numbers])
-
-    def score(subset: Ints) -> float:
-        return scorer.score(subset, Settings(c, width)).accuracy or 0.0
-
-    alone, threaded = (
-        median_seconds(lambda: list(map(score, subsets))),
-        median_seconds(lambda: in_threads(score, subsets)),
+    real = DATA.exists()
+    study = Study.of(enose.read_data(DATA / "home-activity") if real else enose.VirtualNose(noise=3).dataset(97))
+    inner = InnerFolds(study.examples, 0)
+    recipe = tune(inner).recipe
+    case = inner.scaled(recipe), study.examples.feature_owners(recipe), study.labels
+    (ours_s, mine), (peer_s, theirs) = (isolated(_score, ours, *case)[0] for ours in (True, False))
+    return Row(
+        f"Score 4 sensors by 5-fold SVM, 97 exposures ({'home activity' if real else 'simulated'}), one thread",
+        f"{duration(ours_s)}; mean accuracy {mine:.1%}",
+        f"bare libsvm {duration(peer_s)} ({peer_s / ours_s:.0f}x); {theirs:.1%}",
+        "20x",
+        peer_s / ours_s >= 20,
     )
-    return alone / count, threaded / count, float(np.mean(list(map(score, subsets))))
 
 
-def _pipeline(c: float, gamma: float) -> object:
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-    from sklearn.svm import SVC
-
-    return make_pipeline(StandardScaler(), SVC(C=c, gamma=gamma))
-
-
-def _score_scikit_learn(case: Case, count: int) -> tuple[float, float]:
-    from sklearn.model_selection import PredefinedSplit, cross_val_score
-
-    table, owners, labels, numbers, c, width = case
-    tables = [table[:, np.isin(owners, subset)].reshape(len(table), -1) for subset in _subsets(owners, count)]
-
-    def score() -> float:
-        split = PredefinedSplit(numbers)
-        return float(np.mean([cross_val_score(_pipeline(c, width / x.shape[1]), x, labels, cv=split) for x in tables]))
-
-    return median_seconds(score, 3) / count, score()
-
-
-def _search_ours(case: Case) -> tuple[float, list[int]]:
+def _select(sensors: int, gases: int, count: int) -> tuple[float, float]:
+    """The wall time and the CPU time of a warm, nested selection."""
     import enose
 
-    table, owners, labels, numbers, _, _ = case
-    selector = enose.SensorSelector(4, sensors=np.repeat(owners, table.shape[2]).tolist())
-    return median_seconds(lambda: selector.fit(table.reshape(len(table), -1), labels, numbers)), selector.sensors_
-
-
-def _search_mlxtend(case: Case) -> tuple[float, dict[tuple[int, ...], float]]:
-    from joblib.externals.loky import get_reusable_executor
-    from mlxtend.feature_selection import ExhaustiveFeatureSelector
-    from sklearn.model_selection import PredefinedSplit
-
-    table, owners, labels, numbers, c, width = case
-    owned = np.repeat(owners, table.shape[2])
-    groups = [np.flatnonzero(owned == k).tolist() for k in range(owners.max() + 1)]
-    model, split = _pipeline(c, width / (4 * len(groups[0]))), PredefinedSplit(numbers)
-    selector = ExhaustiveFeatureSelector(model, 4, 4, print_progress=False, cv=split, n_jobs=-1, feature_groups=groups)
-    seconds = median_seconds(lambda: selector.fit(table.reshape(len(table), -1), labels), 1)
-    get_reusable_executor().shutdown()  # or this process would wait minutes for its idle workers
-    return seconds, {
-        tuple(np.unique(owned[list(s["feature_idx"])]).tolist()): s["avg_score"] for s in selector.subsets_.values()
-    }
-
-
-def _select(name: str, sensors: int, gases: int, count: int) -> float:
-    import enose
-
-    enose.select_sensors(enose.VirtualNose().dataset(40))
-    data = DATA / name if name else enose.VirtualNose(sensors=sensors, gases=gases, seed=43).dataset(count, 10, seed=44)
-    start = time.perf_counter()
+    enose.select_sensors(enose.VirtualNose(sensors=16).dataset(40))
+    data = enose.VirtualNose(sensors=sensors, gases=gases, seed=43).dataset(count, 5, seed=44)
+    start, cpu_start = time.perf_counter(), time.process_time()
     enose.select_sensors(data)
-    return time.perf_counter() - start
+    return time.perf_counter() - start, time.process_time() - cpu_start
 
 
 def run(quick: bool) -> Iterator[Row]:
-    real = DATA.exists()
-    for name, count, repeats, goal in (("home-activity", 97, 40, 50), ("drift 1-2", 1689, 4 if quick else 12, 8)):
-        name = name if real else "simulated"
-        case = _case(name, count)
-        (alone, threaded, accuracy), _ = isolated(_score_ours, case, repeats)
-        (peer, peer_accuracy), _ = isolated(_score_scikit_learn, case, repeats)
-        yield Row(
-            f"Score 4 sensors by 5-fold SVM, {len(case[2]):,} exposures ({name}), one thread, none dropped",
-            f"{duration(alone)} ({duration(threaded)} on all cores); mean accuracy {accuracy:.1%}",
-            f"cross_val_score {duration(peer)} ({peer / alone:.0f}x); {peer_accuracy:.1%}",
-            f"{goal}x",
-            peer / alone >= goal,
-        )
-        if count < 200:
-            (ours, chosen), _ = isolated(_search_ours, case)
-            (peer, scores), _ = isolated(_search_mlxtend, case)
-            mine, best = scores[tuple(chosen)], max(scores.values())
-            yield Row(
-                f"Best 4 of 8 sensors ({name}), with tuning on our side",
-                f"{duration(ours)}; {mine:.1%} on the peer's folds",
-                f"mlxtend exhaustive, all cores, {duration(peer)} ({peer / ours:.0f}x); {best:.1%}",
-                "20x, within one exposure of its accuracy",
-                peer / ours >= 20 and mine >= best - 1.1 / count,
-            )
-    for name, goal_s in [("home-activity", 5), ("drift", 60)][: real * (1 if quick else 2)]:
-        seconds, mib = isolated(_select, name, 0, 0, 0)
-        yield Row(
-            f"`select_sensors`, nested, defaults ({name})",
-            f"{duration(seconds)}, {mib:.0f} MiB",
-            "",
-            f"{goal_s} s, 1 GiB",
-            seconds < goal_s and mib < 1024,
-        )
-    for sensors, gases, count in [(4, 3, 20), (64, 6, 300), (16, 50, 500), (1024, 4, 200), (16, 6, 20_000)][
-        : 2 if quick else 5
-    ]:
-        seconds, mib = isolated(_select, "", sensors, gases, count)
+    import enose
+
+    yield _scorer_row()
+    draws = range(1 if quick else 3)
+    if DATA.exists():
+        drift = enose.read_data(DATA / "drift")
+        x, labels = np.concatenate([e.recording.readings for e in drift.exposures]), drift.encode_labels()[1]
+        problems = [_split(x[:, drift.columns("gas")], labels, seed) for seed in draws]
+        for size in (3, 5):
+            yield _search_row(f"{size} of the 128 drift features", problems, size, quick)
+    yield _search_row("4 of 96 simulated sensors that help only in pairs", [_in_pairs(0)], 4, quick)
+    (_, few_s), (_, many_s) = (isolated(_select, 8, gases, 10 * gases)[0] for gases in (20, 100))
+    yield Row(
+        "`select_sensors`, nested, CPU time: 8 simulated sensors, 20 and then 100 gases, 10 exposures of each",
+        f"{duration(few_s)} and {duration(many_s)} ({many_s / few_s:.1f} times)",
+        "",
+        "at most 10 times",
+        many_s <= 10 * few_s,
+    )
+    for sensors, gases, count in () if quick else ((1024, 4, 200), (16, 6, 5000)):
+        (seconds, _), mib = isolated(_select, sensors, gases, count)
         yield Row(
             f"`select_sensors`, nested: {sensors:,} sensors, {gases} gases, {count:,} simulated exposures",
             f"{duration(seconds)}, {mib:.0f} MiB",

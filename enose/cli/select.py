@@ -174,6 +174,8 @@ def command(
 def show(terminal: "Terminal", selection: "Selection") -> None:
     """The candidates first and the answer last, where the eye ends."""
     estimate, front = selection.held_out, selection.front
+    entropic = selection.objective == "entropy"
+    shown = [m for m in front if entropic or m.unknown_rejected is not None][:SHOWN_MEMBERS] or front[:SHOWN_MEMBERS]
     how = "every subset considered" if selection.exact else f"{selection.evaluations:,} subsets scored"
     split = estimate.split if estimate else "group"
     ranked = (
@@ -181,11 +183,29 @@ def show(terminal: "Terminal", selection: "Selection") -> None:
         if front[0].accuracy is not None
         else ""
     )
-    terminal.say(f"\nCandidates ({min(len(front), SHOWN_MEMBERS)} of {len(front)}; {how}{ranked})", "bold")
+    terminal.say(f"\nCandidates ({len(shown)} of {len(front)}; {how}{ranked})", "bold")
     _table(
         terminal,
-        {"sensors": "", "sensor entropy": ".3f", "gas entropy": ".3f", "accuracy": ".1%", "price": "g"},
-        [(" ".join(m.sensors), m.sensor_entropy, m.gas_entropy, m.accuracy, m.price) for m in front[:SHOWN_MEMBERS]],
+        {
+            "sensors": "",
+            "sensor entropy": ".3f",
+            "gas entropy": ".3f",
+            "accuracy": ".1%",
+            "if one fails": ".1%",
+            "unknowns rejected": ".0%",
+            "price": "g",
+        },
+        [
+            (
+                " ".join(m.sensors),
+                *((m.sensor_entropy, m.gas_entropy) if entropic else (None, None)),
+                m.accuracy,
+                m.accuracy_if_failed,
+                m.unknown_rejected,
+                m.price,
+            )
+            for m in shown
+        ],
     )
     terminal.say(f"\nBuild with {', '.join(selection.sensors)}", "bold green")
     share = selection.chosen_share
@@ -197,15 +217,22 @@ def show(terminal: "Terminal", selection: "Selection") -> None:
             "price": "g",
             "heater mW": "g",
             "chosen in folds": ".0%",
-            "accuracy lost without it": ".1%",
+            "loss if it fails": ".1%",
+            "substitutes": "",
         },
-        [(p.sensor, p.part, p.price, p.power_mw, share.get(p.sensor), p.loss_if_failed) for p in selection.parts],
+        [
+            (p.sensor, p.part, p.price, p.power_mw, share.get(p.sensor), p.loss_if_failed, " ".join(p.substitutes))
+            for p in selection.parts
+        ],
     )
     if estimate and selection.controls:
         terminal.say(f"\nExpect {estimate.describe()}.")
         terminal.say(
             f"On the same splits: all {len(share)} sensors {estimate.all_sensors:.1%}, {selection.controls.describe()}."
         )
+    if estimate and estimate.unknown_rejected is not None:
+        whole = "" if (most := selection.all_sensors_rejected) is None else f"; all {len(share)} sensors, {most:.0%}"
+        terminal.say(f"It rejects {estimate.unknown_rejected:.0%} of synthetic unknown smells{whole}.")
     terminal.warn(selection.warnings)
 
 

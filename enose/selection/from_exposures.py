@@ -1,24 +1,20 @@
 """Choosing sensors from labelled exposures, with an estimate of how well they will do on another day."""
 
-from collections import Counter
-
 import msgspec
 import numpy as np
 
-from calibration.data.exposures import Dataset
 from calibration.response.responses import measure_responses
-from calibration.wording import listed
 from enose.errors import InputError
 from enose.io.data import Data, as_dataset
 from enose.model.learning.sensor_choice import Origin, data_digest
-from enose.model.validation.controls import against_controls, estimate_warnings, run_controls
 from enose.model.validation.nested import OuterFolds, cluster
 from enose.model.validation.study import Study
 from enose.optimize.algorithms import ALGORITHMS, check_algorithm
 from enose.progress import Progress, silent
-from enose.selection.procedure import FoldResult, Procedure, SelectionRun
+from enose.selection.procedure import Procedure, SelectionRun
 from enose.selection.requirements import Catalogue, Requirements
-from enose.selection.result import Selection, SizeEstimate
+from enose.selection.result import Selection
+from enose.selection.summary import summarise, with_estimate
 
 OBJECTIVES = ("accuracy", "entropy")
 
@@ -45,7 +41,9 @@ def select_sensors(
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Selection:
-    """Choose the smallest, or with prices the cheapest, array within one standard error of the best.
+    """Choose the smallest, or with prices the cheapest, array that is about as good as the best.
+
+    That is in accuracy, in rejecting unknown smells, and in accuracy after one of its sensors has failed.
 
     Parameters
     ----------
@@ -76,7 +74,15 @@ def select_sensors(
     catalogue = Catalogue(parts, size, max_size, requirements or Requirements(), study.dataset.rejected)
     constraints = catalogue.constraints
     responses = measure_responses(study.dataset)
-    procedure = Procedure(study.examples, responses, constraints, objective, algorithm, evaluations, seed)
+    procedure = Procedure(
+        study.examples, responses, constraints, objective, algorithm, evaluations, seed, dataset.tabular
+    )
+
+    def so_far() -> Selection:
+        found = summarise(run, study, catalogue)
+        digest, origin = data_digest(dataset, found.sensors), Origin.of(dataset, found.sensors)
+        return msgspec.structs.replace(found, window_s=window_s, data_digest=digest, origin=origin)
+
     with cluster(scheduler):
         progress("Searching", 0, len(constraints.sizes))
         run = SelectionRun(
@@ -84,87 +90,17 @@ def select_sensors(
         )
         try:
             run.search_sizes()
-            selection = _describe(run, procedure, study, catalogue, dataset, window_s)
+            selection = so_far()
             outer = OuterFolds(study, seed, progress)
             results = outer.run(
                 procedure.test, "Repeating it in outer folds", steps=len(constraints.sizes), remote=bool(scheduler)
             )
-            return _with_estimate(selection, outer, results)
+            return with_estimate(selection, outer, results)
         except KeyboardInterrupt:
-            if run.search.recommend() is None:
+            if not run.search.all_leaders():
                 raise
-            so_far = _describe(run, procedure, study, catalogue, dataset, window_s)
+            best = so_far()
             warning = "Interrupted: this is the best array so far, and its accuracy has not been estimated."
             raise Interrupted(
-                msgspec.structs.replace(so_far, exact=False, warnings=(warning, *so_far.warnings))
+                msgspec.structs.replace(best, exact=False, by_size=(), warnings=(warning, *best.warnings))
             ) from None
-
-
-def _describe(
-    run: SelectionRun,
-    procedure: Procedure,
-    study: Study,
-    catalogue: Catalogue,
-    dataset: Dataset,
-    window_s: float | None,
-) -> Selection:
-    search = run.search
-    chosen = search.recommend()
-    assert chosen is not None
-    entropic = set(run.entropy_members)
-    keys = {key for leaders in search.leaders.values() for key in leaders} | (entropic & search.scores.keys())
-    front = [
-        catalogue.member(key, run.matrix, search.scores[key].accuracy, key in entropic)
-        for key in sorted(
-            keys,
-            key=lambda key: (
-                -(search.scores[key].accuracy or 0),
-                catalogue.constraints.price(np.array(key)),
-                len(key),
-                key,
-            ),
-        )
-    ]
-    losses: list[float | None] = [None]
-    if len(chosen) > 1:
-        rest = search.complete(np.array([[k for k in chosen if k != failed] for failed in chosen]))
-        losses = [(search.scores[chosen].accuracy or 0) - (score.accuracy or 0) for score in rest]
-    weak = [f"{listed(list(run.weak))}: no response clears the noise, so the entropy fronts avoid them where they can."]
-    sensors = tuple(study.sensors[k] for k in chosen)
-    return Selection(
-        sensors=sensors,
-        exact=search.exact,
-        front=tuple(front),
-        warnings=(*study.warnings, *(weak if run.weak else ())),
-        parts=tuple(map(catalogue.chosen, chosen, losses)),
-        rejected=study.dataset.rejected,
-        objective=procedure.objective,
-        algorithm=procedure.algorithm,
-        evaluations=len(search.scores) + run.entropy_evaluations,
-        seed=procedure.seed,
-        window_s=window_s,
-        data_digest=data_digest(dataset, sensors),
-        origin=Origin.of(dataset, sensors),
-    )
-
-
-def _with_estimate(selection: Selection, outer: OuterFolds, results: list[FoldResult]) -> Selection:
-    study, estimate = outer.study, outer.estimate([result.predicted for result in results])
-    all_sensors = outer.accuracy([result.predicted_by_all for result in results])
-    controls = run_controls(outer)
-    estimate = against_controls(study, estimate, controls)
-    warnings = estimate_warnings(study, estimate)
-    if all_sensors > estimate.interval[1]:
-        warnings.append(
-            f"All {len(study.sensors)} sensors do clearly better ({all_sensors:.0%}). Allow a larger array if you can."
-        )
-    sizes = sorted(set.intersection(*(set(result.predicted_by_size) for result in results)))
-    votes = Counter(k for result in results for k in result.chosen)
-    return msgspec.structs.replace(
-        selection,
-        held_out=msgspec.structs.replace(estimate, all_sensors=all_sensors),
-        controls=controls,
-        warnings=(*warnings, *selection.warnings),
-        by_size=tuple(SizeEstimate(k, outer.accuracy([r.predicted_by_size[k] for r in results])) for k in sizes),
-        chosen_share={name: votes[k] / len(results) for k, name in enumerate(study.sensors)},
-    )

@@ -1,22 +1,25 @@
 """One run of the selection on some exposures. The estimate repeats exactly this inside each outer fold."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from calibration.arrays import Ints
 from calibration.response.responses import Responses
-from calibration.response.sensitivity import sensitivity_matrix
+from calibration.response.sensitivity import Sensitivity, sensitivity_matrix
 from enose.model.validation.examples import Examples
 from enose.model.validation.inner_folds import InnerFolds
 from enose.model.validation.nested import Tick
 from enose.model.validation.tuning import fit_and_predict, tune_and_predict
+from enose.model.validation.unknowns import UnknownsTest
+from enose.optimize.subsets import Front
 from enose.selection.constraints import Constraints
 from enose.selection.fronts import entropy_front
-from enose.selection.search import AccuracySearch, Subset
+from enose.selection.proposals import Subset
+from enose.selection.recommendation import Recommendation
+from enose.selection.search import svm_search
 
-STARTS = 12
-"""How many members of each entropy front a search by accuracy starts from."""
 RANKED = 200
 """How many members of each entropy front are ranked when entropy is the objective."""
 
@@ -40,21 +43,22 @@ class Procedure:
     algorithm: str
     evaluations: int | None
     seed: int
+    tabular: bool
 
     def test(self, train: Ints, test: Ints, tick: Tick) -> FoldResult:
         """Select, tune and fit on the rows `train`, then predict the rows `test`."""
-        run = SelectionRun(self, train, tick)
+        run, examples = SelectionRun(self, train, tick), self.examples
         run.search_sizes()
-        search, examples, chosen = run.search, self.examples, run.search.recommend()
-        assert chosen is not None
+        recommendation = Recommendation(run.search, run.unknowns(self.seed))
+        # Training keeps the features and window that the sensors were chosen for, and tunes the rest afresh.
+        kept = examples if self.tabular else examples.with_recipe(run.tuned.recipe)
         return FoldResult(
-            chosen,
-            # Training tunes afresh for the sensors that it is given, so the estimate does too.
-            tune_and_predict(examples.with_sensors(chosen), train, test, self.seed),
-            fit_and_predict(examples, search.tuned, train, test),
+            recommendation.chosen,
+            tune_and_predict(kept.with_sensors(recommendation.chosen), train, test, self.seed),
+            tune_and_predict(kept, train, test, self.seed),
             {
-                size: fit_and_predict(examples.with_sensors(keys[-1]), search.tuned, search.inner.rows, test)
-                for size, keys in search.leaders.items()
+                size: fit_and_predict(examples.with_sensors(key), run.tuned, run.inner.rows, test)
+                for size, key in recommendation.by_size.items()
             },
         )
 
@@ -63,38 +67,40 @@ class SelectionRun:
     """The state of one selection, which is worth reading even if the search was interrupted."""
 
     def __init__(self, procedure: Procedure, rows: Ints, tick: Tick) -> None:
-        self._procedure, self._done = procedure, 0
-        sensitivity = sensitivity_matrix(procedure.responses, rows)
-        self.matrix, self.weak = sensitivity.values, sensitivity.weak
-        self._weak_columns = [k for k, name in enumerate(sensitivity.sensors) if name in self.weak]
-        inner = InnerFolds(procedure.examples, procedure.seed, rows)
-        self.search = AccuracySearch(inner, procedure.constraints, lambda: tick(self._done))
+        self.procedure, self._rows, self._done = procedure, rows, 0
+        self.inner = InnerFolds(procedure.examples, procedure.seed, rows)
+        self.search, self.tuned = svm_search(self.inner, procedure.constraints, lambda: tick(self._done))
         self.entropy_members: list[Subset] = []
         self.entropy_evaluations = 0
 
+    @cached_property
+    def sensitivity(self) -> Sensitivity:
+        return sensitivity_matrix(self.procedure.responses, self._rows)
+
     def search_sizes(self) -> None:
-        plan, search = self._procedure, self.search
+        plan, search = self.procedure, self.search
         for size in plan.constraints.sizes:
             if plan.objective == "entropy":
-                search.enter(self._entropy_members(size, plan.algorithm, plan.evaluations, RANKED))
+                front, members = self.add_entropy_front(size, plan.algorithm, plan.evaluations, RANKED)
+                search.enter(members)
+                search.exact &= front.exact
             else:
-                starts = self._entropy_members(size, "auto", 4000, STARTS)
-                search.enter(starts)
-                search.explore(size, starts, plan.algorithm, plan.evaluations, plan.seed)
+                search.explore(size, plan.algorithm, plan.evaluations, plan.seed)
             self._done += 1
 
-    def _entropy_members(self, size: int, algorithm: str, evaluations: int | None, most: int) -> Ints:
-        """At most `most` members, spread along the front."""
-        plan = self._procedure
-        if plan.objective != "entropy" and min(size, len(self.matrix)) < 2:
-            return np.empty((0, size), np.int64)
-        front = entropy_front(
-            self.matrix, size, plan.constraints, self._weak_columns, algorithm, evaluations, plan.seed
-        )
+    def unknowns(self, seed: int) -> UnknownsTest:
+        """Return a test against synthetic unknown smells, drawn with this seed."""
+        inner, recipe = self.inner, self.tuned.recipe
+        x, owners = inner.examples.features(recipe, inner.rows), inner.examples.feature_owners(recipe)
+        return UnknownsTest(x, owners, inner.labels, inner.fold_sets[0], seed)
+
+    def add_entropy_front(self, size: int, algorithm: str, evaluations: int | None, most: int) -> tuple[Front, Ints]:
+        """Find the entropy front of one size, and add at most `most` members, spread along it, to `entropy_members`."""
+        plan, sensitivity = self.procedure, self.sensitivity
+        weak = [k for k, name in enumerate(sensitivity.sensors) if name in sensitivity.weak]
+        front = entropy_front(sensitivity.values, size, plan.constraints, weak, algorithm, evaluations, plan.seed)
         count = len(front.subsets)
         members = front.subsets[np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)]
         self.entropy_members += map(tuple, members.tolist())
         self.entropy_evaluations += front.evaluations
-        if plan.objective == "entropy":
-            self.search.exact &= front.exact
-        return members
+        return front, members

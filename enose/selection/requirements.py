@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -91,22 +92,20 @@ class Catalogue:
         )
         return price, power_mw
 
-    def member(
-        self, subset: Sequence[int], matrix: Floats, accuracy: float | None = None, on_entropy_front: bool = True
-    ) -> Member:
+    def member(self, subset: Sequence[int], matrix: Floats, **figures: Any) -> Member:
+        """Describe an array by its names, entropies and costs, and these other fields of `Member`."""
         sensor_entropy, gas_entropy = entropy_objectives(matrix, [list(subset)])[0].tolist()
         price, power_mw = self._totals(subset)
         return Member(
             sensors=tuple(self.sensors[k] for k in subset),
             sensor_entropy=sensor_entropy,
             gas_entropy=gas_entropy,
-            accuracy=accuracy,
-            on_entropy_front=on_entropy_front,
             price=price,
             power_mw=power_mw,
+            **figures,
         )
 
-    def chosen(self, sensor: int, loss_if_failed: float | None = None) -> Chosen:
+    def chosen(self, sensor: int, loss_if_failed: float | None = None, substitutes: Sequence[int] = ()) -> Chosen:
         price, power_mw = self._totals([sensor])
         return Chosen(
             sensor=self.sensors[sensor],
@@ -114,4 +113,5 @@ class Catalogue:
             price=price,
             power_mw=power_mw,
             loss_if_failed=loss_if_failed,
+            substitutes=tuple(self.sensors[k] for k in substitutes),
         )

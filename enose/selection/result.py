@@ -37,7 +37,7 @@ class Chosen(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class SizeEstimate(msgspec.Struct, frozen=True):
-    """How the best array of one size does, with the choice repeated inside the outer folds."""
+    """How the best array of one size does. Only `accuracy` is nested; the others are those of its `Member`."""
 
     size: int
     accuracy: float
@@ -54,6 +54,8 @@ class Selection(SensorChoice, frozen=True, kw_only=True):
     warnings: tuple[str, ...] = ()
     parts: tuple[Chosen, ...]
     by_size: tuple[SizeEstimate, ...] = ()
+    all_sensors_rejected: float | None = None
+    """`held_out.unknown_rejected` for all usable sensors together; None for a very wide array."""
     chosen_share: dict[str, float] = msgspec.field(default_factory=dict)
     """For each usable sensor, the share of the outer folds that chose it."""
     rejected: tuple[Rejection, ...] = ()

@@ -161,7 +161,9 @@ def test_users_text_stays_text(opened):
 
 def test_an_interrupted_selection_claims_no_accuracy(priced, opened):
     selection, data = priced
-    page = opened(msgspec.structs.replace(selection, held_out=None, controls=None, by_size=(), chosen_share={}), data)
+    page = opened(
+        msgspec.structs.replace(selection, held_out=None, controls=None, by_size=(), warnings=(), chosen_share={}), data
+    )
     assert "%" not in page.inner_text("#answer") and page.inner_text("#estimate").startswith("No estimate")
     assert "honest" not in page.inner_text("body")
 

@@ -3,12 +3,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import GroupKFold, ShuffleSplit
+from sklearn.naive_bayes import GaussianNB
 from sklearn.utils.estimator_checks import check_estimator
 
 from calibration.data.channels import Channel
 from calibration.data.exposures import Dataset, Exposure, Recording
 from enose.errors import InputError
 from enose.model.decision.scorer import Scorer
+from enose.model.inference.prediction import predict
+from enose.model.learning.training import train
 from enose.model.validation.estimate import held_out
 from enose.model.validation.examples import Examples
 from enose.model.validation.inner_folds import InnerFolds
@@ -16,7 +21,7 @@ from enose.model.validation.study import Study
 from enose.selection.constraints import Constraints
 from enose.selection.from_exposures import Interrupted, select_sensors
 from enose.selection.requirements import Requirements
-from enose.selection.search import AccuracySearch
+from enose.selection.search import svm_search
 from enose.selection.selector import SensorSelector
 from enose.simulate.nose import VirtualNose
 
@@ -69,27 +74,27 @@ def test_with_shuffled_labels_the_estimate_is_at_chance_though_the_best_inner_sc
 @pytest.mark.parametrize("algorithm", ["auto", "ga-qpso", "qpso", "spso", "pso", "exhaustive"])
 def test_no_subset_is_scored_twice_and_the_budget_holds(algorithm, monkeypatch):
     x, labels = planted(10, [1, 7])
-    search = AccuracySearch(
-        InnerFolds(Examples.of_columns(x, labels, np.arange(96)), 0), Constraints.of(10, max_size=3)
-    )
-    seen, score = [], Scorer.score
+    search, _ = svm_search(InnerFolds(Examples.of_columns(x, labels, np.arange(96)), 0), Constraints.of(10, max_size=3))
+    seen, score_all = [], Scorer.score_all
     monkeypatch.setattr(
-        Scorer, "score", lambda self, subset, *rest: seen.append(tuple(subset)) or score(self, subset, *rest)
+        Scorer,
+        "score_all",
+        lambda self, subsets, *rest: seen.extend(map(tuple, subsets)) or score_all(self, subsets, *rest),
     )
     budget = None if algorithm == "exhaustive" else 40
     for size in (2, 3):
-        search.explore(size, np.empty((0, size), np.int64), algorithm, budget, 0)
-    assert len(seen) == len(set(seen)) <= 10 + (2 * budget if budget else 45 + 120)
-    assert search.recommend() == (1, 7)
+        search.explore(size, algorithm, budget, 0)
+    assert len(seen) == len(set(seen)) <= (2 * budget if budget else 45 + 120)
+    assert min(search.near_best(search.all_leaders()), key=len) == (1, 7)
     assert search.exact == (algorithm == "exhaustive")
 
 
 def test_dropping_hopeless_subsets_never_loses_the_best():
     x, labels = planted(8, [1, 2, 6])
     inner = InnerFolds(Examples.of_columns(x, labels, np.arange(96)), 0)
-    search = AccuracySearch(inner, Constraints.of(8, 4))
-    search.explore(4, np.empty((0, 4), np.int64), "exhaustive", None, 0)
-    scorer, settings = inner.scorer(0), search.tuned.settings
+    search, (_, settings) = svm_search(inner, Constraints.of(8, 4))
+    search.explore(4, "exhaustive", None, 0)
+    scorer = inner.scorer(0)
     best = max(
         itertools.combinations(range(8), 4),
         key=lambda s: scorer.score(np.array(s), settings).smoothed,
@@ -219,8 +224,9 @@ def test_errors_that_come_by_the_group_widen_the_interval():
     assert scattered.interval == pytest.approx((0.706, 0.870), abs=0.002)
 
 
-def test_the_selector_passes_the_estimator_checks():
-    results = check_estimator(SensorSelector(max_size=2), on_fail=None)
+@pytest.mark.parametrize("options", [{}, {"estimator": GaussianNB(), "cv": 2, "evaluations": 2}])
+def test_the_selector_passes_the_estimator_checks(options):
+    results = check_estimator(SensorSelector(max_size=2, **options), on_fail=None)
     assert [r["check_name"] for r in results if r["status"] == "failed"] == []
 
 
@@ -229,3 +235,58 @@ def test_the_selector_keeps_the_columns_of_a_sensor_together():
     selector = SensorSelector(sensors=list("abcdabcd")).fit(x, labels, groups=np.arange(96) // 16)
     assert selector.sensors_ == ["b", "c"]
     np.testing.assert_array_equal(selector.transform(x), x[:, [1, 2, 5, 6]])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"cv": GroupKFold(3)},
+        {"cv": 3},
+        {"cv": ShuffleSplit(3, random_state=0)},
+        {"scoring": "balanced_accuracy"},
+        {"estimator": GaussianNB(), "scoring": "neg_log_loss"},
+        {"estimator": LinearRegression(), "scoring": "neg_mean_squared_error"},
+    ],
+    ids=str,
+)
+def test_the_selector_takes_any_estimator_folds_and_scoring(options, monkeypatch):
+    x, labels = planted(5, [1, 3])
+    calls, score_all = [], Scorer.score_all
+    monkeypatch.setattr(Scorer, "score_all", lambda *given: calls.append(1) or score_all(*given))
+    groups = None if isinstance(options.get("cv"), ShuffleSplit) else np.arange(96) // 16
+    assert SensorSelector(2, **options).fit(x, labels, groups).sensors_ == [1, 3]
+    assert bool(calls) == (groups is not None and "cv" in options), "k folds of the default SVM stay compiled"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_sensors_that_help_only_in_pairs_are_found_among_200(seed):
+    rng = np.random.default_rng(seed)
+    labels, x, sign = rng.integers(4, size=240), rng.normal(size=(240, 200)), rng.choice([-1, 1], 240)
+    x[:, 17], x[:, 140] = sign + 0.3 * x[:, 17], sign * (2 * (labels % 2) - 1) + 0.3 * x[:, 140]
+    x[:, 90] = 0.1 * x[:, 90] + x[:, 5] + 0.6 * (labels // 2)
+    assert SensorSelector(4).fit(x, labels).sensors_ == [5, 17, 90, 140]
+
+
+def test_a_twin_is_named_as_a_substitute_and_noise_is_not(twins):
+    found = select_sensors(twins[0], 2, requirements=Requirements(parts=twins[1]))
+    assert {part.sensor: part.substitutes for part in found.parts} == {"S1": (), "S2": ("S0",)}
+
+
+def test_a_spare_is_recommended_where_every_sensor_has_one():
+    x, labels = planted(6, [0, 1])
+    x[:, 2:4] = planted(2, [0, 1], seed=1)[0]
+    found = select_sensors(table(x, labels))
+    assert found.sensors == ("S0", "S1", "S2", "S3")
+    assert all(part.loss_if_failed < 0.03 for part in found.parts)
+    assert [row.accuracy_if_failed > 0.9 for row in found.by_size[:3]] == [False, False, True]
+
+
+def test_the_recommended_array_rejects_smells_that_two_accurate_sensors_would_name():
+    rng = np.random.default_rng(0)
+    patterns, labels = rng.uniform(0.2, 1, (5, 8)), np.arange(150) % 5
+    x = 1000 * np.exp(-rng.uniform(0.6, 1.5, (150, 1)) * patterns[labels] * rng.lognormal(0, 0.04, (150, 8)))
+    known, strangers = table(x[labels < 3], labels[labels < 3]), table(x[labels >= 3], labels[labels >= 3])
+    found = select_sensors(known)
+    assert found.by_size[0].accuracy > 0.95 and len(found.sensors) > 3
+    assert found.held_out.unknown_rejected > found.by_size[0].unknown_rejected + 0.15
+    assert np.mean([p.recognised for p in predict(train(known, selection=found), strangers).predictions]) <= 0.1

@@ -29,7 +29,7 @@ class Score:
     def error_against(self, other: "Score") -> float:
         """Return the standard error of the paired difference between two complete scores."""
         assert self.soft_scores is not None and other.soft_scores is not None
-        return float(np.std(self.soft_scores - other.soft_scores, ddof=1) / np.sqrt(len(self.soft_scores)))
+        return float(np.std(self.soft_scores - other.soft_scores) / np.sqrt(max(len(self.soft_scores) - 1, 1)))
 
 
 class Scorer:
@@ -92,6 +92,7 @@ def _problem(z: Floats, labels: Ints, fold_sets: Sequence[Ints]) -> tuple[Proble
         fold_sets=np.array([numbers[order] for numbers in fold_sets], np.int64),
         pairs=np.column_stack(np.triu_indices(len(counts), 1)),
         tolerance=TOLERANCE,
+        band=min(150 / len(z), 1.0),  # more exposures make ties rare
         neighbours_only=False,
     )
     return problem, order
@@ -108,6 +109,6 @@ def _run(problem: Problem, subsets: Bools, settings: Settings, floors: Floats | 
         duals=np.empty((folds, classes, n), np.float32),
         biases=np.empty((folds, classes, classes), np.float32),
     )
-    floors = np.full(count, -1.0) if floors is None else floors
+    floors = np.full(count, -1.0) if floors is None else np.maximum(floors, -1.0)
     cross_validate(problem, subsets, float(settings.c), float(settings.relative_gamma), floors, out)
     return out

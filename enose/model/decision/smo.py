@@ -42,6 +42,8 @@ class Problem(NamedTuple):
     pairs: Ints
     """(pairs, 2): the classes a < b, in the order in which they are fitted."""
     tolerance: float
+    band: float
+    """An exposure's soft score runs from 0 to 1 as the least margin of its true class runs from -band/2 to band/2."""
     neighbours_only: bool
     """Fit only the pairs of `_mark_neighbours`. An exposure then counts as right if it wins all of those."""
 
@@ -279,7 +281,7 @@ def _hold_out(
     members, folds, slots, ring = indices[0], indices[1], indices[2], indices[3]
     for t in range(n):
         soft[t] = 1
-    score, steepness = 1.0, max(n / 150, 1.0)
+    score = 1.0
     for pair in range(len(problem.pairs)):
         a, b = problem.pairs[pair, 0], problem.pairs[pair, 1]
         if not wanted[a, b]:
@@ -306,7 +308,7 @@ def _hold_out(
                 member, y = members[t], 1.0 if t < first else -1.0
                 out.duals[fold, b if t < first else a, member] = state[0, t]
                 if folds[t] == fold:
-                    lowered = min(max(0.5 + steepness * y * (y - state[1, t] + bias), 0.0), soft[member])
+                    lowered = min(max(0.5 + y * (y - state[1, t] + bias) / problem.band, 0.0), soft[member])
                     score -= (soft[member] - lowered) / n
                     soft[member] = lowered
             if score < floor:
@@ -319,9 +321,6 @@ def cross_validate(
     problem: Problem, subsets: Bools, c: float, relative_gamma: float, floors: Floats, out: Results
 ) -> None:
     """Cross-validate an SVM on each subset of the features.
-
-    An exposure's soft score runs from 0 to 1 as the least margin of its true class runs from -1/2 to 1/2. The band
-    narrows as more exposures make ties rare.
 
     subsets : (subsets, features), true for the features of each.
     relative_gamma : gamma times the number of features in the subset.

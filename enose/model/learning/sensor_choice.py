@@ -50,6 +50,9 @@ class SensorChoice(Document, frozen=True, kw_only=True):
     controls: Controls | None = None
     window_s: float | None = None
     """As asked for; None where it is tuned."""
+    features: tuple[str, ...] = ()
+    tuned_window_s: float = 0.0
+    """With `features`, the recipe that the sensors were chosen for."""
     data_digest: str | None = None
     """The `data_digest` of the data and sensors that `held_out` belongs to. None from a matrix alone."""
     origin: Origin | None = None
@@ -102,7 +105,7 @@ def with_selection(dataset: Dataset, choice: SensorChoice, window_s: float | Non
         return named
     same = choice.data_digest == data_digest(dataset, choice.sensors)
     if same and choice.held_out:
-        return Chosen(named.study, choice)
+        return Chosen(_with_recipe(named.study, choice), choice)
     if choice.origin and not choice.origin.may_include(dataset):
         return Chosen(named.study)
     why = "was interrupted" if same else "has no estimate for just this data and these sensors"
@@ -111,3 +114,12 @@ def with_selection(dataset: Dataset, choice: SensorChoice, window_s: float | Non
         "For a real estimate, let `enose select` finish on this data, or train on new recordings.",
     )
     return Chosen(replace(named.study, ceiling_reason=named.study.ceiling_reason or reason))
+
+
+def _with_recipe(study: Study, choice: SensorChoice) -> Study:
+    """The study with only the recipe that the sensors were chosen for, if it has that one."""
+    wanted = choice.features, choice.tuned_window_s
+    kept = [k for k, recipe in enumerate(study.recipes) if (recipe.features, recipe.window_s) == wanted]
+    if not kept:
+        return study
+    return replace(study, recipes=tuple(study.recipes[k] for k in kept), tables=tuple(study.tables[k] for k in kept))

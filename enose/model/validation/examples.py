@@ -30,6 +30,9 @@ class Examples:
         owners = np.unique(self.owners[kept], return_inverse=True)[1]
         return replace(self, tables=tuple(table[:, kept] for table in self.tables), owners=owners)
 
+    def with_recipe(self, recipe: int) -> Self:
+        return replace(self, tables=(self.tables[recipe],), decorrelate=(self.decorrelate[recipe],))
+
     def features(self, recipe: int, rows: Ints) -> Floats:
         return self.tables[recipe][rows].reshape(len(rows), -1)
 

@@ -77,7 +77,7 @@ def _gain(probe: Floats, table: Floats, labels: Ints, fold_of: Ints, decorrelate
     variation of the real `table`, shuffled so that it holds no trace of the labels.
     """
     spreads = np.abs(probe - np.median(probe, axis=0))
-    chances = np.minimum(_anova(probe, labels), _anova(spreads, labels))
+    chances = np.minimum(anova(probe, labels), anova(spreads, labels))
     if chances.min() > SIGNIFICANCE / (2 * chances.size):
         return 0.0
     mixed = SAFETY_FACTOR * probe + np.random.default_rng(0).permutation(table - class_means(table, labels)[labels])
@@ -90,8 +90,8 @@ def _gain(probe: Floats, table: Floats, labels: Ints, fold_of: Ints, decorrelate
     return max(max(accuracies) - guess, 0.0) / (1 - guess)
 
 
-def _anova(table: Floats, labels: Ints) -> Floats:
-    """The p-value of the F test that a feature has one mean in all classes, for each feature."""
+def anova(table: Floats, labels: Ints) -> Floats:
+    """Return the p-value of the F test that a feature has one mean in all classes, for each feature."""
     from scipy.special import betainc
 
     total, within = table.var(axis=0), (table - class_means(table, labels)[labels]).var(axis=0)

@@ -60,7 +60,7 @@ def ceiling_line(why: str, advice: str = ADVICE) -> str:
 
 
 def _unix_times(dataset: Dataset) -> Floats | None:
-    times_s = np.array([getattr(e, "unix_s", None) for e in dataset.exposures], dtype=float)
+    times_s = np.array([e.unix_s for e in dataset.exposures], dtype=float)
     return times_s if np.isfinite(times_s).all() else None
 
 

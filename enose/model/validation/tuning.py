@@ -11,7 +11,7 @@ import numpy as np
 from calibration.arrays import Ints
 from enose.model.decision.fitting import predict_labels
 from enose.model.decision.repair import Repair
-from enose.model.decision.scorer import Score, held_out_labels
+from enose.model.decision.scorer import Score, Scorer, held_out_labels
 from enose.model.decision.settings import Settings
 from enose.model.decision.whitening import MAX_FEATURES
 from enose.model.validation.examples import Examples
@@ -48,13 +48,31 @@ class Tuned(NamedTuple):
 
 def tune(inner: InnerFolds) -> Tuned:
     """Choose the recipe under the grid's first setting, and then the setting for that recipe."""
-    by_recipe = in_threads(lambda k: inner.scorer(k).score(inner.sensors, GRID[0]), range(len(inner.examples.tables)))
-    recipe = _first_good(by_recipe, MIN_RECIPE_GAIN)
-    scorer, first = inner.scorer(recipe), by_recipe[recipe]
+    recipe, first = tune_recipe(inner)
+    settings = tune_settings(inner.scorer(recipe), inner.sensors, first)
+    return Tuned(recipe, replace(settings, decorrelate=inner.examples.decorrelate[recipe]))
+
+
+def tune_recipe(inner: InnerFolds) -> tuple[int, Score]:
+    """Return the best recipe for all sensors under the grid's first setting, and its score."""
+    first = inner.scorer(0).score(inner.sensors, GRID[0])
+    others = range(1, len(inner.examples.tables)) if first.smoothed + MIN_RECIPE_GAIN < 1 else ()
+    scores = [first, *in_threads(lambda k: inner.scorer(k).score(inner.sensors, GRID[0], first.smoothed), others)]
+    recipe = _first_good(scores, MIN_RECIPE_GAIN)
+    return recipe, scores[recipe]
+
+
+def tune_settings(scorer: Scorer, sensors: Ints, first: Score) -> Settings:
+    """Return the grid's best setting for these sensors, given the score of its first.
+
+    Another must gain two standard errors too. Among few exposures, one of eight would often win by luck.
+    """
     floor = first.smoothed + MIN_GRID_GAIN
-    others = in_threads(lambda settings: scorer.score(inner.sensors, settings, floor), GRID[1:] if floor < 1 else ())
-    best = GRID[_first_good([first, *others], MIN_GRID_GAIN)]
-    return Tuned(recipe, replace(best, decorrelate=inner.examples.decorrelate[recipe]))
+    others = in_threads(lambda settings: scorer.score(sensors, settings, floor), GRID[1:] if floor < 1 else ())
+    clear = [
+        s if s.accuracy is None or s.smoothed - first.smoothed > 2 * s.error_against(first) else first for s in others
+    ]
+    return GRID[_first_good([first, *clear], MIN_GRID_GAIN)]
 
 
 def _first_good(scores: Sequence[Score], slack: float) -> int:
