@@ -116,7 +116,9 @@ def describe(terminal: "Terminal", model: "Model") -> None:
     if model.controls:
         terminal.say(f"Controls, on the same splits: {model.controls.describe()}")
     if (share := model.recognition.false_rejections) is not None:
-        terminal.say(f"Not recognised: {share:.1%} of held-out exposures of known smells")
+        rejected = model.held_out.unknown_rejected if model.held_out else None
+        unknown = "" if rejected is None else f", and {rejected:.0%} of synthetic unknown ones"
+        terminal.say(f"Not recognised: {share:.1%} of held-out exposures of known smells{unknown}")
     show_live_score(terminal, model)
     rows = [
         (name, f"{c.low_ppm:.4g} to {c.high_ppm:.4g}", "unknown" if c.error is None else f"{c.error:.0%}, by {c.split}")

@@ -5,12 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from calibration.arrays import Ints
+from enose.model.decision.classifier import Classifier
+from enose.model.decision.training_set import TrainingSet
 from enose.model.learning.planning import Planner
 from enose.model.learning.sensor_choice import SensorChoice
 from enose.model.learning.views import Views
 from enose.model.validation.controls import against_controls, run_controls
 from enose.model.validation.estimate import Controls, HeldOut
 from enose.model.validation.nested import OuterFolds, Tick
+from enose.model.validation.unknowns import synthetic_unknowns
 
 
 class Evaluation(NamedTuple):
@@ -39,3 +42,9 @@ def evaluate(outer: OuterFolds, planner: Planner, views: Views, choice: SensorCh
 
     own = against_controls(outer.study, outer.estimate(outer.run(predict)), controls)
     return Evaluation(carried if carried and carried.accuracy < own.accuracy else own, controls)
+
+
+def unknown_rejected(classifier: Classifier, data: TrainingSet, seed: int) -> float:
+    """Return the share of synthetic unknown smells that the classifier does not recognise."""
+    unknowns = synthetic_unknowns(data.features[0], data.owners, data.labels, seed)
+    return float(np.mean([not decision.recognised for decision in classifier.decide_all(unknowns)]))

@@ -13,7 +13,7 @@ from enose.model.decision.novelty import FALSE_REJECTIONS
 from enose.model.decision.ppm import Doses
 from enose.model.inference.health import reference_of
 from enose.model.learning.caveats import live_warnings, ppm_warnings
-from enose.model.learning.evaluation import evaluate
+from enose.model.learning.evaluation import evaluate, unknown_rejected
 from enose.model.learning.fitting import fit_classifier
 from enose.model.learning.live_fit import fit_live
 from enose.model.learning.planning import Planner
@@ -90,12 +90,15 @@ def train(
         *estimate_warnings(study, evaluation.held_out),
         *ppm_warnings(study, classifier),
     )
+    held_out = msgspec.structs.replace(
+        evaluation.held_out, unknown_rejected=unknown_rejected(classifier, training_set, seed)
+    )
     responses = measure_responses(study.dataset)
     return Model(
         **msgspec.structs.asdict(classifier),
         recipe=plan.recipe,
         onset=views.thresholds(plan.recipe),
-        held_out=evaluation.held_out,
+        held_out=held_out,
         live=live.settings,
         held_out_live=live.held_out and live.held_out.within(evaluation.held_out, chosen=chosen.choice is not None),
         controls=msgspec.structs.replace(evaluation.controls, time_only=live.time_only),
