@@ -226,7 +226,10 @@ class Decoder:
         if self._learner.refusal:
             return f"the device cannot be read: {self._learner.refusal}."
         if self._framer and self._framer.scanner and self._framer.scanner.learning:
-            return "the first scan of the heater steps is not whole yet. Listen for longer."
+            return (
+                "the first scan of the heater steps is not whole yet. Listen for longer; or if the heater does not "
+                "step, list its column under ignore in the profile's [layout]."
+            )
         counts = self.skipped + _count_unread(self._learner.held)
         if self._splitter.waiting_bytes:
             counts[self._half_line_fault] += 1

@@ -1,5 +1,7 @@
 """What a decoder gives out."""
 
+from typing import Any
+
 import msgspec
 
 
@@ -11,6 +13,8 @@ class Frame(msgspec.Struct, frozen=True, gc=False):
     device: str = ""
     arrival_s: float | None = None
     """When its last line came, however long that was held."""
+    scan: dict[str, dict[str, Any]] | None = None
+    """For a heater scan, each channel's description at the time: the profile is measured again after a reset."""
 
 
 class Gap(msgspec.Struct, frozen=True, gc=False):

@@ -60,7 +60,7 @@ def test_another_heater_profile_is_refused_live_after_a_reset_and_in_files(model
     (tmp_path / "k.bmerawdata").write_text(kit_file(bosch.rows(["air"], cooler), cooler))
     for attempt in (
         lambda: run(model, other),
-        lambda: list(enose.run_gateway(model, [as_bytes(fits * 2), as_bytes(other)], notify=lambda text: None)),
+        lambda: run(model, fits + other + fits),
         lambda: list(enose.run_gateway(model, tmp_path / "k.bmerawdata")),
         lambda: enose.predict(model, tmp_path),
     ):

@@ -12,12 +12,13 @@ from msgspec.structs import replace
 
 from calibration.arrays import Floats
 from calibration.data.channels import Channel
-from calibration.data.heater import same_heating
+from calibration.data.heater import HeaterProfile, same_heating
 from enose.acquire.events import Gap, Samples
 from enose.errors import InputError
 from enose.io.profile import Profile
 from enose.io.roles import guess_channel
 from firmware_bridge.decoder import Decoder
+from firmware_bridge.decoding.scanner import Description
 from firmware_bridge.frames import Frame
 from firmware_bridge.schema.missing import MISSING_CODES, OVERLOAD, is_missing_code
 from firmware_bridge.schema.names import names_a_sensor, role_of
@@ -69,12 +70,21 @@ def _as_sent(decoder: Decoder, name: str) -> Channel:
         raise InputError(f"the firmware's header describes {name!r} wrongly: {error}. Correct the sketch.") from None
 
 
+def _as_measured(channels: tuple[Channel, ...], scan: Description) -> tuple[Channel, ...]:
+    """The channels with the heater profiles that were measured, where they differ. Otherwise, the same tuple."""
+    heaters = [msgspec.convert(fields.get("heater"), HeaterProfile | None) for fields in scan.values()]
+    if all(map(same_heating, (channel.heater for channel in channels), heaters)):
+        return channels
+    return tuple(replace(channel, heater=heater) for channel, heater in zip(channels, heaters, strict=True))
+
+
 class SampleBuilder:
     """Builds `Samples` from one device's frames."""
 
     def __init__(self, decoder: Decoder, profile: Profile, live: bool, last_s: float = 0.0) -> None:
         self.decoder, self._profile, self._live = decoder, profile, live
-        self.channels, self._described = channels_of(decoder, profile), decoder.described
+        self.channels = channels_of(decoder, profile)
+        self._scan: Description | None = None
         self.scans = any(channel.heater for channel in self.channels)
         """Whether frames are heater scans, between which the sensors may sleep."""
         self._pack = Struct(f"{len(self.channels)}d").pack
@@ -100,10 +110,8 @@ class SampleBuilder:
         return None
 
     def samples(self, frames: Sequence[Frame]) -> Samples:
-        if self.scans and self.decoder.described is not self._described:  # measured again, after a reset
-            self._described, now = self.decoder.described, channels_of(self.decoder, self._profile)
-            if not all(same_heating(old.heater, new.heater) for old, new in zip(self.channels, now, strict=True)):
-                self.channels = now
+        if (scan := frames[0].scan) and scan is not self._scan:
+            self._scan, self.channels = scan, _as_measured(self.channels, scan)
         time_s = np.array([frame.time_s for frame in frames], dtype=float)
         packed = bytearray().join(starmap(self._pack, map(attrgetter("values"), frames)))
         readings = np.frombuffer(packed).reshape(len(frames), -1)

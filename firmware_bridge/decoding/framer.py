@@ -296,9 +296,11 @@ class Framer:
                     f"the scans now have {len(scan.channels)} channels, where they had {len(self.described)}: the "
                     "heater profile or the sensors have changed. Record into another folder, and train again."
                 )
+            if self.described and self.described is not scan.channels:
+                self.timeline.broken = self.timeline.broken or "reset"
             self.described = scan.channels
             time_s = self.timeline.stamp(scan.tick, 0.0, scan.arrival_s, events)
-            events.append(Frame(time_s, scan.values, self.timeline.device, scan.arrival_s))
+            events.append(Frame(time_s, scan.values, self.timeline.device, scan.arrival_s, scan.channels))
 
     def _pivot(self, row: Row, value: float) -> list[Any]:
         step = identifier(row[self.family.indices[self.layout.pivot_index]])

@@ -106,6 +106,9 @@ class Scanner:
     def finish(self) -> list[Scan]:
         """No more rows will come: return the scans among those held, if they show the steps."""
         surveys = self._surveys or {}
+        if surveys and all(len(survey.seen) == 1 for survey in surveys.values()) and not is_bosch_step(self._scan.step):
+            for survey in surveys.values():  # the heater never stepped, so each row is a frame
+                survey.rounds = 1
         return self._settle(surveys) if any(survey.rounds for survey in surveys.values()) else []
 
     def _learn(

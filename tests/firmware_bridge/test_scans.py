@@ -132,6 +132,11 @@ def test_other_columns_called_step_make_no_scans(step):
     assert (decoder.channels, len(frames)) == (("MQ2", "MQ3"), 100)
 
 
+def test_a_heater_that_never_steps_gives_a_frame_for_each_row():
+    decoder, frames, _ = decode(["heater step,MQ7", *(f"1,{300 + n * 37 % 101}" for n in range(50))])
+    assert (decoder.channels, len(frames)) == (("MQ7",), 50)
+
+
 def test_a_step_that_never_comes_round_is_refused():
     lines = ["heater step,MQ2,MQ3", *(f"{n},{300 + n * 37 % 101},{500 + n * 53 % 103}" for n in range(400))]
     with pytest.raises(LayoutError, match="no heater scans"):
