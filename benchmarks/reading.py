@@ -32,7 +32,7 @@ def _write_home_activity(folder: Path, exposures: int) -> None:
     (folder / "HT_Sensor_metadata.dat").write_text("id\tdate\t\tclass\tt0\tdt\n" + "".join(index))
 
 
-def _write_label_folders(folder: Path, files: int, rows: int) -> None:
+def _write_label_folders(folder: Path, files: int, rows: int, *, manifest: bool) -> None:
     rng = np.random.default_rng(0)
     listed = ["file,label,onset_s"]
     for number in range(files):
@@ -41,7 +41,8 @@ def _write_label_folders(folder: Path, files: int, rows: int) -> None:
         header = ",".join(f"MQ{sensor}" for sensor in range(2, 10))
         np.savetxt(path, rng.uniform(1, 900, (rows, 8)), "%.3f", ",", header=header, comments="")
         listed.append(f"{path.relative_to(folder)},{path.parent.name},10")
-    (folder / "manifest.csv").write_text("\n".join(listed))
+    if manifest:
+        (folder / "manifest.csv").write_text("\n".join(listed))
 
 
 class Cost(NamedTuple):
@@ -74,10 +75,11 @@ def _past_the_limits(folder: Path) -> list[Path]:
     folder.mkdir()
     for name, size in (("size.csv", limits.MAX_FILE_BYTES + 1), ("line.csv", 1500 * 2**20)):
         with (folder / name).open("wb") as file:
+            file.write(b"1" * 2 * limits.MAX_LINE_BYTES)
             file.truncate(size)
     (folder / "channels.csv").write_text((",".join(["1.5"] * 100_000) + "\n") * 100)
     (folder / "classes.csv").write_text("label,s1\n" + "".join(f"x{n},{n % 7}\n" for n in range(1_000_000)))
-    (folder / "depth.bmerawdata").write_text('{"a":' * 1_000_000 + "1}")
+    (folder / "depth.json").write_text('{"a":' * 1_000_000 + "1}")
     with (
         zipfile.ZipFile(folder / "bomb.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
         archive.open("xl/sharedStrings.xml", "w") as member,
@@ -137,12 +139,16 @@ def run(quick: bool) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         yield from _large_file(scratch, quick)
-        for files, rows in [(100, 60)] if quick else [(1000, 60), (200, 3000)]:
-            folder = scratch / f"{files}x{rows}"
-            _write_label_folders(folder, files, rows)
-            ours, bare = isolated(_ours, folder, 3)[0], isolated(_bare, folder, "*/*.csv", ",", 3)[0]
-            what = f"Read {files} recordings of {rows} rows"
-            yield Row(what, duration(ours.wall_s), f"bare read_csv {duration(bare.wall_s)}")
+        for files, manifest in [(100, True)] if quick else [(5000, True), (2000, False)]:
+            _write_label_folders(folder := scratch / str(files), files, 60, manifest=manifest)
+            ours, bare = isolated(_ours, folder, 1)[0], isolated(_bare, folder, "*/*.csv", ",", 1)[0]
+            yield Row(
+                f"Read {files:,} recordings of 60 rows, {'with a manifest' if manifest else 'in label folders'}",
+                duration(ours.wall_s),
+                f"bare read_csv {duration(bare.wall_s)}",
+                "ahead of it",
+                ours.wall_s < bare.wall_s,
+            )
         seconds = isolated(_refusals, _past_the_limits(scratch / "limits"))[0]
         yield Row(
             f"Slowest refusal of {len(seconds)} files past a limit, with memory capped at 1 GiB",

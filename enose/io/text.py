@@ -58,7 +58,7 @@ def utf8_chunks(path: Path, encoding: str | None) -> Iterator[bytes]:
             if decoder is None and not chunk.isascii():
                 decoder = codecs.getincrementaldecoder(_detect_encoding(chunk))("replace")
             chunk = decoder.decode(chunk).encode() if decoder else chunk
-            chunk = chunk.replace(b"\0", b"")  # left by a card that loses power
+            chunk = chunk.translate(None, b"\0") if b"\0" in chunk else chunk  # left by a card that loses power
             yield chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in chunk else chunk
 
 

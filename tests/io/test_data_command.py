@@ -1,13 +1,18 @@
 """What every command prints about its DATA."""
 
 import json
+import os
 import re
+from itertools import product
 from pathlib import Path
+
+import pytest
 
 from enose.cli.data import data_words, load_data
 from enose.cli.options import Columns
 from enose.cli.terminal import Terminal
-from tests.io.samples import lines, waves, write
+from enose.io.data import read_data
+from tests.io.samples import groups, labels, lines, recording, waves, write
 from tests.support import run_enose
 
 
@@ -34,3 +39,30 @@ def test_each_column_option_reaches_the_reader(tmp_path):
     assert "Clock: y" in done.stderr
     assert re.search(r"Groups \(\w+\): 2\.", done.stderr)
     assert " ".join(options) in done.stderr
+
+
+def rooms(folder):
+    for room, label in product(("hall", "shed"), ("tea", "fig", "junk")):
+        write(folder / room / f"{label}.1.csv", recording())
+    return folder
+
+
+def test_a_question_ends_the_command_and_its_answer_can_be_saved(tmp_path):
+    asked = run_enose("inspect", rooms(tmp_path), code=2)
+    assert "--pattern '{label}.*'" in asked.stderr
+    run_enose(
+        "inspect", tmp_path, "--pattern", "{label}.*", "--drop-label", "junk", "--rename-label", "fig=lime", "--save"
+    )
+    dataset = read_data(tmp_path)
+    assert (labels(dataset), groups(dataset)) == (["lime", "tea"] * 2, ["hall", "hall", "shed", "shed"])
+
+
+def test_on_a_terminal_the_user_is_asked_and_the_next_command_gets_the_answer(tmp_path, monkeypatch):
+    controller, follower = pytest.importorskip("pty").openpty()
+    os.write(controller, b"7\n2\n")
+    with os.fdopen(follower) as keyboard, os.fdopen(os.dup(follower), "w") as screen:
+        monkeypatch.setattr("sys.stdin", keyboard)
+        monkeypatch.setattr("sys.stdout", screen)
+        dataset = load_data(Terminal(), [rooms(tmp_path)], None, columns := Columns(), describe=False)
+    os.close(controller)
+    assert (set(labels(dataset)), data_words([], None, columns)) == ({"tea", "fig", "junk"}, ["--pattern", "{label}.*"])

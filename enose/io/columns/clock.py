@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +19,8 @@ from firmware_bridge.schema.units import SECONDS_PER_TICK, ClockUnit, time_unit
 DAY_S = 86400.0
 _COARSE = 0.2
 """If more of its steps are zero, a clock is coarser than the sampling."""
+_PLAIN_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?Z?")
+"""NumPy reads these without the time that pandas takes to start."""
 _WRITTEN = re.compile(
     rf"{TIME_OF_DAY}$|\d+([-/.])\d+\6\d+|(\w+,? )?\d+[ -][A-Za-z]{{3,9}}[ -]\d\d"
     r"|(\w+ )?[A-Za-z]{3,9} \d+\b.* \d{4}\b"
@@ -50,6 +53,10 @@ def read_clock(table: Table, index: int, unit: ClockUnit | None = None, rate_hz:
     """One column in seconds. Raises `AmbiguousClock` if no `unit` is given and its values fit several."""
     name, column = table.names[index], table.columns[index]
     if (ticks := column.numbers) is None:
+        with suppress(ValueError):
+            if column.cells is not None and all(map(_PLAIN_ISO.fullmatch, column.cells)):
+                stamps = np.array([cell.removesuffix("Z") for cell in column.cells], "datetime64[us]")
+                return Clock(stamps.astype(np.int64) / 1e6, dated=True)
         from enose.io.columns.written_time import read_written_clock  # pandas is slow to import
 
         return Clock(*read_written_clock(table, index))

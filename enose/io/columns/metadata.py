@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from calibration.arrays import Bools
+from enose.errors import InputError
 from enose.io.columns import headings
 from enose.io.columns.clock import is_written_time
 from enose.io.columns.label_encodings import (
@@ -16,6 +17,7 @@ from enose.io.columns.label_encodings import (
     settings,
     with_label_from,
 )
+from enose.io.limits import MAX_CLASSES
 from enose.io.profile import Profile
 from enose.io.request import Request
 from enose.io.roles import guess_channel
@@ -76,6 +78,8 @@ def find_metadata(table: Table, profile: Profile, request: Request, guess_label:
         if label is None:
             table = with_label_from(table, flags)
             request.note(f"The label is whichever of {', '.join(table.names[index] for index in flags)} is 1")
+    if meta.label is not None:
+        check_class_count(len(table.columns[meta.label].factorize()[1]))
     if meta.label is not None and (filled := filled_down(table, meta.label)):
         table = filled
         request.note("A label that is written once was taken to hold until the next", table.source)
@@ -130,6 +134,14 @@ def _named_metadata(table: Table, taken: set[int | None], request: Request, gues
         candidates = list(filter(classes, free))
         label = candidates[0] if len(candidates) == 1 else None
     return MetadataColumns(label, group, exposure, phase, concentration)
+
+
+def check_class_count(classes: int) -> None:
+    if classes > MAX_CLASSES:
+        raise InputError(
+            f"there are {classes:,} different labels; the limit is {MAX_CLASSES}. "
+            "Name the column of classes with --label-column."
+        )
 
 
 def _holds_measurements(table: Table, index: int) -> bool:

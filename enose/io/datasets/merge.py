@@ -12,7 +12,8 @@ from calibration.data.exposures import Dataset, Exposure
 from calibration.data.levels import ResistanceConverter
 from calibration.wording import counted, listed
 from enose.errors import InputError
-from enose.io.limits import MAX_CHANNELS, MAX_CLASSES
+from enose.io.columns.metadata import check_class_count
+from enose.io.limits import MAX_CHANNELS
 from enose.io.request import Request
 from enose.io.text import fold, keyword, tidy
 from firmware_bridge.schema.placeholders import column_placeholder
@@ -147,11 +148,7 @@ def _aligned(
 def _normalised(exposures: Sequence[Exposure], request: Request) -> tuple[Exposure, ...]:
     labels = _canonical_spellings((exposure.label for exposure in exposures), "Labels", request)
     groups = _canonical_spellings((exposure.group for exposure in exposures), "Groups", request)
-    if (classes := len(set(labels.values()) - {None})) > MAX_CLASSES:
-        raise InputError(
-            f"the data has {classes} different labels; the limit is {MAX_CLASSES}. "
-            "Name the column of classes with --label-column."
-        )
+    check_class_count(len(set(labels.values()) - {None}))
     seen: Counter[str] = Counter()
     result = []
     for e in exposures:

@@ -42,6 +42,9 @@ def find_decimal(source: str, rows: Sequence[Sequence[str]], separator: str) -> 
     """The decimal mark. If no number proves it, as with `1,234`, it is refused where it could mark thousands."""
     if separator != ";" and not any("," in "".join(row) for row in rows):
         return "."
+    some = (match_number(cell) for row in rows[:: len(rows) // 8 + 1] for cell in row)
+    if mark := decimal_mark(match["digits"] for match in some if match):
+        return mark
     numbers = [
         (index, match["digits"]) for row in rows for index, cell in enumerate(row) if (match := match_number(cell))
     ]

@@ -39,9 +39,11 @@ def read_json(source: str, data: bytes) -> Table:
     """The table in one JSON document."""
     try:
         return records_table(source, _records(msgspec.json.decode(data)))
-    except (ValueError, TypeError, KeyError, RecursionError) as error:
-        if isinstance(error, InputError):
-            raise
+    except InputError:
+        raise
+    except RecursionError:
+        raise InputError(f"{source} is nested too deeply. Export it as CSV.") from None
+    except (ValueError, TypeError, KeyError, AttributeError):
         raise InputError(
             f"{source} is neither a list of records nor an export of Edge Impulse, ThingSpeak, Home Assistant or "
             "InfluxDB. Export it as CSV."

@@ -70,8 +70,10 @@ class RowParser:
         return self._parse(repaired, "\t"), damaged
 
     def _parse(self, block: bytes, separator: str) -> Columns | None:
-        small = len(block) < SMALL_BYTES + _BYTES_A_COLUMN * self.width and not self.as_text and self.decimal == "."
-        if small and block.strip() and (rows := parse_numbers(block, separator)) is not None:
+        small = len(block) < SMALL_BYTES + _BYTES_A_COLUMN * self.width and not self.as_text
+        commas = small and self.decimal == "," and separator != ","
+        plain = block.translate(bytes.maketrans(b",.", b".,")) if commas else block
+        if small and block.strip() and (rows := parse_numbers(plain, separator)) is not None:
             return without_overloads(rows.T) if rows.shape[1] == self.width else None
         import pandas as pd
 
