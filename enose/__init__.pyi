@@ -9,6 +9,7 @@ from .calibrate import Calibration as Calibration
 from .calibrate import calibrate_array as calibrate_array
 from .demo import Demo as Demo
 from .demo import run_demo as run_demo
+from .errors import AmbiguousData as AmbiguousData
 from .errors import InputError as InputError
 from .export.exporting import Export as Export
 from .export.exporting import export_model as export_model
@@ -35,6 +36,7 @@ from .io.matrix import write_matrix as write_matrix
 from .io.parts import read_parts as read_parts
 from .io.profile import Profile as Profile
 from .io.profile import load_profile as load_profile
+from .io.save_layout import save_layout as save_layout
 from .model.decision.classifier import Decision as Decision
 from .model.inference.health import sensor_health as sensor_health
 from .model.inference.prediction import Predictions as Predictions
