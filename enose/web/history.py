@@ -17,15 +17,19 @@ from enose.acquire.monitor import Monitor, Snapshot
 MAX_POINTS = 600
 MIN_SPACING_S = 0.24
 """Faster frames are thinned, so that a trace spans minutes at any rate."""
+LONG_GAP_S = 600.0
 MAX_QUEUED_READINGS = 150_000
 QUEUE_OVERHEAD = 64
 """The memory of a queued `Samples` apart from its readings, counted in readings."""
 MAX_CATCH_UP_FRAMES = 3000
 MIN_SILENCE_S, SILENT_INTERVALS = 5.0, 5
 """A nose is silent after this long, and this many times its usual wait between frames."""
+NO_TRACE = {"id": "", "count": 0, "kept": MAX_POINTS, "times": [], "rows": []}
 
 
 class History:
+    """`add` and `interrupt` are for the thread that reads the nose, and the rest for the server's."""
+
     def __init__(self, first: Samples) -> None:
         self.channels, self.was_steady = first.channels, False
         self._lock = threading.Lock()
@@ -73,7 +77,7 @@ class History:
         for samples, after_break in self._take_queue():
             self._monitor.add(samples)
             if after_break and self._points:
-                self._add_point(self._points[-1][0], None)
+                self._break_trace(float(samples.time_s[0]))
             for row, time_s in enumerate(samples.time_s.tolist()):
                 last_s, last = self._points[-1] if self._points else (-math.inf, None)
                 if last is None or time_s - last_s >= MIN_SPACING_S:
@@ -91,6 +95,15 @@ class History:
                 yield samples[max(excess, 0) :], after_break or excess > 0
             excess -= len(samples.time_s)
 
+    def _break_trace(self, resumed_s: float) -> None:
+        """Mark a gap. After one that would leave the points no room on the time axis, start a new trace."""
+        first_s, last_s = self._points[0][0], self._points[-1][0]
+        if resumed_s - last_s > max(LONG_GAP_S, last_s - first_s):
+            self._points.clear()
+            self._id, self._count = secrets.token_hex(4), 0
+        else:
+            self._add_point(last_s, None)
+
     def _add_point(self, time_s: float, readings: list[float] | None) -> None:
         self._points.append((time_s, readings))
         self._count += 1
@@ -101,6 +114,3 @@ class History:
         points = list(self._points)[-fresh:] if fresh > 0 else []
         times, rows = [time_s for time_s, _ in points], [row for _, row in points]
         return {"id": self._id, "count": self._count, "kept": MAX_POINTS, "times": times, "rows": rows}
-
-
-NO_TRACE = {"id": "", "count": 0, "kept": MAX_POINTS, "times": [], "rows": []}

@@ -182,10 +182,10 @@ def _describe_status(status: Status) -> dict[str, object]:
 
 
 def _describe_health(snapshot: Snapshot, was_steady: bool) -> dict[str, object]:
-    if any(channel.fault for channel in snapshot.channels):
+    if any(channel.fault and channel.role == "gas" for channel in snapshot.channels):
         return {"state": "fault", "detail": snapshot.state}
     if snapshot.steady:
-        return {"state": "steady", "detail": "Warm-up is over, and every sensor gives readings."}
+        return {"state": "steady", "detail": "Warm-up is over, and every gas sensor gives readings."}
     return {"state": "changing" if was_steady else "warming-up", "detail": snapshot.state}
 
 

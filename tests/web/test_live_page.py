@@ -3,7 +3,7 @@
 import json
 import subprocess
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from queue import SimpleQueue
 
 import numpy as np
@@ -11,6 +11,7 @@ import pytest
 
 import enose
 from enose.acquire.events import Gap, Samples
+from enose.gateway.gateway import Gateway
 from enose.io.manifest import read_manifest
 from enose.web import history
 from enose.web.forms import Form
@@ -149,6 +150,24 @@ def test_run_marks_the_models_sensors_and_is_read_only_without_the_key(visit, mo
         assert read_manifest(tmp_path)[0].label == "tea"
 
 
+def test_run_shows_questions_advice_faults_and_numbers(visit, model, monkeypatch):
+    monkeypatch.setattr(history, "MIN_SILENCE_S", 1e9)
+    view = LiveView()
+    idle = Gateway(model, "sim:sensors=4,gases=3", observers=[view])
+    with closing(idle), serve_live(view, "run", "0") as link:
+        next(idle)  # it goes no further, so the test says what the model says
+        page = visit(link)
+        view.on_status(enose.Status(1, "detected", NASTY, 0.6, ask=True, exposure="a.csv", attention=("Recalibrate.",)))
+        expect(page.locator("#nose h2")).to_have_text(NASTY)
+        expect(page.locator(".verdicts")).to_contain_text("Your answer would help")
+        expect(page.locator(".notice")).to_have_text("Recalibrate.")
+        view.on_status(enose.Status(2, "fault", faults={"S3": "flat"}))
+        expect(page.locator(".tile").first).to_contain_text("S3In model")
+        expect(page.locator(".tile").first).to_contain_text("Stuck")
+        view.on_status(enose.Status(3, "measuring", values={"CO": 12.345}))
+        expect(page.locator(".values")).to_have_text("CO12.35")
+
+
 def test_run_explains_a_nose_that_lacks_the_models_channels(visit, model, tmp_path):
     with Mosquitto(tmp_path) as broker, gateway(model, broker.url("noses/+")) as link:
         page = visit(link)
@@ -173,6 +192,10 @@ def test_a_nose_that_nobody_looks_at_is_only_queued_and_that_within_bounds(monke
     view.on_event(Samples("", frame.channels, frame.time_s + 5000, frame.readings, frame.unix_s))
     added = view.state(Form({"trace": trace["id"], "after": trace["count"]}))["trace"]
     assert added["rows"] == [None, frame.readings[0].tolist()]
+    view.on_event(Gap(None, "disconnected"))
+    view.on_event(Samples("", frame.channels, frame.time_s + 90_000, frame.readings, frame.unix_s))
+    anew = view.state(Form({"trace": trace["id"], "after": added["count"]}))["trace"]
+    assert anew["id"] != trace["id"] and anew["times"] == [90_000]
 
 
 def test_a_port_in_use_or_a_bad_address_is_explained():

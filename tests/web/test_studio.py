@@ -11,7 +11,7 @@ from enose.io.manifest import Entry, append_entry, edit_entry, read_manifest
 from enose.web.studio.advice import count_classes, lacking
 from tests.rigs.pages import Client
 from tests.rigs.waiting import wait_until
-from tests.support import ENOSE
+from tests.support import ENOSE, posix_only
 
 NOSE = "sim:sensors=4,gases=3,speed=50,every_s=0"
 PLAN = {"labels": "tea\ncoffee", "repeats": "1", "exposure_s": "30", "baseline_s": "20"}
@@ -49,6 +49,7 @@ def test_a_change_needs_the_key_and_the_same_origin(studio, folder):
     assert studio.request("POST", "/api/edit", edit, Origin=f"http://{studio.address}")[0] == 200
 
 
+@posix_only
 def test_nothing_outside_the_folder_is_opened(studio, folder, tmp_path):
     outside = tmp_path / "outside.csv"
     outside.write_bytes((folder / read_manifest(folder)[0].file).read_bytes())
@@ -93,7 +94,7 @@ def test_a_repeat_changes_nothing_and_a_stale_tab_overwrites_nothing(studio, fol
     studio.post("edit", **first)
     studio.post("edit", **first)
     assert "changed elsewhere" in studio.refusal("edit", **stale)[1]
-    assert read_manifest(folder)[0].label == "=1+1" and ",'=1+1," in (folder / "manifest.csv").read_text()
+    assert read_manifest(folder)[0].label == "=1+1" and ",'=1+1," in (folder / "manifest.csv").read_text("utf-8")
     studio.post("edit", **relabelling(folder, "second", row=1))
     number = studio.get("/api/folder")["undo"]["number"]
     studio.post("undo", number=number)

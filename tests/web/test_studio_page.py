@@ -215,6 +215,15 @@ def test_run_correct_recalibrate_and_download(visit, folder, model):
         assert "enose/library.properties" in zipfile.ZipFile(download.value.path()).namelist()
 
 
+def test_a_gateway_only_install_says_where_to_train(visit, folder, monkeypatch):
+    monkeypatch.setattr("enose.web.studio.jobs.HEAVY_LIBRARIES", ("not_installed",))
+    with enose.open_studio(folder, address="0") as link:
+        page = visit(link)
+        go(page, "Train")
+        expect(page.locator("pre")).to_contain_text("enose train . --selection selection.json")
+        assert page.get_by_role("button").count() == 0
+
+
 def test_a_page_without_its_key_says_what_to_do(visit, folder):
     with enose.open_studio(folder, address="0") as link:
         page = visit(link.partition("#")[0])

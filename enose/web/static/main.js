@@ -25,7 +25,9 @@ const brand = (name) => h("p.brand", h("img", { src: "static/icon.svg", alt: "" 
 
 function outage() {
   if (!store.failure) return null;
-  const reason = store.failure.locked ? store.failure.message : `enose does not answer, so what you see is out of date. ${sentence(store.state?.stopped ?? "")}`;
+  const reason = store.failure.locked
+    ? store.failure.message
+    : `enose does not answer, so what you see is out of date. ${sentence(store.state?.stopped ?? "")}`;
   return h("div.outage", { id: "outage" }, notice("bad", reason));
 }
 
@@ -34,32 +36,64 @@ function studio() {
   const current = Object.hasOwn(STEPS, route().view) ? route().view : "connect";
   const [title, purpose, view] = STEPS[current];
   const { tone, title: state } = describe(chosenNose());
-  const status = { idle: badge("plain", "Not connected"), recording: badge("busy", "Recording") }[activity] ?? badge(tone, state);
-  const step = ([name, [title]]) => h("a", { href: `#${name}`, "aria-current": name === current && "page" }, icon(name), title);
-  return h("div.studio",
-    h("aside", brand("studio"), h("nav", { "aria-label": "Steps" }, Object.entries(STEPS).map(step)), h("p.folder", h("small", "Folder"), folder)),
-    h("main", { key: current },
-      h("header", h("div", h("h1", title), h("p.hint", purpose)), h("div.chips", store.state.simulated && badge("warn", "Simulated"), !store.failure && status)),
+  const status =
+    { idle: badge("plain", "Not connected"), recording: badge("busy", "Recording") }[activity] ?? badge(tone, state);
+  const step = ([name, [title]]) =>
+    h("a", { href: `#${name}`, "aria-current": name === current && "page" }, icon(name), title);
+  return h(
+    "div.studio",
+    h(
+      "aside",
+      brand("studio"),
+      h("nav", { "aria-label": "Steps" }, Object.entries(STEPS).map(step)),
+      h("p.folder", h("small", "Folder"), folder),
+    ),
+    h(
+      "main",
+      { key: current },
+      h(
+        "header",
+        h("div", h("h1", title), h("p.hint", purpose)),
+        h("div.chips", store.state.simulated && badge("warn", "Simulated"), !store.failure && status),
+      ),
       outage(),
-      h("div.stack", { class: store.failure && "old" }, view())));
+      h("div.stack", { class: store.failure && "old" }, view()),
+    ),
+  );
 }
 
 function single() {
   const { mode, can_change: canChange, simulated } = store.state;
-  return h("main.single",
-    h("header", h("h1", brand(mode)), h("div.chips", simulated && badge("warn", "Simulated"), mode === "run" && !canChange && badge("plain", "Read-only"))),
+  return h(
+    "main.single",
+    h(
+      "header",
+      h("h1", brand(mode)),
+      h(
+        "div.chips",
+        simulated && badge("warn", "Simulated"),
+        mode === "run" && !canChange && badge("plain", "Read-only"),
+      ),
+    ),
     outage(),
-    h("div.stack", { class: store.failure && "old" }, mode === "run" ? gatewayView() : watchView()));
+    h("div.stack", { class: store.failure && "old" }, mode === "run" ? gatewayView() : watchView()),
+  );
 }
 
 function page() {
   if (store.state) return store.state.studio ? studio() : single();
-  return h("main.single", store.failure && empty(store.failure.locked ? "This page needs its link" : "No answer", store.failure.message));
+  return h(
+    "main.single",
+    store.failure && empty(store.failure.locked ? "This page needs its link" : "No answer", store.failure.message),
+  );
 }
 
 store.onChange = () => {
   document.title = `enose ${store.state?.mode ?? ""}`;
-  patch(document.getElementById("app"), [page(), store.message && h("div.toast", { role: "status" }, h("span", store.message))]);
+  patch(document.getElementById("app"), [
+    page(),
+    store.message && h("div.toast", { role: "status" }, h("span", store.message)),
+  ]);
 };
 
 addEventListener("hashchange", ({ oldURL, newURL }) => {

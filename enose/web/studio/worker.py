@@ -61,7 +61,8 @@ _WORK: dict[Kind, Callable[[Request, Progress], str]] = {
 
 
 def _end_with_the_studio(draft: str) -> None:
-    os.read(sys.stdin.fileno(), 1)  # the pipe closes when the studio ends, even by a kill
+    """Wait for standard input to close, as it does when the studio ends, even by a kill. Then leave nothing behind."""
+    os.read(sys.stdin.fileno(), 1)
     shutil.rmtree(draft, ignore_errors=True)
     os._exit(1)
 
@@ -72,8 +73,11 @@ def main() -> None:
     steps, sys.stdout = sys.stdout.buffer, sys.stderr
 
     def report(job: Job) -> None:
-        steps.write(msgspec.json.encode(job) + b"\n")
-        steps.flush()
+        try:
+            steps.write(msgspec.json.encode(job) + b"\n")
+            steps.flush()
+        except OSError:
+            _end_with_the_studio(request.draft)
 
     def progress(stage: str, done: int, total: int) -> None:
         report(Job(request.kind, stage, done=done, total=total))

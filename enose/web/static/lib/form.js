@@ -56,14 +56,21 @@ export class Form {
   /** A `<form>` that calls `submit`, and shows a refusal that concerns none of its fields. */
   element(submit, ...children) {
     const onsubmit = (event) => (event.preventDefault(), submit());
-    return h("form", { key: this.id, id: this.id, onsubmit, novalidate: true, "aria-busy": String(this.busy) }, ...children, this.error());
+    return h(
+      "form",
+      { key: this.id, id: this.id, onsubmit, novalidate: true, "aria-busy": String(this.busy) },
+      ...children,
+      this.error(),
+    );
   }
 
   /** The refusal of one field or, with no name, of the form as a whole. */
   error(name) {
     const refusal = refusals.get(this.id);
     const field = refusal?.field in this.values ? refusal.field : undefined;
-    return refusal && field === name && h("p.error", { role: "alert", id: `${this.id}-${name}-error` }, refusal.message);
+    return (
+      refusal && field === name && h("p.error", { role: "alert", id: `${this.id}-${name}-error` }, refusal.message)
+    );
   }
 
   /** A bare input; with `options`, as pairs of value and text, a menu. */
@@ -98,7 +105,8 @@ export class Form {
   choice(name, legend, rows) {
     const button = (value) =>
       h("input", { type: "radio", name, checked: this.values[name] === value, onchange: () => this.set(name, value) });
-    const option = ([value, title, text]) => h("label.option", button(value), h("span", h("b", title), h("small", text)));
+    const option = ([value, title, text]) =>
+      h("label.option", button(value), h("span", h("b", title), h("small", text)));
     return h("fieldset.options", h("legend", legend), rows.map(option));
   }
 }

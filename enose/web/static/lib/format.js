@@ -1,7 +1,8 @@
 // Numbers and times as people read them.
 
 export const percent = (share, digits = 0) => `${(100 * share).toFixed(digits)}%`;
-export const signed = (text) => (/^-?[0.]+%?$/.test(text) ? text.replace("-", "") : text.replace("-", "−").replace(/^(?=\d)/, "+"));
+export const signed = (text) =>
+  /^-?[0.]+%?$/.test(text) ? text.replace("-", "") : text.replace("-", "−").replace(/^(?=\d)/, "+");
 export const brief = (value, digits = 5) => String(Number(value.toPrecision(digits)));
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);

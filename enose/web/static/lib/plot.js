@@ -33,14 +33,19 @@ export function plot(canvas, { times, series, minSpan, xText, yText, shade, star
       pen.fillText(yText(value), left - 8, y(value));
     }
     pen.textAlign = "center";
-    for (const time of ticks(start, end, (width - left) / 75, TIME_STEPS_S)) pen.fillText(xText(time), x(time), height - 9);
+    for (const time of ticks(start, end, (width - left) / 75, TIME_STEPS_S))
+      pen.fillText(xText(time), x(time), height - 9);
     if (shade) drawSpan(pen, shade.map(x), top, height - bottom, style.accentColor);
   }
   const xs = times.map(x);
   pen.lineWidth = series.length > 12 ? 1 / devicePixelRatio : 1.7; // hairlines draw many times faster
   for (const { values, colour } of series) {
     pen.strokeStyle = colour;
-    line(pen, xs, values.map((value) => (value === null ? null : y(value))));
+    line(
+      pen,
+      xs,
+      values.map((value) => (value === null ? null : y(value))),
+    );
   }
 }
 

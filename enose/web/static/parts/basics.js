@@ -10,12 +10,15 @@ const ICONS = {
   run: "M7 4l13 8-13 8z",
 };
 
-export const icon = (name) => h("svg.icon", { viewBox: "0 0 24 24", "aria-hidden": "true" }, h("path", { d: ICONS[name] }));
+export const icon = (name) =>
+  h("svg.icon", { viewBox: "0 0 24 24", "aria-hidden": "true" }, h("path", { d: ICONS[name] }));
 
-export const card = (title, ...children) => h("section.card", { key: title, "aria-label": title }, h("h2", title), ...children);
+export const card = (title, ...children) =>
+  h("section.card", { key: title, "aria-label": title }, h("h2", title), ...children);
 
 /** Messages shared with the terminal put commands between backticks. */
-const withCode = (text) => (typeof text === "string" ? text.split("`").map((part, k) => (k % 2 ? h("code", part) : part)) : text);
+const withCode = (text) =>
+  typeof text === "string" ? text.split("`").map((part, k) => (k % 2 ? h("code", part) : part)) : text;
 
 /** Tones, here and elsewhere: good, warn, bad, busy, found and plain. */
 export const notice = (tone, ...children) =>
@@ -26,7 +29,15 @@ export const empty = (title, text, ...actions) => h("section.card.empty", h("h2"
 
 /** With no `share`, the bar only shows that work goes on. */
 export const progress = (label, share) =>
-  h("div.progress", { role: "progressbar", "aria-label": label, "aria-valuenow": share == null ? null : Math.round(100 * share) },
-    h("i", { class: share == null && "endless", style: share == null ? null : `width: ${100 * share}%` }));
+  h(
+    "div.progress",
+    { role: "progressbar", "aria-label": label, "aria-valuenow": share == null ? null : Math.round(100 * share) },
+    h("i", { class: share == null && "endless", style: share == null ? null : `width: ${100 * share}%` }),
+  );
 
-export const suggestions = (id, values) => h("datalist", { id }, values.map((value) => h("option", { value })));
+export const suggestions = (id, values) =>
+  h(
+    "datalist",
+    { id },
+    values.map((value) => h("option", { value })),
+  );

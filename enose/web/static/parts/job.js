@@ -12,16 +12,28 @@ export const isWorking = () => store.state.studio.job?.state === "running";
 export function jobStatus(...kinds) {
   const { job } = store.state.studio;
   if (!kinds.includes(job?.kind)) return null;
-  if (job.state !== "running") return notice({ done: "good", cancelled: "plain", failed: "bad" }[job.state], sentence(job.message));
-  return h("div.job",
-    h("div", h("p", { "aria-live": "polite" }, job.message), progress(job.message, job.total > 1 ? job.done / job.total : null)),
-    action("cancel", "Cancel", "job/cancel"));
+  if (job.state !== "running")
+    return notice({ done: "good", cancelled: "plain", failed: "bad" }[job.state], sentence(job.message));
+  return h(
+    "div.job",
+    h(
+      "div",
+      h("p", { "aria-live": "polite" }, job.message),
+      progress(job.message, job.total > 1 ? job.done / job.total : null),
+    ),
+    action("cancel", "Cancel", "job/cancel"),
+  );
 }
 
 /** `content`, or on an install without the heavy libraries the commands to run elsewhere. */
 export function ifInstalled(commands, content) {
   if (store.state.studio.full_install) return content;
-  return notice("plain",
-    h("p", "This machine has the gateway-only install. Copy the folder to a computer with all of enose, open it there in enose studio or run this inside it, and copy the results back:"),
-    h("pre", commands.join("\n")));
+  return notice(
+    "plain",
+    h(
+      "p",
+      "This machine has the gateway-only install. Copy the folder to a computer with all of enose, open it there in enose studio or run this inside it, and copy the results back:",
+    ),
+    h("pre", commands.join("\n")),
+  );
 }

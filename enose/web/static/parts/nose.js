@@ -34,13 +34,18 @@ export function describe(nose) {
   return { tone, title, text: nose.state === "measuring" ? "" : nose.detail };
 }
 
-export const certainty = ({ confidence, ppm }) => `${percent(confidence)} sure${ppm ? `, about ${brief(ppm, 3)} ppm` : ""}`;
+export const certainty = ({ confidence, ppm }) =>
+  `${percent(confidence)} sure${ppm ? `, about ${brief(ppm, 3)} ppm` : ""}`;
 
 export function noseSwitch() {
   const { noses, nose: chosen } = store.state;
   const tab = (nose) => {
     const { tone, title } = describe(nose);
-    const props = { key: nose.name, href: link({ ...route(), nose: nose.name }), "aria-current": nose.name === chosen && "true" };
+    const props = {
+      key: nose.name,
+      href: link({ ...route(), nose: nose.name }),
+      "aria-current": nose.name === chosen && "true",
+    };
     return h(`a.nose.${tone}`, props, h("b", nose.name), h("span", title));
   };
   return noses.length > 1 && h("nav.noses", { "aria-label": "Noses" }, noses.map(tab));
@@ -51,16 +56,30 @@ export function noseCard(...actions) {
   const { problem, source } = store.state;
   const { tone, title, text } = describe(nose);
   const values = nose?.state === "measuring" ? Object.entries(nose.values) : [];
-  return h(`section.hero.${tone}`, { key: "nose", id: "nose" },
-    h("div",
+  return h(
+    `section.hero.${tone}`,
+    { key: "nose", id: "nose" },
+    h(
+      "div",
       h("p.eyebrow", nose?.name || source),
       h("h2", { "aria-live": "polite" }, title),
       h("p.detail", nose?.label ? text : sentence(text)),
-      h("dl.values", values.map(([name, value]) => h("div", h("dt", name), h("dd", value === null ? "–" : brief(value, 4))))),
+      h(
+        "dl.values",
+        values.map(([name, value]) => h("div", h("dt", name), h("dd", value === null ? "–" : brief(value, 4)))),
+      ),
       problem && h("p.detail", sentence(problem)),
       nose?.state === "sampling" && progress("Smelling"),
-      nose?.intensity > 0 && nose.state !== "silent" && h("p.hint", `${percent(nose.intensity)} as strong as in training`)),
-    h("div.actions", actions));
+      nose?.intensity > 0 &&
+        nose.state !== "silent" &&
+        h("p.hint", `${percent(nose.intensity)} as strong as in training`),
+    ),
+    h("div.actions", actions),
+  );
 }
 
-export const attention = () => h("div.stack", (chosenNose()?.attention ?? []).map((text) => notice("warn", text)));
+export const attention = () =>
+  h(
+    "div.stack",
+    (chosenNose()?.attention ?? []).map((text) => notice("warn", text)),
+  );

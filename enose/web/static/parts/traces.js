@@ -18,7 +18,11 @@ export function traceChart({ times, rows, scrolls }, channels, only, options, pr
   const draw = (canvas) => plot(canvas, { times, ...lines, ...options });
   const entry = ({ name, colour }) => h("span", h("i", { style: `background: ${colour}` }), name);
   const key = index < 0 && lines.series.length <= MAX_KEY_ENTRIES && h("span.key", lines.series.map(entry));
-  return h("figure.trace", h("figcaption", h("span", title), key), h("canvas", { draw, role: "img", "aria-label": title, ...props }));
+  return h(
+    "figure.trace",
+    h("figcaption", h("span", title), key),
+    h("canvas", { draw, role: "img", "aria-label": title, ...props }),
+  );
 }
 
 function oneLine(rows, index) {
@@ -39,7 +43,11 @@ function relativeLines(rows, channels, scrolls) {
     const values = column(rows, index);
     const reference = (scrolls && median(values)) || values.find(Boolean);
     if (role !== "gas" || !reference || (anyUsed && !used)) return [];
-    return { name, values: values.map((value) => (value === null ? null : value / reference - 1)), colour: colourOf(index) };
+    return {
+      name,
+      values: values.map((value) => (value === null ? null : value / reference - 1)),
+      colour: colourOf(index),
+    };
   });
   return { series, minSpan: MIN_RELATIVE_SPAN, yText: (share) => signed(`${brief(100 * share, 3)}%`) };
 }

@@ -25,18 +25,28 @@ function sourceForm() {
   const form = new Form("connect", { source: source ?? "" });
   const connect = (source) => (form.set("source", source), form.send("connect"));
   const choice = (source, title, text) =>
-    h("button.option", { key: source, type: "button", onclick: () => connect(source) }, h("span", h("b", title), h("small", text)));
-  return card("Where is your nose?",
+    h(
+      "button.option",
+      { key: source, type: "button", onclick: () => connect(source) },
+      h("span", h("b", title), h("small", text)),
+    );
+  return card(
+    "Where is your nose?",
     error && !form.error("source") && notice("bad", error),
-    form.element(() => form.send("connect"),
-      h("div.options",
+    form.element(
+      () => form.send("connect"),
+      h(
+        "div.options",
         ports.map(({ device, board, description }) => choice(device, board ?? (description || "Serial port"), device)),
-        choice(VIRTUAL_NOSE, "Virtual nose", "Simulated, for trying enose with no hardware")),
+        choice(VIRTUAL_NOSE, "Virtual nose", "Simulated, for trying enose with no hardware"),
+      ),
       h("p.hint", !ports.length && "No USB device is plugged in. One appears here when it is."),
       form.field("source", "Or give its address", {
         hint: "A serial port such as /dev/ttyACM0 or COM3, or mqtt://host/topic.",
         autocapitalize: "none",
         spellcheck: "false",
       }),
-      h("div.actions", h("button.primary", form.busy ? "Connecting…" : "Connect"))));
+      h("div.actions", h("button.primary", form.busy ? "Connecting…" : "Connect")),
+    ),
+  );
 }

@@ -16,7 +16,12 @@ let draggedMark = null;
 function readingsOf({ row, file }) {
   if (loaded.row !== row || loaded.file !== file) {
     const mine = (loaded = { row, file });
-    get("api/recording", { row }).then((data) => (mine.data = data), (error) => (mine.error = error.message)).then(redraw);
+    get("api/recording", { row })
+      .then(
+        (data) => (mine.data = data),
+        (error) => (mine.error = error.message),
+      )
+      .then(redraw);
   }
   return loaded;
 }
@@ -27,23 +32,41 @@ export function recordingEditor(recording) {
   const form = new Form(`recording-${row}`, { label: label ?? "", onset_s: onset_s ?? "", end_s: end_s ?? "" });
   const edit = async (changes) => (await form.send("edit", { row, seen, ...changes })) && form.reset();
   const { data, error } = readingsOf(recording);
-  return h("section.card", { key: `recording-${row}`, id: "editor", "aria-label": "Recording" },
-    h("div.heading",
+  return h(
+    "section.card",
+    { key: `recording-${row}`, id: "editor", "aria-label": "Recording" },
+    h(
+      "div.heading",
       h("div", h("h2", label ?? "No label yet"), h("p.hint", file)),
-      h("a.button", { href: link({ ...route(), row: null, channel: null }) }, "Close")),
+      h("a.button", { href: link({ ...route(), row: null, channel: null }) }, "Close"),
+    ),
     set_aside && notice("plain", `Set aside (${set_aside}), so training passes over it.`),
     suspicion && notice("warn", sentence(suspicion)),
     !label && predicted && notice("found", `The model said: ${predicted}. What was it really?`),
     data ? chart(data, form, edit) : error ? notice("bad", sentence(error)) : progress("Loading"),
-    form.element(() => edit(form.values),
-      h("div.fields",
+    form.element(
+      () => edit(form.values),
+      h(
+        "div.fields",
         form.field("label", "Label", { list: "labels" }),
         form.number("onset_s", "Smell starts, s", { placeholder: "automatic" }),
-        form.number("end_s", "Smell ends, s", { placeholder: "automatic" })),
-      suggestions("labels", store.folder.classes.map(({ label }) => label)),
-      h("div.actions",
+        form.number("end_s", "Smell ends, s", { placeholder: "automatic" }),
+      ),
+      suggestions(
+        "labels",
+        store.folder.classes.map(({ label }) => label),
+      ),
+      h(
+        "div.actions",
         h("button.primary", "Save"),
-        h("button", { type: "button", onclick: () => edit({ set_aside: !set_aside }) }, set_aside ? "Use it again" : "Set aside"))));
+        h(
+          "button",
+          { type: "button", onclick: () => edit({ set_aside: !set_aside }) },
+          set_aside ? "Use it again" : "Set aside",
+        ),
+      ),
+    ),
+  );
 }
 
 function chart(data, form, edit) {
@@ -64,11 +87,18 @@ function chart(data, form, edit) {
     onlostpointercapture: () => (draggedMark = null),
   };
   const only = route().channel ?? "";
-  return h("div",
+  return h(
+    "div",
     traceChart(data, data.channels, only, { shade, xText: (seconds) => `${brief(seconds, 10)} s` }, dragging),
-    h("div.heading",
+    h(
+      "div.heading",
       h("p.hint", "Drag a mark to move it."),
-      h("select", { "aria-label": "Channel", value: only, onchange: ({ target }) => amend({ channel: target.value }) },
+      h(
+        "select",
+        { "aria-label": "Channel", value: only, onchange: ({ target }) => amend({ channel: target.value }) },
         h("option", { value: "" }, "All sensors"),
-        data.channels.map(({ name }) => h("option", { value: name }, name)))));
+        data.channels.map(({ name }) => h("option", { value: name }, name)),
+      ),
+    ),
+  );
 }
