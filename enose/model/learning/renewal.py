@@ -110,7 +110,10 @@ class Renewer:
         assert classifier.memory is not None
         self._old, self._memory, self._known = classifier, classifier.memory, classifier.memory.exemplars
         self.classes = (*classifier.classes, *sorted(set(names) - set(classifier.classes)))
-        self._settings = replace(self._memory.settings, max_vectors=max_vectors or self._memory.settings.max_vectors)
+        settings = self._memory.settings
+        self._stored = replace(settings, max_vectors=max_vectors or settings.max_vectors)
+        # Old, moved and recent exposures weigh three times what training's did, which would harden the margin.
+        self._settings = replace(self._stored, c=settings.c / 3)
         check_max_vectors(self._settings.max_vectors, len(self.classes))
         views = np.linspace(0, len(features) - 1, len(self._known.features)).round().astype(int)
         self._new = Exemplars(
@@ -153,7 +156,7 @@ class Renewer:
             ppm=self._curves(rows),
             svm=svm,
             repair=data.fit_repair(everything, settings),
-            memory=Memory.of(rows, data.owners, data.per_input, settings, memory.false_rejections),
+            memory=Memory.of(rows, data.owners, data.per_input, self._stored, memory.false_rejections),
         )
 
     def _curves(self, rows: Exemplars) -> tuple[PpmCurve | None, ...]:
