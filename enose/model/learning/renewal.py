@@ -29,6 +29,8 @@ from enose.model.validation.splits import FOLDS, Split, fold_numbers
 
 FEW = 3
 """With fewer recent exposures than this, a class's recent ones weigh less than its old ones."""
+MAX_WEIGHT = 4.0
+"""Of a recent exposure whose class has moved copies. One wrong label must not outweigh those."""
 PRIOR_EXPOSURES = 2
 """The old exposures count as this many recent ones in setting the novelty limit."""
 
@@ -112,7 +114,7 @@ class Renewer:
         self.classes = (*classifier.classes, *sorted(set(names) - set(classifier.classes)))
         settings = self._memory.settings
         self._stored = replace(settings, max_vectors=max_vectors or settings.max_vectors)
-        # Old, moved and recent exposures weigh three times what training's did, which would harden the margin.
+        # Old, moved and recent exposures weigh up to three times what training's did, which would harden the margin.
         self._settings = replace(self._stored, c=settings.c / 3)
         check_max_vectors(self._settings.max_vectors, len(self.classes))
         views = np.linspace(0, len(features) - 1, len(self._known.features)).round().astype(int)
@@ -212,6 +214,7 @@ class _Augmented:
         recent, old = (np.bincount(labels, era) for era in (rounds > 0, rounds == 0))
         old[old == 0] = np.median(old[old > 0])  # a new class weighs as much as a usual one
         weights = np.where(rounds > 0, np.maximum(old / np.maximum(recent, FEW), 1.0)[labels], 1.0)
+        weights = np.where(np.isin(labels, labels[copied]), np.minimum(weights, MAX_WEIGHT), weights)
         return TrainingSet(
             np.hstack([x, x[:, copied] + x[:, mover] - x[:, neighbour]]),
             np.append(labels, labels[copied]),
