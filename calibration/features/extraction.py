@@ -2,7 +2,7 @@
 
 The window after an onset is cut into time steps, and each step's mean level less the baseline is its *change*. Every
 feature is a running sum or extreme of those changes, so it is causal, needs constant memory and does not depend on the
-sample rate. `Baseline` and `Window` take a whole recording or one sample at a time, with the same result.
+sample rate. `Window` takes a whole recording or one sample at a time, with the same result.
 """
 
 import math
@@ -123,25 +123,6 @@ def _area_and_span(edges_s: Floats, time_s: Floats, levels: Floats) -> Floats:
     return np.concatenate([areas, (edges_s - edges_s[0])[:, None].repeat(levels.shape[1], 1)], axis=1)
 
 
-class Baseline:
-    """The mean level in clean air, each sample weighted by exp(-age / baseline_s)."""
-
-    def __init__(self, inputs: int, baseline_s: float) -> None:
-        self._baseline_s, self._totals, self._latest_s = baseline_s, np.zeros(2 * inputs), -math.inf
-
-    def add(self, time_s: Floats, levels: Floats) -> None:
-        """Take in samples: times (n,) and levels (n, inputs)."""
-        fading = math.exp((self._latest_s - time_s[-1]) / self._baseline_s)
-        self._totals = fading * self._totals + np.exp((time_s - time_s[-1]) / self._baseline_s) @ _sums_and_counts(
-            levels
-        )
-        self._latest_s = time_s[-1]
-
-    @property
-    def level(self) -> Floats:
-        return _means(self._totals)
-
-
 class Window:
     """The mean level in each time step after an onset."""
 
@@ -166,12 +147,11 @@ class Window:
 
 
 def exposure_baseline(exposure: Exposure, levels: Floats, baseline_s: float) -> Floats:
-    """The baseline of an exposure with these levels; where it has no clean air, each input's first sample."""
+    """The mean level in clean air, each sample weighted by exp(-age / baseline_s); with none, the first sample."""
     air, level = exposure.clean_air, np.full(levels.shape[1], np.nan)
     if air.stop:
-        baseline = Baseline(levels.shape[1], baseline_s)
-        baseline.add(exposure.recording.time_s[air], levels[air])
-        level = baseline.level
+        time_s = exposure.recording.time_s[air]
+        level = _means(np.exp((time_s - time_s[-1]) / baseline_s) @ _sums_and_counts(levels[air]))
     if (unknown := np.isnan(level)).any():
         level[unknown] = levels[(levels == levels).argmax(axis=0), np.arange(levels.shape[1])][unknown]
     return level

@@ -1,7 +1,7 @@
-"""Finds warm-up, onset and recovery in a stream of levels, in constant memory.
+"""Finds the onsets in recordings that have no marks. The live engine has its own tracker, in `tracking`.
 
-One statistic serves all three: a quick running mean of each level less a slow one. Under a steady slope it is that
-slope times the slow mean's lag, so drift and daily humidity swings stay small in it while a sniff stands out.
+One statistic tells warm-up, onset and recovery: a quick running mean of each level less a slow one. Under a steady
+slope it is that slope times the slow mean's lag, so drift and daily humidity swings stay small and a sniff stands out.
 """
 
 import enum
@@ -38,8 +38,6 @@ class Thresholds(msgspec.Struct, frozen=True, kw_only=True):
     """Per input, the sign of its responses; 0 where they went both ways, or it gave none."""
     flat_s: tuple[float, ...]
     """Per input, how long one unchanging reading takes to count as a fault."""
-    answer_s: tuple[float, ...]
-    """Per input, the longest that a smell took to move it past its threshold; a day, if some smell never did."""
     floor: tuple[float | None, ...]
     full_scale: tuple[float | None, ...]
     """Per input whose circuit is not known, its rails: a reading up to the first, or equal to the second."""
@@ -49,10 +47,10 @@ class Thresholds(msgspec.Struct, frozen=True, kw_only=True):
     """A response that lasts longer than this is the new baseline."""
 
     def __post_init__(self) -> None:
-        numbers = (*self.onset, *self.flat_s, *self.answer_s, self.track_s, self.hold_s)
+        numbers = (*self.onset, *self.flat_s, self.track_s, self.hold_s)
         if not all(0 < number < math.inf for number in numbers):
             raise InputError("the detector needs positive times and thresholds")
-        per_input = (self.direction, self.flat_s, self.answer_s, self.floor, self.full_scale)
+        per_input = (self.direction, self.flat_s, self.floor, self.full_scale)
         if any(len(values) != len(self.onset) for values in per_input):
             raise InputError("the detector needs each of its settings once for each channel")
 

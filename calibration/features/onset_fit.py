@@ -45,12 +45,12 @@ class _Sniff:
     def response(self) -> Floats:
         return self.levels[self.air :] - self.levels[self.air // 2 : max(self.air, 1)].mean(axis=0)
 
-    def answer(self, onset: Floats) -> tuple[Floats, Floats]:
-        """When each level first passes its threshold, and which way; a day and 0, if it never does."""
+    def signs(self, onset: Floats) -> Floats:
+        """Which way each level first passes its threshold; 0 if it never does."""
         response = self.response
         passed = np.abs(response) > onset
         rows, ever = passed.argmax(axis=0), passed.any(axis=0)
-        return np.where(ever, self.time_s[self.air + rows], DAY_S), np.sign(response[rows, np.arange(len(rows))]) * ever
+        return np.sign(response[rows, np.arange(len(rows))]) * ever
 
     @property
     def rise_s(self) -> float:
@@ -112,9 +112,7 @@ def _fit(sniffs: Sequence[_Sniff]) -> Thresholds:
     air_s = float(np.median([-sniff.time_s[0] for sniff in sniffs]))
     lively = still_s < max(track_s, 10 * interval_s, 0.75 * air_s)
     flat_s = np.where(lively, np.maximum(10 * still_s, 2 * track_s), DAY_S)
-    answers_s, signs = map(np.array, zip(*(sniff.answer(onset) for sniff in sniffs), strict=True))
-    smelt = signs.any(axis=1)  # a class may be clean air
-    answer_s = answers_s[smelt if smelt.any() else slice(None)].max(axis=0) + interval_s
+    signs = np.array([sniff.signs(onset) for sniff in sniffs])
     up, down = (signs > 0).sum(axis=0), (signs < 0).sum(axis=0)
     direction = np.where(np.maximum(up, down) >= AGREEMENT * (up + down), np.sign(up - down), 0)
     length_s = float(np.median([sniff.time_s[-1] for sniff in sniffs]))
@@ -122,7 +120,6 @@ def _fit(sniffs: Sequence[_Sniff]) -> Thresholds:
         onset=tuple(onset.tolist()),
         direction=tuple(direction.tolist()),
         flat_s=tuple(flat_s.tolist()),
-        answer_s=tuple(answer_s.tolist()),
         floor=(None,) * len(onset),
         full_scale=(None,) * len(onset),
         track_s=track_s,

@@ -19,8 +19,8 @@ LONGEST_WARM_UP = 30
 """In `settle_s`. Air that is never steady still gets a baseline after this long."""
 CLEARED = 0.7
 """Of `threshold`: the response below which the air is clean again."""
-FALLEN = 0.75
-"""Of the peak: the size below which a smell is fading."""
+FALLEN, FALLEN_LASTING = 0.85, 0.5
+"""Of the peak: the size below which a smell is fading. One that has lasted must fall further, since plumes dip."""
 RETURNED = 0.25
 """Of `reach`: a response that has led this near to the air before a cleaner spell is only the end of that spell."""
 PEAK_MEMORY = 40
@@ -135,8 +135,11 @@ class AirTracker:
         self._mark = 0.0  # the peak size in a smell; the size at `_mark_s` while it fades
         self._mark_s = self._clean_s = math.nan  # `_clean_s` is when the baseline last followed the air
 
-    def add(self, smooth: Smoother, named: bool) -> Air:
-        """Take in one tick. `named` says that the present smell is recognised, so it cannot be weather."""
+    def add(self, smooth: Smoother, named: bool, lasting: bool = False) -> Air:
+        """Take in one tick. `named` says that the present smell is recognised, so it cannot be weather.
+
+        `lasting` says that it has had the same label for long.
+        """
         now_s, level = smooth.time_s, smooth.level
         if self.phase is Air.WARMING_UP:
             self._warm_up(now_s, level)
@@ -159,10 +162,15 @@ class AirTracker:
             self.adopt(now_s, level)
             self._home = home
         elif self.phase is Air.SMELL:
-            self._in_smell(smooth)
+            self._in_smell(smooth, lasting)
         else:
             self._fade(smooth)
         return self.phase
+
+    @property
+    def peak(self) -> float:
+        """The recent peak size of the present smell."""
+        return self._mark
 
     def adopt(self, now_s: float, level: Floats) -> None:
         """Take these levels as clean air."""
@@ -230,11 +238,11 @@ class AirTracker:
         allowed = min(self.settings.pace * (now_s - self._clean_s), self.settings.reach)
         return size_of(level - self._home) < max(allowed, min(RETURNED * self.settings.reach, self.size / 2))
 
-    def _in_smell(self, smooth: Smoother) -> None:
+    def _in_smell(self, smooth: Smoother, lasting: bool) -> None:
         self.residue = self.residue * math.exp(-self.decay * smooth.step_s)
         sunk = (self._mark - self.size) * math.exp(-smooth.step_s / (PEAK_MEMORY * self.settings.rise_s))
         self._mark = self.size + max(sunk, 0.0)
-        if self.size < FALLEN * self._mark:
+        if self.size < (FALLEN_LASTING if lasting else FALLEN) * self._mark:
             self.residue, self.decay = self.response, 0.0
             self._enter(Air.FADING, smooth.time_s)
 

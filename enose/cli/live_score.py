@@ -10,7 +10,8 @@ MAX_CLASSES_SHOWN = 12
 HOW = {
     (True, "ticks"): "every {tick:.2g} s, against a baseline that follows the clean air",
     (False, "ticks"): "every {tick:.3g} s, from the levels themselves, since the data has no clean air",
-    (True, "window"): "{window:.4g} s after each onset",
+    (True, "window"): "{window:.4g} s after each onset, since single moments do not tell these smells apart. Shorter "
+    "sniffs and slow smells will be unrecognised",
     (False, "window"): "every {window:.4g} s",
     (True, "windows"): "on windows of {window:.4g} s while a smell lasts, with early verdicts in the first",
     (False, "windows"): "on one window of {window:.4g} s after another, with early verdicts in the first",

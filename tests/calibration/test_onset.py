@@ -19,7 +19,6 @@ THRESHOLDS = Thresholds(
     onset=(0.05, 0.05),
     direction=(-1, -1),
     flat_s=(60.0, 60.0),
-    answer_s=(2.0, 2.0),
     floor=(None, None),
     full_scale=(None, None),
     track_s=10.0,

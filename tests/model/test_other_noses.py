@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from enose.gateway.running import run_gateway
 from enose.model.inference.prediction import predict
 from enose.model.learning.training import train
+from enose.web.gateway import run_gateway
 from tests.model.hobby import SMELLS, Hobby, model_of
 
 NOSE = Hobby()

@@ -29,7 +29,7 @@ TICK_REJECTIONS = 0.4
 """Of `false_rejections`. A stream is harder than the recordings, with its overlaps and short sniffs."""
 WORTH_REPEATED_WINDOWS, WORTH_ONE_WINDOW = 0.05, 0.2
 """Windows must be right in this many more of the exposures than ticks. They are slower, and a single one misses short
-and slow smells too. Ticks of levels get no such advantage, since levels drift."""
+and slow smells too. Against ticks of levels it is the other way round, since levels drift."""
 MAX_REPLAYS = 400
 
 _Replays = list[dict[int, Outcome]]
@@ -85,7 +85,7 @@ class _LiveFit:
         if fitter is self._smells:
             margin = WORTH_REPEATED_WINDOWS if repeated else WORTH_ONE_WINDOW
         else:  # with no baseline, nothing says when a single window should begin
-            margin = 0.0 if repeated else math.inf
+            margin = -WORTH_REPEATED_WINDOWS if repeated else math.inf
         if settings is None:
             replays = self._replay(self._on_windows)
         elif window_accuracy > self._accuracy(replays) + margin:

@@ -12,6 +12,7 @@ from calibration.data.labels import is_clean_air
 from calibration.features.extraction import MAX_STEPS, Recipe
 from calibration.features.onset_fit import filled
 from calibration.features.running import in_ticks, running_levels
+from enose.model.decision.ppm import Doses
 from enose.model.decision.settings import Settings
 from enose.model.decision.training_set import TrainingSet
 from enose.model.learning.fitting import fit_classifier
@@ -111,6 +112,9 @@ class LevelFitter:
             replace(settings, max_vectors=self.max_vectors),
             folds(labels, examples.groups[ticks], self.seed, 5 if final else 3),
             false_rejections=self.false_rejections,
+            doses=Doses(study.ppm[self._ticks.exposures[ticks]], examples.groups[ticks], study.split)
+            if final
+            else None,
         )
         return LiveSettings(
             tick_s=self._tick_s,

@@ -1,5 +1,6 @@
 """Tells whether this is the board that the model knows, from its baseline and from how its sensors respond."""
 
+import math
 from collections.abc import Sequence
 from typing import Literal
 
@@ -17,6 +18,10 @@ from enose.model.live.status import Problem
 SIGMAS = 3.0
 HYSTERESIS = 0.8
 """A board that differed from training must come this far inside the limits to be the same again."""
+FOLLOWED = 1.7
+"""A board that was the same must go this far beyond them, since only weather and age can have changed it."""
+UNEVEN_WEATHER = 0.3
+"""Sensors differ in their response to weather by this share of it."""
 WEATHER = 0.4
 """Weather can shift all the levels together by this much, whatever training saw."""
 RESCALED = 1.1
@@ -69,8 +74,9 @@ class BoardCheck:
         elif gains.max() > max(SWAP_CHI_SQUARE * scatter**2, SWAP_SHARE * own.dot(own)):
             self.board, self._swapped = "swapped", divmod(int(gains.argmax()), len(clean))
         else:
-            excess = max(size_of(own) / (SIGMAS * scatter), abs(shared) / max(WEATHER, SIGMAS * air.spread))
-            self.board = "other" if excess > (HYSTERESIS if self.board == "other" else 1) else "same"
+            uneven = size_of(own) / math.hypot(SIGMAS * scatter, UNEVEN_WEATHER * shared)
+            excess = max(uneven, abs(shared) / max(WEATHER, SIGMAS * air.spread))
+            self.board = "other" if excess > {"other": HYSTERESIS, "same": FOLLOWED}.get(self.board, 1) else "same"
         self._describe(tracker)
 
     def check_response(self, tracker: AirTracker, response: Floats, first: bool) -> None:
@@ -96,7 +102,7 @@ class BoardCheck:
         sentences = {
             OTHER_SCALE: self.board == "rescaled",
             OTHER_BOARD: self.board == "other" and not tracker.doubted,
-            f"{first} and {second} look swapped. Check the wiring, or {RECALIBRATE}.": self.board == "swapped",
+            f"{first} and {second} look swapped. If they are not, {RECALIBRATE}.": self.board == "swapped",
             f"Smells no longer move {listed(dead or [''], 4)}. Check the heater and wiring, or replace it.": bool(dead),
         }
         self.attention = tuple(sentence for sentence, applies in sentences.items() if applies)

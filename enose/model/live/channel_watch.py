@@ -17,18 +17,6 @@ CLIMATE_PATIENCE_S = 60.0
 """Humidity sensors are often read less often than the gas sensors, and humidity moves slowly."""
 STILL_STEP = 0.25
 """Of `track_s`: the most that one repeated reading adds to the time for which a channel has been still."""
-FLAT_WINDOW = 1 / 5
-
-
-def unmoved_s(recipe: Recipe, thresholds: Thresholds) -> list[float]:
-    """A decision is refused if an input was still for all its window, and for this long.
-
-    Even a quiet ADC gives itself away, if every smell used to move it and this one has not since before its onset.
-    """
-    return [
-        min(FLAT_WINDOW * flat_s, recipe.window_s + thresholds.track_s if answer_s <= recipe.window_s else np.inf)
-        for flat_s, answer_s in zip(thresholds.flat_s, thresholds.answer_s, strict=True)
-    ]
 
 
 class ChannelWatch:
@@ -44,7 +32,6 @@ class ChannelWatch:
         gas_patience_s = [PATIENCE * thresholds.track_s] * len(gas.columns)
         self._patience_s = np.array(gas_patience_s + [CLIMATE_PATIENCE_S] * len(climate))
         self._flat_s = np.array([*thresholds.flat_s] + [np.inf] * len(climate))
-        self._unmoved_s = np.array([*unmoved_s(recipe, thresholds)] + [np.inf] * len(climate))
         # None becomes NaN, which no reading is at or below.
         self._floor, self._full_scale = np.array([thresholds.floor, thresholds.full_scale], dtype=float)
         self._longest_step_s, self._time_s = STILL_STEP * thresholds.track_s, np.nan
@@ -69,9 +56,8 @@ class ChannelWatch:
             readings[:, self.columns] = held[1:]
         valid_s = np.maximum.accumulate(np.where(known[1:], now_s, self._valid_s))
         # Time in which no sample came does not show that a channel was still.
-        unseen_s = np.maximum(
-            time_s - np.concatenate([[self._time_s], time_s[:-1]]) - self._longest_step_s, 0.0
-        ).cumsum()
+        steps_s = time_s - np.concatenate([[self._time_s], time_s[:-1]])
+        unseen_s = np.maximum(steps_s - self._longest_step_s, 0.0).cumsum()
         seen_s, self._time_s = now_s - unseen_s[:, None], time_s[-1]
         # A channel that comes back with the reading that it left with has not been flat meanwhile.
         changed = (held[1:] != held[:-1]) | (now_s - valid_s > self._patience_s)
@@ -90,8 +76,3 @@ class ChannelWatch:
             elif self._still_for_s[row, column] > self._flat_s[column]:
                 found[name] = "flat"
         return found
-
-    def unmoved(self, row: int, window_s: float) -> dict[str, Problem]:
-        """The channels that a whole window did not move, though in training they never stayed still so long."""
-        still = self._still_for_s[row] >= np.maximum(window_s, self._unmoved_s)
-        return {self.names[column]: "flat" for column in np.flatnonzero(still)}

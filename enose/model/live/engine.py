@@ -29,16 +29,23 @@ JUMP = 0.25
 GLITCH_TICKS = 5
 """A response that fades within `rise_s` and this many ticks was a bad reading, unless it was recognised."""
 HOLDING = 0.9
-"""A tick is evidence if the response is heading for at least this share of itself. A fading smell changes pattern."""
+"""A fading smell changes pattern. So a tick is no evidence if the response is heading for less than this share of
+itself, or has a label and is falling below this share of its peak."""
 OVERLAP, SPOILS_PPM, SPOILS_WINDOW = 0.05, 0.15, 0.3
 """Shares of the response: a residue that is allowed for, one that withholds ppm, and one that spoils a window."""
+RECHECK = 3.5
+"""In ticks: how often a label is checked while nothing speaks against it."""
 DRIVE_MEMORY = 0.7
 """In `rise_s`: the time constant of the running mean that gives intensity and ppm."""
 RESIDUE_SHARES = (0.5, 1.0)
 """An earlier smell adds to a new one on some sensors, and is displaced by it on others. So besides none of the
 residue, these shares of it are taken off, and the result that is most like a known smell counts."""
+RIVAL = 3.0
+"""A tick is no evidence if another of those results has another label, within this factor of the novelty."""
 WANDER = 0.35
 """The label of a single window is withdrawn when the pattern has moved this far."""
+SPELL, DIP = 20, 10
+"""In `rise_s`: a smell is lasting once it has had one label for SPELL, with no dip longer than DIP."""
 CHECK_S = 60.0
 """How often the baseline is compared with that of training."""
 LASTING_S = 3600.0
@@ -74,11 +81,12 @@ class LiveClassifier(TickEngine):
         thresholds, live, classifier = model.live_parts
         super().__init__(model.recipe, thresholds, live.tick_s, channels)
         self._recipe, self._live, inputs = model.recipe, live, len(model.recipe.inputs)
+        self._gas_names = self._watch.names[:inputs]
         self._evidence = Evidence(live.needed, live.wait_s, live.hold_s)
-        self._check = BoardCheck(live, model.recipe.inputs, self._watch.names[:inputs])
+        self._check = BoardCheck(live, model.recipe.inputs, self._gas_names)
         self._upkeep = Upkeep(classifier, list(dict.fromkeys(source.channel.owner for source in model.recipe.inputs)))
         if live.air and live.evidence == "ticks":
-            self._upkeep = self._patterns = PatternUpkeep(classifier, self._watch.names[:inputs])
+            self._upkeep = self._patterns = PatternUpkeep(classifier, self._gas_names)
         self._tracker = AirTracker(live.air) if live.air else None
         self._smooth: Smoother | None = None
         self._running = RunningLevels(live.memory_s)
@@ -86,10 +94,12 @@ class LiveClassifier(TickEngine):
         self._lag_s = np.array(live.air.lag_s if live.air else ())
         self._latest: Decision | None = None  # on the latest tick of this smell
         self._pattern = np.zeros(inputs)  # at a single window's verdict
-        self._tick_s = self._verdict_s = self._checked_s = self._ppm_s = -math.inf  # when each last happened
+        self._tick_s = self._verdict_s = self._judged_s = self._checked_s = self._ppm_s = -math.inf  # last times
         self._drive = np.zeros(inputs)  # a running mean of where the response is heading
         self._ppm: float | None = None
         self._intensity = self._ppm_intensity = self._window_residue = 0.0
+        self._spell: str | None = None  # the label since `_spell_s`, but for short dips
+        self._spell_s = math.inf
         self._ever_recognised = False
         self._reviewed: Decision | None = None
 
@@ -116,13 +126,13 @@ class LiveClassifier(TickEngine):
         return self._report(self._status(self._time_s))
 
     def take_over(self, previous: Engine) -> None:
-        """Keep the baseline of the engine that this one replaces, if both have the same inputs."""
-        if not isinstance(previous, LiveClassifier) or previous._recipe.inputs != self._recipe.inputs:
+        """Keep the baseline of the engine that this one replaces, if both have the same gas channels."""
+        if not isinstance(previous, LiveClassifier) or previous._gas_names != self._gas_names:
             return
-        if previous._live.memory_s == self._live.memory_s:
+        if (previous._live.memory_s, previous._recipe) == (self._live.memory_s, self._recipe):
             self._running = previous._running
         if self._tracker and previous._tracker and previous._smooth:
-            # Another compensation gives other levels for the same air, so the baseline moves with them.
+            # Another knee or compensation gives other levels for the same air, so the baseline moves with them.
             shift = self._to_levels(previous._readings) - previous._to_levels(previous._readings)
             if np.isfinite(shift).all():
                 self._tracker.take_over(previous._tracker, shift)
@@ -146,7 +156,9 @@ class LiveClassifier(TickEngine):
         if self._tracker:
             self._track(self._tracker, time_s, levels, step_s)
         elif self._live.evidence == "ticks":
-            self._evidence.add(self._upkeep.decide(self._running.add(time_s, levels)), step_s, 1.0)
+            latest = self._upkeep.decide(self._running.add(time_s, levels))
+            self._evidence.add(latest, step_s, 1.0)
+            self._ppm = latest.ppm if latest.label == self._label else None
         elif self._window is None:
             self._open_window(time_s, levels)
         if self._window and (decision := self._window.add(time_s, levels)):
@@ -170,7 +182,9 @@ class LiveClassifier(TickEngine):
                 self._window = None
                 tracker.reheat()
         before, began_s = tracker.phase, tracker.since_s
-        phase = tracker.add(smooth, self._label is not None)
+        if self._label not in (None, self._spell) or (before is not Air.SMELL and now_s - began_s > DIP * air.rise_s):
+            self._spell, self._spell_s = self._label, now_s
+        phase = tracker.add(smooth, self._label is not None, now_s - self._spell_s >= SPELL * air.rise_s)
         if phase is Air.SMELL:
             # A window cannot be taken again in the middle of a smell, so its verdict outlives a reset.
             carries_on = (kind != "ticks" and before is Air.REHEATING) or (kind == "windows" and self._window)
@@ -196,32 +210,40 @@ class LiveClassifier(TickEngine):
             self._check.check_baseline(tracker)
 
     def _weigh_tick(self, tracker: AirTracker, smooth: Smoother, step_s: float) -> None:
-        """Classify where the response is heading, and add that to the evidence."""
+        """Follow where the response is heading, and take the verdict and ppm from that."""
         live, evidence, response = self._live, self._evidence, tracker.response
         drive = response - smooth.step / 2 + self._lag_s * smooth.slope
-        if drive.dot(response) < HOLDING * response.dot(response):
+        sinking = self._label is not None and tracker.size < HOLDING * tracker.peak and response.dot(smooth.step) < 0
+        if sinking or drive.dot(response) < HOLDING * response.dot(response):
             return
         kept = math.exp(-step_s / (DRIVE_MEMORY * tracker.settings.rise_s)) if self._latest else 0.0
         self._drive = drive + kept * (self._drive - drive)
         self._intensity = size_of(self._drive) / tracker.settings.typical
-        trials, ticks = [self._patterns.judge(drive)], step_s / live.tick_s
+        if self._label is None or evidence.in_doubt or smooth.time_s - self._judged_s >= RECHECK * live.tick_s:
+            self._judge(tracker, smooth.time_s, drive, step_s)
+        age_s = smooth.time_s - tracker.since_s
+        if age_s >= live.ppm_from_s and smooth.time_s - self._ppm_s >= tracker.settings.rise_s:
+            self._ppm_s = smooth.time_s
+            self._measure_ppm(tracker, age_s)
+
+    def _judge(self, tracker: AirTracker, now_s: float, drive: Floats, step_s: float) -> None:
+        """Classify one tick, allowing for the residue of earlier smells, and add that to the evidence."""
+        self._judged_s = now_s
+        trials, ticks = [self._patterns.judge(drive)], step_s / self._live.tick_s
         if size_of(tracker.residue) > OVERLAP * tracker.size:
             left = tracker.residue * (1 - self._lag_s * tracker.decay)
             trials += [self._patterns.judge(drive - share * left) for share in RESIDUE_SHARES]
             ticks /= 2
         decision, mended, drive = min(trials, key=lambda trial: trial.decision.novelty)
-        if any(trial.decision.recognised and trial.decision.label != decision.label for trial in trials):
+        limit = min(RIVAL * decision.novelty, 1.0)
+        if any(other.label != decision.label and other.novelty <= limit for other, _, _ in trials):
             ticks = 0.0
         self._patterns.latest = drive
-        before, self._latest = evidence.verdict, decision
+        before, self._latest = self._evidence.verdict, decision
         decision = unrecognised(decision) if decision.label == OTHER else self._check.trusted(decision)
-        if evidence.add(decision, step_s, ticks):
-            self._verdict_s, self._ppm, self._ppm_s = smooth.time_s, None, -math.inf
+        if self._evidence.add(decision, step_s, ticks):
+            self._verdict_s, self._ppm, self._ppm_s = now_s, None, -math.inf
             self._check.check_response(tracker, mended, before is None)
-        age_s = smooth.time_s - tracker.since_s
-        if age_s >= live.ppm_from_s and smooth.time_s - self._ppm_s >= tracker.settings.rise_s:
-            self._ppm_s = smooth.time_s
-            self._measure_ppm(tracker, age_s)
 
     def _measure_ppm(self, tracker: AirTracker, age_s: float) -> None:
         if age_s <= self._live.ppm_until_s:
