@@ -103,3 +103,23 @@ VALUES = st.recursive(
 @given(st.sampled_from(places(json.loads(TEXT))), VALUES)
 def test_any_edit_is_refused_or_still_gives_sound_decisions(tmp_path_factory, place, value):
     check(mutated(TEXT, [(place, value)]).encode(), tmp_path_factory.getbasetemp() / "edited-model.json")
+
+
+@pytest.mark.parametrize(
+    ("place", "value", "message"),
+    [
+        (("ppm", 0, "weights"), [1.0], "one weight a feature"),
+        (("repair", "residuals", 0), [1.0], "repair's tables"),
+        (("repair", "owners", 0), 99, "repair's tables"),
+        (("repair", "most"), 99, "not all"),
+        (("repair", "failed"), [99], "failed"),
+        (("memory", "values"), "AAAA", "memory needs"),
+        (("memory", "labels", 0), 7, "the model's classes"),
+        (("memory", "per_input"), 97, "among its sensors"),
+    ],
+)
+def test_damage_to_what_format_2_added_is_refused_on_load(tmp_path, place, value, message):
+    trained().save(path := tmp_path / "m.json")
+    path.write_text(mutated(path.read_text(), [(place, value)]))
+    with pytest.raises(InputError, match=message):
+        Model.load(path)

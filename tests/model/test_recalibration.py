@@ -1,13 +1,18 @@
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
 
 from enose.errors import InputError
 from enose.model.inference.health import sensor_health
 from enose.model.inference.prediction import predict
+from enose.model.learning.fitting import OLD_PER_CLASS, RECENT_PER_CLASS
 from enose.model.learning.recalibration import recalibrate
-from tests.model.noses import KNOWN, NOSE, STRANGER, later, marked, recordings, trained
+from enose.model.learning.training import train
+from enose.model.model import Model
+from tests.fuzz.model_file import STORED
+from tests.model.noses import KNOWN, NOSE, STRANGER, later, marked, recordings, table, trained
 
 TWIN = NOSE.twin(2).aged(300)
 
@@ -81,3 +86,33 @@ def test_data_that_teaches_nothing_is_refused():
     ]:
         with pytest.raises(InputError, match=message):
             recalibrate(trained(), data)
+
+
+def test_years_of_recalibration_follow_the_drift_in_a_model_of_bounded_size():
+    rng, labels = np.random.default_rng(0), np.arange(60) % 3
+
+    def month(number):
+        values = 10 + np.eye(4)[labels] + 0.3 * number * np.array([1, -1, 0.5, 0]) + rng.normal(0, 0.1, (60, 4))
+        return table(values, labels, [f"month {number}, half {row // 30}" for row in range(60)])
+
+    first = model = train(month(0))
+    for number in range(1, 13):
+        model = recalibrate(model, month(number)).model
+    assert len(model.memory.labels) == 3 * (OLD_PER_CLASS[1] + RECENT_PER_CLASS)
+    assert predict(model, month(12)).held_out.accuracy > 0.95 > 0.7 > predict(first, month(12)).held_out.accuracy
+    assert predict(model, month(0)).held_out.accuracy > 0.95
+
+
+def test_a_model_of_format_1_is_recalibrated_from_its_vectors(tmp_path):
+    old = Model.load(STORED)
+    recalibrate(old, STORED.parent / "sniffs").model.save(tmp_path / "new.json")
+    new = Model.load(tmp_path / "new.json")
+    assert old.memory is None and max(new.memory.rounds) == 1
+    assert all(p.predicted == p.label and p.recognised for p in predict(new, STORED.parent / "sniffs").predictions)
+
+
+def test_recordings_of_other_sensors_are_refused():
+    data = later(3)
+    channels = tuple(msgspec.structs.replace(channel, name=f"other {channel.name}") for channel in data.channels)
+    with pytest.raises(InputError, match="the model needs S1"):
+        recalibrate(trained(), replace(data, channels=channels))

@@ -59,6 +59,8 @@ class Repair(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         square = all({len(matrix), *map(len, matrix)} == {size} for matrix, size in shapes)
         if not (square and len(self.owners) == width and set(self.owners) == set(sensors)):
             raise InputError("the repair's tables must fit its features and sensors")
+        if not set(self.failed) <= set(sensors):
+            raise InputError("a failed sensor must be one of the repair's")
         if not 0 < self.most < len(sensors):
             raise InputError("repair must replace some of the sensors, but not all")
 
@@ -74,10 +76,12 @@ class Repair(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         z, same = (x - mean) / spread, owners[:, None] == owners
         precision = np.linalg.inv(scatter(z, weights) * (1 + OWN_SHARE * same) + RIDGE * np.eye(width))
         residuals = precision @ np.linalg.inv(precision * same)
-        pulls, owned = z @ precision, owners[:, None] == np.arange(sensors)
-        # A fit flatters its own exposures. Dividing by 1 - leverage gives what each would show if it were left out.
-        leverage = np.minimum((pulls * z).sum(axis=1) * weights * len(views) / weights.sum(), 0.9)
-        misfits = (pulls * (z @ residuals)) @ owned / (1 - leverage[:, None]) ** 2
+        owned = owners[:, None] == np.arange(sensors)
+        z, pulls = (each.reshape(views.shape).swapaxes(0, 1) for each in (z, z @ precision))
+        # A fit flatters its own exposures. Solving by 1 - leverage gives what each would show if it were left out.
+        leverage = (1 + pulls @ z.swapaxes(1, 2)) * (weights[:count] / weights.sum())[:, None, None]
+        z = np.linalg.solve(np.eye(len(views)) - leverage, z).reshape(x.shape)
+        misfits = ((z @ precision) * (z @ residuals)) @ owned
         limits = np.maximum(LIMIT_PER_FEATURE * owned.sum(axis=0), 2 * np.quantile(misfits, 0.9, axis=0))
         metric = precision / np.outer(spread, spread)
         return cls(

@@ -22,6 +22,7 @@ from enose.model.decision.novelty import FALSE_REJECTIONS, Recognition, fit_reco
 from enose.model.decision.ppm import Doses, PpmCurve, fit_curves
 from enose.model.decision.repair import score_repaired
 from enose.model.decision.settings import Settings, check_max_vectors
+from enose.model.decision.svm import Svm
 from enose.model.decision.training_set import TrainingSet
 from enose.model.decision.whitening import standardise
 from enose.model.learning.fitting import Outcomes, held_out_outcomes, within_bounds
@@ -36,6 +37,8 @@ PRIOR_EXPOSURES = 2
 
 SPREAD = 0.7
 """The standard deviation of log novelty among exposures of known smells, which a handful cannot measure."""
+LOOSE = 0.5
+"""After whitening, a limit above this lets many unknown smells in. That is worth twice the false rejections."""
 MAX_LOSS = 0.1
 """A class is forgotten if more than this share of its remembered exposures, and more than one, are no longer right."""
 
@@ -154,7 +157,7 @@ class Renewer:
         return Classifier(
             classes=self.classes,
             confidence=fit_confidence(margins, right, 1.0),
-            recognition=_recognition(folds, rows.rounds > 0, memory.false_rejections, least_limit(svm)),
+            recognition=_recognition(folds, rows.rounds > 0, memory.false_rejections, svm),
             ppm=self._curves(rows),
             svm=svm,
             repair=data.fit_repair(everything, settings),
@@ -233,16 +236,21 @@ class _Augmented:
         return [(np.flatnonzero(~np.append(test, test[copied] | test[mover])), np.flatnonzero(test)) for test in tests]
 
 
-def _recognition(folds: list[Outcomes], recent: Bools, share: float, least: float) -> Recognition:
+def _recognition(folds: list[Outcomes], recent: Bools, share: float, svm: Svm) -> Recognition:
     """Set the novelty limit for exposures like the recent ones, leaning on the old where those are few.
 
     It rests on their median, since the exposures that a model asks about are its strangest.
     """
+    least = least_limit(svm)
     old = fit_recognition([fold.novelties[~recent[fold.rows]] for fold in folds], share, least)
     novelties = np.concatenate([fold.novelties[recent[fold.rows]] for fold in folds])
     if len(novelties) == 0:
         return Recognition(old.limit, None)
-    log_limit = math.log(np.median(novelties)) + SPREAD * NormalDist().inv_cdf(1 - share)
-    log_limit += (math.log(old.limit) - log_limit) * PRIOR_EXPOSURES / (PRIOR_EXPOSURES + len(novelties))
-    limit = max(math.exp(log_limit), least)
+    weight = len(novelties) / (len(novelties) + PRIOR_EXPOSURES)
+    asked, tighter = (
+        old.limit ** (1 - weight)
+        * float(np.median(novelties) * math.exp(SPREAD * NormalDist().inv_cdf(1 - s))) ** weight
+        for s in (share, min(2 * share, 0.5))
+    )
+    limit = max(min(asked, LOOSE) if svm.softening else asked, tighter, least)
     return Recognition(limit, float(np.mean(novelties > limit)) if len(novelties) >= FOLDS else None)
