@@ -170,3 +170,20 @@ def test_labels_are_renamed_merged_and_dropped(tmp_path):
     for options in ({"drop_label": "beer"}, {"rename_label": {"beer": "ale"}}):
         with pytest.raises(InputError, match=r"no label 'beer'.*lemon, lemonn, tea"):
             read_data(tmp_path, **options)
+
+
+def test_a_pattern_may_name_only_the_group(tmp_path):
+    dataset = read_data(tree(tmp_path, "<tea|wine>/<ann|bob>_<1|2>.csv"), pattern="{group}_*")
+    assert (labels(dataset)[::2], groups(dataset)[::2]) == (["tea", "tea", "wine", "wine"], ["ann", "bob"] * 2)
+
+
+def test_logs_of_one_day_are_still_held_out_by_file(tmp_path):
+    for hour in "12":
+        rows = ([k, *row, "ab"[k // 10 % 2]] for k, row in enumerate(waves(40)))
+        write(tmp_path / f"log_20240301_1{hour}00.csv", lines(["time_s", "MQ2", "MQ3", "label"], rows))
+    assert read_data(tmp_path).group_name == "file"
+
+
+def test_sessions_that_each_hold_one_label_are_no_groups(tmp_path):
+    tree(tree(tmp_path, "tea_day1_<1|2>.csv"), "wine_day2_<1|2>.csv")
+    assert set(groups(read_data(tmp_path))) == {None}

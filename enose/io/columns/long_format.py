@@ -18,6 +18,10 @@ from firmware_bridge.schema.names import kind_of
 _QUERY_COLUMNS = ("", "result", "table", "_start", "_stop")
 """In InfluxDB's annotated CSV, these describe the query."""
 _KEY_NAMES = (*SENSOR_KEY_NAMES, "device", "deviceid", "node", "nodeid")
+_RUN_NAMES = [name for name in EXPOSURE_NAMES if name not in ("measurement", "id")]
+_MOST = 0.9
+_REACH = 0.6
+"""Readings within this share of a sampling period belong to one moment."""
 _SLOWER = 1.5
 """A sensor that reports so many times less often than the fastest keeps its value between its readings."""
 
@@ -35,7 +39,8 @@ def to_wide(table: Table) -> Table:
     keys = [key] if value is None else _varying_keys(table) or [key]
     codes, sensors = factorize(np.array(["_".join(row) for row in zip(*map(table.texts, keys), strict=True)], object))
     in_turn = len(sensors) > 1 and np.array_equal(codes, np.arange(len(codes)) % len(sensors))
-    if len(sensors) > len(table) / 2 or (value is None and not _are_sensors(table, key, codes, in_turn)):
+    in_turn = in_turn or (find_clock(table) is not None and np.count_nonzero(np.diff(codes)) > _MOST * len(codes))
+    if len(sensors) > len(table) / 2 or (value is None and not in_turn):
         return table
     if len(sensors) > MAX_CHANNELS:
         raise InputError(f"{table.source} names {len(sensors)} sensors; the limit is {MAX_CHANNELS}. Export fewer.")
@@ -72,38 +77,22 @@ def _varying_keys(table: Table) -> list[int]:
         return keyword(name) in SENSOR_KEY_NAMES or (names_source and not table.is_numeric(index) and name != "id")
 
     keys: list[int] = []
-    for index in sorted(
-        filter(names_it, range(len(table.names))), key=lambda i: keyword(table.names[i]) not in SENSOR_KEY_NAMES
-    ):
+    sensors_first = sorted(range(len(table.names)), key=lambda i: keyword(table.names[i]) not in SENSOR_KEY_NAMES)
+    for index in filter(names_it, sensors_first):
         before, after = (set(zip(*map(table.texts, own), strict=True)) for own in (keys, [index, *keys]))
         if len(after) > max(len(before), 1):
             keys.insert(0, index)
     return keys
 
 
-def _are_sensors(table: Table, key: int, codes: Ints, in_turn: bool) -> bool:
-    """Whether a column's values name sensors that take turns, in a table with no column called `value`."""
-    return in_turn or (find_clock(table) is not None and (np.diff(codes) != 0).mean() > 0.9)
-
-
 def _joined(table: Table, own_rows: list[Ints], on_change: bool) -> tuple[Ints, Ints]:
     """For each moment, a row that gives its time and label, and each sensor's row (-1 if it has none then)."""
-    clocks = (
-        read_clock(table, i, None if not table.is_numeric(i) else "s")
-        for i in range(len(table.names))
-        if is_clock(table, i)
-    )
-    ticks = max((clock.seconds for clock in clocks), key=lambda t: len(np.unique(t)), default=None)
-    if ticks is not None:
-        if (ids := table.first_of(EXPOSURE_NAMES)) is not None and keyword(table.names[ids]) not in (
-            "measurement",
-            "id",
-        ):
-            ticks = (
-                ticks + 2 * (np.nanmax(ticks) - np.nanmin(ticks)) * table.columns[ids].factorize()[0]
-            )  # it may restart
+    clocks = [read_clock(table, index, "s").seconds for index in range(len(table.names)) if is_clock(table, index)]
+    if (ticks := max(clocks, key=lambda own: len(np.unique(own)), default=None)) is not None:
+        if (ids := table.first_of(_RUN_NAMES)) is not None:  # the clock may start again with each
+            ticks = ticks + 2 * (np.fmax.reduce(ticks) - np.fmin.reduce(ticks)) * table.columns[ids].factorize()[0]
         timed = [own[np.argsort(ticks[own], kind="stable")][: np.isfinite(ticks[own]).sum()] for own in own_rows]
-        if all(len(own) and (np.diff(ticks[own]) == 0).sum() <= len(own) / 10 for own in timed):
+        if all(len(own) and len(np.unique(ticks[own])) >= _MOST * len(own) for own in timed):
             return _joined_by_time(table.source, ticks, timed, on_change)
     if len(set(map(len, own_rows))) == 1:  # there is no clock, or it is coarse or starts again with each exposure
         rows = np.array(own_rows)
@@ -116,12 +105,11 @@ def _joined(table: Table, own_rows: list[Ints], on_change: bool) -> tuple[Ints, 
 
 
 def _joined_by_time(source: str, ticks: Floats, own_rows: list[Ints], on_change: bool) -> tuple[Ints, Ints]:
-    """Readings within half a sampling period make one moment. If they are logged only `on_change`, each holds."""
+    """The same by the clock. Readings that are logged only `on_change` hold until the next."""
     periods = [float(np.median(np.diff(ticks[own]))) if len(own) > 1 else np.inf for own in own_rows]
-    reach = min(periods) / 2
     shared = max(own_rows, key=len)
     for own in own_rows:
-        apart = np.abs(ticks[shared[_nearest(ticks[shared], ticks[own])]] - ticks[own]) > 1.2 * reach
+        apart = np.abs(ticks[shared[_nearest(ticks[shared], ticks[own])]] - ticks[own]) > _REACH * min(periods)
         shared = np.concatenate([shared, own[apart]])
         shared = shared[np.argsort(ticks[shared], kind="stable")]
     if 8 * len(shared) * len(own_rows) > MAX_FILE_BYTES:

@@ -58,13 +58,17 @@ class PathTree:
         self.folders = [own[parent] for parent in parents]
         """Those in which the paths differ, less `train` and `test`."""
         self.stems = [path.stem for path in paths]
-        self.readings = [] if request.options.pattern else self._folder_readings()
-        self.labels_in_folders = bool(self.readings) or "{label}" in (request.options.pattern or "")
-        if use_names and not self.labels_in_folders:
-            self.readings = _word_readings(self.stems, self.folders, lone=request.for_training)
-        elif use_names and self.readings:
-            self.readings += _word_readings(self.stems, self.folders, lone=False)
-        self.readings = list({_partition(r.labels): r for r in reversed(self.readings)}.values())[::-1]
+        pattern = request.options.pattern or ""
+        readings = [] if "{label}" in pattern else self._folder_readings()
+        self.labels_in_folders = bool(readings) or "{label}" in pattern
+        if use_names and "{label}" not in pattern:
+            readings += _word_readings(self.stems, self.folders, lone=request.for_training and not readings)
+        distinct = {_partition(reading.labels): reading for reading in reversed(readings)}
+        if pattern:  # it names the groups, which are then no labels
+            distinct.pop(
+                _partition([(match_path(pattern, path.absolute()) or (None, None))[1] for path in paths]), None
+            )
+        self.readings = [*reversed(distinct.values())]
 
     def labels(self, *, needed: bool = True) -> list[PathLabel | None]:
         """What each path says; None if it does not fit the pattern. If labels are `needed`, doubt is asked about."""
@@ -93,7 +97,7 @@ class PathTree:
         return choices
 
     def _folder_readings(self) -> list[_Reading]:
-        """One for each level of folders that names no occasion, and only numbers those above it."""
+        """A reading for each level of folders that neither names an occasion nor only numbers the level above."""
         kinds = {}
         for parts in set(self.folders):
             names = [name for name in map(undated, parts) if not OCCASION.fullmatch(name)]
@@ -134,20 +138,16 @@ class PathTree:
 
     def _groupings(self, labels: Texts, days: list[str | None]) -> Iterator[tuple[str, list[str | None]]]:
         """What could be held out together, best first."""
-        wholes = [
-            _SEGMENT.match(path.name) if stem.count(".") else None
-            for path, stem in zip(self.paths, self.stems, strict=True)
-        ]
-        if any(wholes):
-            yield (
-                "recording",
-                [f"{label}/{w[1] if w else s}" for label, w, s in zip(labels, wholes, self.stems, strict=True)],
-            )
+        cuts = [_SEGMENT.match(path.name) for path in self.paths]
+        if any(cuts):
+            wholes = (cut[1] if cut else stem for cut, stem in zip(cuts, self.stems, strict=True))
+            yield "recording", [f"{label}/{whole}" for label, whole in zip(labels, wholes, strict=True)]
         pairs = list(zip(self.folders, labels, strict=True))
         by_folder = {pair: _folder_group(*pair) for pair in set(pairs)}
         yield "folder", [by_folder[pair] for pair in pairs]
         if all(map(SESSION.search, self.stems)):
-            yield "session", [" ".join(SESSION.findall(stem)) for stem in self.stems]
+            sessions: list[str | None] = [" ".join(SESSION.findall(stem)) for stem in self.stems]
+            yield from [("session", sessions)] * can_hold_out(labels, sessions)
         if all(days):
             yield "day", days
 
@@ -162,10 +162,8 @@ class PathTree:
         ]
 
         def hits(pattern: str) -> int:
-            found = (match_path(pattern, self.paths[i].absolute()) or (None,) for i in some)
-            return sum(
-                keyword(f[0] or "") == keyword(reading.labels[i] or "") for f, i in zip(found, some, strict=True)
-            )
+            found = {i: match_path(pattern, self.paths[i].absolute()) or (None,) for i in some}
+            return sum(keyword(found[i][0] or "") == keyword(reading.labels[i] or "") for i in some)
 
         return max(dict.fromkeys(patterns), key=hits, default="{label}")
 
@@ -217,9 +215,7 @@ def _word_readings(names: Sequence[str], folders: Sequence[tuple[str, ...]], *, 
         readings = [_Reading([label or None for label in labels])]
         written = [" ".join(word.written for word in own) for own in differing]
         if len(set(zip(written, folders, strict=True))) <= len(written) / _REPEATS:  # the digits do not count the files
-            all_numbered = all(
-                a != b for a, b in zip(labels, written, strict=True)
-            )  # as tea1_1 is, unlike E10 beside diesel
+            all_numbered = all(map(str.__ne__, labels, written))  # as in tea1_1, but not in E10 beside diesel
             readings = [_Reading([label or None for label in written]), *(readings if all_numbered else [])]
         if len(set(map(len, differing))) == 1:
             columns = [[word.letters for word in column] for column in zip(*differing, strict=True)]

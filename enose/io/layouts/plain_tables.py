@@ -13,7 +13,7 @@ from enose.io.columns.long_format import to_wide
 from enose.io.columns.metadata import MetadataColumns, could_be_label, find_metadata, starts_of, texts_of
 from enose.io.columns.timed_table import TimedTable, describe
 from enose.io.exposures.feature_rows import are_time_series, row_exposures
-from enose.io.exposures.path_labels import PathLabel, PathTree, describe_labels
+from enose.io.exposures.path_labels import PathLabel, PathTree, can_hold_out, describe_labels
 from enose.io.exposures.time_series import is_air_a_class, run_exposures
 from enose.io.request import Request
 from enose.io.tables.read import holds_a_table
@@ -49,26 +49,37 @@ def read(files: Sequence[Path], request: Request) -> Iterator[Dataset]:
         own.label if own and meta.label is None else None for (_, meta), own in zip(described, path_labels, strict=True)
     ]
     in_time, air_is_a_class = are_time_series(described, names, request), is_air_a_class(described, request)
+    parts = []
     for (timed, meta), own in zip(described, path_labels, strict=True):
         if own is None and request.for_training:
             request.skip(timed.table.source, f"its path does not fit the pattern {request.options.pattern!r}")
             continue
         own = own or PathLabel(None, None, "folder", None)
-        timed = timed.started_at(own.unix_s)
-        exposures = (
-            run_exposures(timed, meta, request, air_is_a_class) if in_time else row_exposures(timed, meta, request)
-        )
-        if meta.label is not None:
-            request.note(f"The label is the column {timed.table.names[meta.label]!r}")
-        if own.label and not any(exposure.label for exposure in exposures):
-            request.note("Labels are the names of folders, files or sheets")
-            exposures = [replace(exposure, label=own.label) for exposure in exposures]
-        elif meta.label is None and not request.label_advice:
-            request.label_advice = _label_advice(timed)
-        exposures, group_name = _grouped(
-            exposures, timed, meta, own, len(described) > 1 and _varies(timed, exposures, request)
-        )
+        dated = timed.started_at(own.unix_s)
+        found = run_exposures(dated, meta, request, air_is_a_class) if in_time else row_exposures(dated, meta, request)
+        parts.append((_labelled(found, timed, meta, own.label, request), timed, meta, own))
+    groups = [own.group for found, _, _, own in parts for _ in found]
+    paths_will_do = len(set(groups)) > 1 and can_hold_out((e.label for found, *_ in parts for e in found), groups)
+    for exposures, timed, meta, own in parts:
+        by_table = len(parts) > 1 and _varies(timed, exposures, request)
+        if by_table and not paths_will_do and own.group_name != "group":
+            own = own._replace(group=None)
+        exposures, group_name = _grouped(exposures, timed, meta, own, by_table)
         yield Dataset(timed.channels, tuple(exposures), tabular=not in_time, group_name=group_name)
+
+
+def _labelled(
+    exposures: list[Exposure], timed: TimedTable, meta: MetadataColumns, label: str | None, request: Request
+) -> list[Exposure]:
+    """The exposures, with the `label` of their path if their table gives them none."""
+    if meta.label is not None:
+        request.note(f"The label is the column {timed.table.names[meta.label]!r}")
+    if label and not any(exposure.label for exposure in exposures):
+        request.note("Labels are the names of folders, files or sheets")
+        return [replace(exposure, label=label) for exposure in exposures]
+    if meta.label is None and not request.label_advice:
+        request.label_advice = _label_advice(timed)
+    return exposures
 
 
 def _as_path(file: Path, table: Table) -> Path:

@@ -60,7 +60,9 @@ def read(files: Sequence[Path], request: Request) -> Iterator[Dataset]:
         for file, (table, *_) in request.read_each(list(entries), request.read_tables):
             with request.skipping(table.source):
                 timed = describe(to_wide(table), request.profile_for(file), request)
-                date = find_date(file.name) or find_date(entries[file][0].day or "")
+                date = next(
+                    filter(None, map(find_date, (file.name, entries[file][0].day or "", entries[file][0].file))), None
+                )
                 recording = timed.started_at(date and date.unix_s).recording(request)
                 marked = _marked(recording, entries[file], request)
                 part = Dataset(timed.channels, tuple(exposure for exposure, _ in marked), group_name=group_name)
