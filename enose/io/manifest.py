@@ -65,7 +65,9 @@ def find_fields(table: Table) -> dict[str, int]:
 def entries_of(table: Table, fields: Mapping[str, int]) -> list[Entry]:
     """An entry for each row of a manifest's table."""
     if "file" not in fields:
-        raise InputError(f"{table.source} needs the columns file and label, but has {', '.join(table.names)}.")
+        raise InputError(
+            f"{table.source} needs the columns file and label, but has {', '.join(table.names)}. Rename them."
+        )
     files = table.texts(fields["file"])
     columns: dict[str, list[Any]] = {"label": [None] * len(table)}
     for name, index in fields.items():

@@ -69,7 +69,7 @@ def read_matrix(path: str | Path) -> Matrix:
 
 def _check_names(path: str | Path, names: Sequence[str], what: str) -> None:
     if "" in names:
-        raise InputError(f"{path}: {what} number {names.index('') + 1} has no name.")
+        raise InputError(f"{path}: {what} number {names.index('') + 1} has no name. Give it one.")
     counts = Counter(map(fold, names))
     if twice := [name for name in names if counts[fold(name)] > 1]:
         raise InputError(f"{path} names the {what} {twice[0]!r} more than once. Give each its own name.")

@@ -74,5 +74,6 @@ def _amounts(table: Table, index: int | None, names: list[str], factor: float) -
         return [None] * len(names)
     values: Floats = table.strict_numbers(index, names) * factor
     if (values < 0).any():
-        raise InputError(f"{table.source}: {table.names[index]} of {names[int((values < 0).argmax())]!r} is negative.")
+        name = names[int((values < 0).argmax())]
+        raise InputError(f"{table.source}: {table.names[index]} of {name!r} is negative. Correct it.")
     return [None if math.isnan(value) else value for value in values.tolist()]

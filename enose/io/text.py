@@ -46,7 +46,7 @@ def read_blocks(path: Path, encoding: str | None = None) -> Iterator[bytes]:
             yield block[:end]
         block = block[end:] + chunk
         if len(block) > MAX_LINE_BYTES and block.find(b"\n", 0, MAX_LINE_BYTES + 1) < 0:
-            raise InputError(f"{path} has a line of over {MAX_LINE_BYTES >> 20} MiB, the limit for a table.")
+            raise InputError(f"{path} has a line of over {MAX_LINE_BYTES >> 20} MiB, the limit. Give each row a line.")
     yield block
 
 

@@ -39,7 +39,7 @@ def to_wide(table: Table) -> Table:
     keys = [key] if value is None else _varying_keys(table) or [key]
     codes, sensors = factorize(np.array(["_".join(row) for row in zip(*map(table.texts, keys), strict=True)], object))
     in_turn = len(sensors) > 1 and np.array_equal(codes, np.arange(len(codes)) % len(sensors))
-    in_turn = in_turn or (find_clock(table) is not None and np.count_nonzero(np.diff(codes)) > _MOST * len(codes))
+    in_turn = in_turn or (find_clock(table) is not None and bool((np.diff(codes) != 0).sum() > _MOST * len(codes)))
     if len(sensors) > len(table) / 2 or (value is None and not in_turn):
         return table
     if len(sensors) > MAX_CHANNELS:

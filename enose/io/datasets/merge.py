@@ -29,7 +29,9 @@ def merge(parts: Sequence[Dataset], request: Request) -> Dataset:
         for key, channel in keyed[layout].items():
             versions.setdefault(key, Counter())[channel] += count
     if len(versions) > MAX_CHANNELS:
-        raise InputError(f"the files have {len(versions)} different columns; the limit is {MAX_CHANNELS}.")
+        raise InputError(
+            f"the files have {len(versions)} different columns; the limit is {MAX_CHANNELS}. Give fewer files."
+        )
     common = {key: _merged_channel(counted, request) for key, counted in versions.items()}
     exposures: list[Exposure] = []
     for part in parts:
@@ -87,7 +89,7 @@ def _compatible(parts: Sequence[Dataset], request: Request) -> list[Dataset]:
         if part.channels != usual and (usual in unnamed or part.channels in unnamed):
             if len(part.channels) != len(usual):
                 request.skip(
-                    source, f"it has {len(part.channels)} columns, the others {len(usual)}, and no names to match"
+                    source, f"it has {len(part.channels)} columns, the others {len(usual)}, and no names. Name them all"
                 )
                 continue
             request.note("Columns with no names were matched by position", source)
@@ -96,7 +98,8 @@ def _compatible(parts: Sequence[Dataset], request: Request) -> list[Dataset]:
             kept.append(part)
         else:
             request.skip(
-                source, f"its columns ({', '.join(c.name for c in part.channels[:8])}) are not the other files'"
+                source,
+                f"its columns ({', '.join(c.name for c in part.channels[:8])}) are not the other files'. Read it apart",
             )
     if len(kinds := {part.tabular: part.exposures[0].source for part in kept}) > 1:
         raise InputError(

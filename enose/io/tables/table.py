@@ -94,7 +94,8 @@ class Table:
         if (numbers := self.columns[index].numbers) is None:
             example = next(text for text in self.texts(index) if text)
             raise InputError(
-                f"{self.source}: column {self.names[index]!r} holds text, such as {example!r}, not numbers."
+                f"{self.source}: column {self.names[index]!r} holds text, such as {example!r}, not numbers. "
+                'Name another column, or give this one the role "ignore" in device.toml.'
             )
         return numbers
 

@@ -40,7 +40,7 @@ def read_workbook(path: Path, expected: Collection[str], transposed: bool) -> li
             f"{path} is damaged or has a password ({error}). Save it again, or export it as CSV."
         ) from None
     if not tables:
-        raise InputError(f"{path} has no sheet with a table of data.")
+        raise InputError(f"{path} has no sheet with a table of data. Give each sensor a column of numbers.")
     if skipped:
         tables[0] = replace(
             tables[0], notes=(*tables[0].notes, f"Sheets with no table were skipped: {', '.join(skipped)}")
