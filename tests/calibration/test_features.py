@@ -74,7 +74,7 @@ def test_features_equal_the_naive_ones_with_gaps_and_missing_samples(seed, steps
 @given(st.integers(0, 10**6))
 def test_one_sample_at_a_time_gives_the_features_of_training(seed):
     time_s, levels = wandering(seed)
-    baseline = np.average(levels[:10, None], axis=0, weights=np.exp(time_s[:10] / 3.0))
+    baseline = np.average(levels[:10, None], axis=0, weights=np.exp((time_s[:10] - time_s[9]) / 3.0))
     window = Window(recipe_of(12), time_s[10], baseline)
     for k in range(10, 60):
         window.add(time_s[k : k + 1], levels[k : k + 1, None])

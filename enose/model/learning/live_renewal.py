@@ -13,6 +13,7 @@ from calibration.features.running import smell_features
 from calibration.features.tracking import AirSettings
 from calibration.features.tracking_fit import THRESHOLD, Trace, portable, sizes_of
 from enose.model.decision.classifier import Classifier
+from enose.model.decision.memory import Memory
 from enose.model.decision.ppm import PpmCurve
 from enose.model.learning.live_levels import level_ticks
 from enose.model.learning.live_smells import EvidenceTicks, evidence_ticks
@@ -115,5 +116,25 @@ def _of_levels(model: Model, live: LiveSettings, dataset: Dataset, max_vectors: 
     rows = np.unique([each[np.linspace(len(each) - 1, 0, TICKS_PER_EXPOSURE).astype(int)] for each in own])
     features, groups = ticks.features[0][rows].reshape(1, len(rows), -1), ticks.exposures[rows]
     names = [str(dataset.exposures[row].label) for row in groups]
-    renewal = renew(live.classifier, features, names, groups, max_vectors=max_vectors, seed=seed)
-    return replace(live, classifier=renewal.classifier)
+    old = live.classifier
+    if np.mean([decision.recognised for decision in old.decide_all(features[0])]) < 0.5:
+        old = _with_shifted_memory(old, features[0], np.array(names), ticks.features[0].shape[-1])
+    return replace(live, classifier=renew(old, features, names, groups, max_vectors=max_vectors, seed=seed).classifier)
+
+
+def _with_shifted_memory(classifier: Classifier, features: Floats, names: np.ndarray, per_input: int) -> Classifier:
+    """Move the remembered levels as far as those of the known classes have moved, as on another board."""
+    memory = classifier.memory
+    assert memory is not None
+    known = memory.exemplars
+    moves = [
+        features[names == name].mean(axis=0) - known.features[0, known.labels == k].mean(axis=0)
+        for k, name in enumerate(classifier.classes)
+        if name in names
+    ]
+    if len(moves) < 2:  # one class may simply have changed
+        return classifier
+    shift = np.median(moves, axis=0) * (np.arange(features.shape[1]) % per_input == 0)
+    moved = known._replace(features=known.features + shift)
+    memory = Memory.of(moved, np.array(memory.owners), memory.per_input, memory.settings, memory.false_rejections)
+    return replace(classifier, memory=memory)

@@ -26,7 +26,7 @@ HOLE = 5
 """A wait for the next tick is a hole if it is this many times the wait before, and longer than `settle_s`."""
 JUMP = 0.25
 """After a hole the heaters are taken to have cooled, if the levels have moved by this share of a typical response."""
-GLITCH_TICKS = 5
+GLITCH_TICKS = 2
 """A response that fades within `rise_s` and this many ticks was a bad reading, unless it was recognised."""
 HOLDING = 0.9
 """A fading smell changes pattern. So a tick is no evidence if the response is heading for less than this share of

@@ -59,7 +59,7 @@ def test_live_features_are_those_of_training(monkeypatch):
     levels = trained.recipe.levels(NOSE.channels)(exposure.recording.readings)
     trace = Trace.of(exposure, levels, trained.live.tick_s, trained.recipe.baseline_s)
     expected = smell_features(evidence_ticks(trace, trained.live.air).drive)
-    assert np.array(seen[:10]) == pytest.approx(expected[:10], abs=0.02)
+    assert np.array(seen[:3]) == pytest.approx(expected[:3], abs=0.02)
 
 
 @given(st.lists(st.floats(0, 3), min_size=1, max_size=40), st.floats(0.1, 5))

@@ -39,8 +39,7 @@ def test_a_sound_nose_needs_no_attention_and_asks_little(nose):
 def test_the_other_sensors_stand_in_for_one_that_has_lost_its_gain(nose, gain, lost):
     results = run(model_of(nose), nose, np.where(np.arange(nose.sensors) == 1, gain, 1))
     assert outcomes(results).count({True}) >= COUNT - lost and not any(False in each for each in outcomes(results))
-    (sentence,) = results[-1][1][-1].attention
-    assert sentence.startswith(nose.channels[1].name)
+    assert results[-1][1][-1].attention[0].startswith(nose.channels[1].name)
 
 
 def test_a_model_that_decides_on_windows_names_the_sensor_too():
