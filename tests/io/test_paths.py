@@ -90,6 +90,7 @@ def test_a_model_needs_no_answer_but_gets_no_doubtful_labels(tmp_path):
     dataset = read_data(tree(tmp_path, "<hall|shed>/<tea|wine>.<1|2>.csv"), tabular=False)
     assert set(labels(dataset)) == {None}
     assert "--pattern" in why_unlabelled(dataset)
+    assert noted(dataset, "No labels were taken")
 
 
 def test_data_folders_that_each_hold_label_folders(tmp_path):

@@ -110,6 +110,7 @@ def _settle_labels(
         if request.for_training:
             raise
         request.label_advice, by_path = f"The {doubt}", True  # a model can name smells that have no label
+        request.note(f"No labels were taken, as {doubt.question} `enose inspect` shows the options that give them")
         found = _unlabelled(tree)
     return [(timed, meta.without_label()) for timed, meta in tables] if by_path else tables, found
 
