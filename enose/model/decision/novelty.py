@@ -72,8 +72,8 @@ def least_limit(svm: Svm) -> float:
     vectors, owners = np.array(svm.vectors), np.repeat(np.arange(len(svm.counts)), svm.counts)
     z, dose = vectors * svm.stretch, vectors @ svm.discount
     sizes, squares = (z * z).sum(axis=1) - dose**2, []
-    for start in range(0, len(z), 256):
-        rows = slice(start, start + 256)
+    sample = np.arange(0, len(z), len(z) // 1024 + 1)
+    for rows in np.array_split(sample, len(sample) // 64 + 1):
         between = sizes[rows, None] + sizes - 2 * (z[rows] @ z.T - np.outer(dose[rows], dose))
         if svm.softening:
             between /= np.sqrt(np.outer(sizes[rows] + svm.softening, sizes + svm.softening))
@@ -109,15 +109,18 @@ def choose_landmarks(z: Floats, support: Ints, count: int) -> Ints:
 
     Support vectors lie along the borders of a class, so its far side would look unknown without these.
     """
-    sizes = (z * z).sum(axis=1)
-    gaps = np.full(len(z), np.inf)
-    for start in range(0, len(support), 256):
-        block = support[start : start + 256]
-        gaps = np.minimum(gaps, (sizes[block] - 2 * z @ z[block].T).min(axis=1) + sizes)
-    gaps[support] = 0.0
+    others = np.setdiff1d(np.arange(len(z)), support)
+    z, kept = z[others], z[support].astype(np.float32)
+    sizes, gaps = (z * z).sum(axis=1), np.empty(len(z))
+    slopes, offsets = -2 * kept.T, (kept * kept).sum(axis=1)
+    for start in range(0, len(z), 32):
+        between = z[start : start + 32].astype(np.float32) @ slopes
+        between += offsets
+        nearest = kept[between.argmin(axis=1)]
+        gaps[start : start + 32] = np.square(z[start : start + 32] - nearest).sum(axis=1)
     chosen: list[int] = []
-    while len(chosen) < count and gaps[row := int(gaps.argmax())] > 1e-9:
+    while len(chosen) < min(count, len(z)) and gaps[row := int(gaps.argmax())] > 1e-9:
         chosen.append(row)
         gaps = np.minimum(gaps, sizes + sizes[row] - 2 * (z @ z[row]))
         gaps[row] = 0.0
-    return np.array(chosen, dtype=np.int64)
+    return others[chosen]

@@ -11,7 +11,7 @@ from enose.model.decision.smo import Problem, Results, Singles, cross_validate
 
 TOLERANCE = 1e-3
 """LIBSVM's. The solver stops when no pair of margins is wrong by more."""
-RANKING_TOLERANCE = 0.05
+RANKING_TOLERANCE = 0.1
 """For scores that only rank candidates. It takes half of the steps, and hardly moves a soft score."""
 MANY_CLASSES = 12
 """With more, scores come from neighbouring classes alone, so that their cost does not grow with the square."""
@@ -22,7 +22,7 @@ class Score:
     smoothed: float
     """Accuracy with partial credit near the boundary, which tells apart the subsets that tie on few exposures."""
     accuracy: float | None = None
-    """None where the subset was dropped as hopeless; `smoothed` is then an upper bound."""
+    """The share whose class wins all its pairs. None for a subset dropped as hopeless: `smoothed` is then a bound."""
     soft_scores: Singles | None = None
     """The values whose mean is `smoothed`, in an order that all scorers of the same labels share."""
 
@@ -44,6 +44,7 @@ class Scorer:
         self._problem = problem._replace(
             pairs=problem.pairs[np.argsort(products[a, a] + products[b, b] - 2 * products[a, b], kind="stable")],
             tolerance=RANKING_TOLERANCE,
+            ranking=True,
             neighbours_only=len(products) > MANY_CLASSES,
         )
 
@@ -93,6 +94,7 @@ def _problem(z: Floats, labels: Ints, fold_sets: Sequence[Ints]) -> tuple[Proble
         pairs=np.column_stack(np.triu_indices(len(counts), 1)),
         tolerance=TOLERANCE,
         band=min(150 / len(z), 1.0),  # more exposures make ties rare
+        ranking=False,
         neighbours_only=False,
     )
     return problem, order

@@ -44,8 +44,10 @@ class Problem(NamedTuple):
     tolerance: float
     band: float
     """An exposure's soft score runs from 0 to 1 as the least margin of its true class runs from -band/2 to band/2."""
+    ranking: bool
+    """Keep no coefficients and count no votes: an exposure is right if its class wins all of its pairs."""
     neighbours_only: bool
-    """Fit only the pairs of `_mark_neighbours`. An exposure then counts as right if it wins all of those."""
+    """When ranking, fit only the pairs of `_mark_neighbours`."""
 
 
 class Results(NamedTuple):
@@ -58,7 +60,7 @@ class Results(NamedTuple):
     accuracy: Floats
     """(subsets,); -1 for a subset that was dropped."""
     predicted: Ints
-    """(n,). This and the rest are of the last subset and repeat."""
+    """(n,). This and the rest are of the last subset and repeat, and are not for `ranking`."""
     duals: Singles
     """(folds, classes, n): each exposure's beta against each other class."""
     biases: Singles
@@ -200,12 +202,29 @@ def _solve(points: Singles, state: Singles, cache: Singles, slots: Ints, owners:
         for t in range(m):
             residual[t] -= step * (row_i[t] - row_j[t])
             best = max(best, _ranked(residual[t] - top - no_rise[t], t, mask))
-    total, free, ceiling, floor = 0.0, 0, _BARRED, -_BARRED
+    # The bias is the mean F of the free points or, with none, the middle of what the others allow.
+    total, free = _ZERO, _ZERO
+    for t in range(m):
+        is_free = np.float32(no_rise[t] + no_fall[t] == 0)
+        total, free = total + is_free * residual[t], free + is_free
+    if free > 0:
+        return float(total / free)
+    ceiling, floor = _BARRED, -_BARRED
     for t in range(m):
         floor, ceiling = max(floor, residual[t] - no_rise[t]), min(ceiling, residual[t] + no_fall[t])
-        if low[t] < beta[t] < high[t]:
-            total, free = total + residual[t], free + 1
-    return total / free if free else float(floor + ceiling) / 2
+    return float(floor + ceiling) / 2
+
+
+@_inner
+def _pack(first: Singles, second: Singles, row: Singles) -> None:
+    """Fill `row` with the two, end to end, and then with zeros."""
+    rest = row[len(first) :]
+    for t in range(len(row)):
+        row[t] = 0
+    for t in range(len(first)):
+        row[t] = first[t]
+    for t in range(len(second)):
+        rest[t] = second[t]
 
 
 @_inner
@@ -265,7 +284,7 @@ def _vote(row: Singles, starts: Ints, duals: Singles, biases: Singles, votes: In
     return winner
 
 
-@kernel(fastmath=True, no_cpython_wrapper=True)
+@kernel(inline="always")  # compiled apart, it would be optimised twice
 def _hold_out(
     problem: Problem, points: Singles, fold_of: Ints, wanted: Bools, c: float, floor: float, soft: Singles, out: Results
 ) -> float:
@@ -276,12 +295,12 @@ def _hold_out(
     starts, (width, n), most = problem.starts, points.shape, 0
     for k in range(len(starts) - 1):
         most = max(most, 2 * (starts[k + 1] - starts[k]) + _LANES)
-    room = np.empty((width + 7) * most + max(min(most * most, CACHE_FLOATS), 2 * most), np.float32)
+    room = np.empty((width + 8) * most + max(min(most * most, CACHE_FLOATS), 2 * most), np.float32)
     indices = np.empty((4, most + 1), np.int64)
     members, folds, slots, ring = indices[0], indices[1], indices[2], indices[3]
     for t in range(n):
         soft[t] = 1
-    score = 1.0
+    score, slope = 1.0, np.float32(1 / problem.band)
     for pair in range(len(problem.pairs)):
         a, b = problem.pairs[pair, 0], problem.pairs[pair, 1]
         if not wanted[a, b]:
@@ -289,30 +308,35 @@ def _hold_out(
         first = starts[a + 1] - starts[a]
         count = first + starts[b + 1] - starts[b]
         m = -(-count // _LANES) * _LANES
-        sheet = room[: min(len(room) // m, width + 7 + m) * m].reshape((-1, m))
-        own, state, bounds, cache = sheet[:width], sheet[width : width + 6], sheet[width + 6], sheet[width + 7 :]
+        sheet = room[: min(len(room) // m, width + 8 + m) * m].reshape((-1, m))
+        own, state, cache = sheet[:width], sheet[width : width + 6], sheet[width + 8 :]
+        bounds, marks = sheet[width + 6], sheet[width + 7]
         owners = ring[: len(cache) + 1]
         for t in range(m):
             members[t] = starts[a] + t if t < first else starts[b] + t - first if t < count else 0
             bounds[t] = (c if t < first else -c if t < count else 0.0) * problem.weights[members[t]]
+            marks[t] = soft[members[t]] if t < count else _ZERO
             folds[t], slots[t], ring[t] = fold_of[members[t]], -1, -1
         owners[-1] = 0
         for f in range(width):
-            for t in range(m):
-                own[f, t] = points[f, members[t]]
+            _pack(points[f, starts[a] : starts[a + 1]], points[f, starts[b] : starts[b + 1]], own[f])
         for fold in range(len(out.duals)):
             walkover = _start(bounds, folds, fold, state)
             bias = float(walkover) if walkover else _solve(own, state, cache, slots, owners, problem.tolerance)
             out.biases[fold, a, b] = bias
-            for t in range(count):
-                member, y = members[t], 1.0 if t < first else -1.0
-                out.duals[fold, b if t < first else a, member] = state[0, t]
-                if folds[t] == fold:
-                    lowered = min(max(0.5 + y * (y - state[1, t] + bias) / problem.band, 0.0), soft[member])
-                    score -= (soft[member] - lowered) / n
-                    soft[member] = lowered
+            for t in range(0 if problem.ranking else count):
+                out.duals[fold, b if t < first else a, members[t]] = state[0, t]
+            lost = _ZERO
+            for t in range(m):
+                y = _ONE if t < first else -_ONE
+                earned = max(np.float32(0.5) + y * (y - state[1, t] + np.float32(bias)) * slope, _ZERO)
+                lowered = min(earned, marks[t]) if folds[t] == fold else marks[t]
+                lost, marks[t] = lost + marks[t] - lowered, lowered
+            score -= lost / n
             if score < floor:
                 return score
+        for t in range(count):
+            soft[members[t]] = marks[t]
     return score
 
 
@@ -349,7 +373,7 @@ def cross_validate(
             for t in range(n):
                 out.soft_scores[s, t] += soft[t] / repeats
                 out.predicted[t] = labels[t] if soft[t] > 0.5 else -1
-                if soft[t] <= 0.5 and not problem.neighbours_only:  # one that wins all its pairs needs no count
+                if soft[t] <= 0.5 and not problem.ranking:  # one that wins all its pairs needs no count
                     _kernel_row(points, t, row)
                     out.predicted[t] = _vote(row, problem.starts, out.duals[fold_of[t]], out.biases[fold_of[t]], votes)
                 right += out.predicted[t] == labels[t]

@@ -55,10 +55,10 @@ def find_suspects(
     svm, repair = data.fit(sound, settings), data.fit_repair(sound, settings)
     winners, margins, novelties = score_repaired(svm, repair, x[doubted])[1]
     marks = repair(x[doubted])[1] if repair else np.zeros((len(doubted), 0), bool)
-    z, found = svm.scaler(x), []
+    z, peers, found = svm.scaler(x), thin(labels, study.groups, MAX_EXPOSURES, 0), []
     for row, other, margin, novelty, marked in zip(doubted, classes[winners], margins, novelties, marks, strict=True):
         strangeness, predicted = novelty / usual[labels[row]], study.classes[other]
-        ratio = 0.0 if other == labels[row] else _distance_ratio(z, labels, row, other)
+        ratio = 0.0 if other == labels[row] else _distance_ratio(z, labels, peers, row, other)
         if silent[row]:
             rank, reason = 0.0, "shows almost no response"
         elif strangeness > ODD and marked.any():
@@ -75,7 +75,8 @@ def find_suspects(
     return tuple(suspect for _, suspect in sorted(found, key=lambda pair: -pair[0])[:MAX_SUSPECTS])
 
 
-def _distance_ratio(z: Floats, labels: Ints, row: int, other: int) -> float:
-    peers = (np.setdiff1d(np.flatnonzero(labels == label), row) for label in (labels[row], other))
-    own, theirs = (np.sort(((z[rows] - z[row]) ** 2).sum(axis=1))[:NEIGHBOURS].mean() for rows in peers)
+def _distance_ratio(z: Floats, labels: Ints, peers: Ints, row: int, other: int) -> float:
+    peers = peers[peers != row]
+    by_class = (peers[labels[peers] == label] for label in (labels[row], other))
+    own, theirs = (np.sort(((z[rows] - z[row]) ** 2).sum(axis=1))[:NEIGHBOURS].mean() for rows in by_class)
     return float(own / (theirs + 1e-12))

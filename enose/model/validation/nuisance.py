@@ -47,7 +47,7 @@ def without_nuisances(
     samplings = sampling_features(dataset, recipes, changes, longest.step_s)
     gains = np.array(
         [
-            max(_gain(probe, table[rows], labels, fold_of, recipe.decorrelate) for probe in probes if probe is not None)
+            max(_gain(probe, table[rows], labels, fold_of, recipe.decorrelate) for probe in probes)
             for recipe, table, *probes in zip(recipes, tables, airs, samplings, strict=True)
         ]
     )
@@ -70,12 +70,14 @@ def majority_share(labels: Ints) -> float:
     return float(np.bincount(labels).max() / len(labels))
 
 
-def _gain(probe: Floats, table: Floats, labels: Ints, fold_of: Ints, decorrelate: bool) -> float:
+def _gain(probe: Floats | None, table: Floats, labels: Ints, fold_of: Ints, decorrelate: bool) -> float:
     """The share of the way from guessing to a perfect score that a probe's features could take a model.
 
     A difference counts only as far as it would show among real responses. So the probe is added to the within-class
     variation of the real `table`, shuffled so that it holds no trace of the labels.
     """
+    if probe is None:
+        return 0.0
     spreads = np.abs(probe - np.median(probe, axis=0))
     chances = np.minimum(anova(probe, labels), anova(spreads, labels))
     if chances.min() > SIGNIFICANCE / (2 * chances.size):

@@ -46,12 +46,18 @@ def clean_air_features(dataset: Dataset, labels: Ints, recipes: Sequence[Recipe]
     return tables
 
 
-def sampling_features(dataset: Dataset, recipes: Sequence[Recipe], changes: Floats, step_s: float) -> list[Floats]:
+def sampling_features(
+    dataset: Dataset, recipes: Sequence[Recipe], changes: Floats, step_s: float
+) -> list[Floats | None]:
     """Return each recipe's features of one and the same response, read at the times of each exposure's own samples.
 
     They show the sample rate, lost rows and a recording that ends early. The response is a first-order lag, as large
-    and as fast as the median of the `changes` (exposures, steps, inputs), whose steps last `step_s`.
+    and as fast as the median of the `changes` (exposures, steps, inputs), whose steps last `step_s`. Where all
+    exposures were sampled alike there is nothing to show, and the features are None.
     """
+    clocks = {(e.recording.time_s[e.exposed] - e.start_s).round(6).tobytes() for e in dataset.exposures}
+    if len(clocks) == 1 and np.isfinite(changes).all():
+        return [None] * len(recipes)
     usual = np.median(filled_with_means(changes), axis=0)
     sizes, amplitude = np.linalg.norm(usual, axis=1), usual[np.linalg.norm(usual, axis=1).argmax()]
     rise_s = step_s * (1 + float(np.argmax(sizes >= 0.63 * sizes.max())))
