@@ -60,6 +60,10 @@ class Renewal(NamedTuple):
     retention: dict[str, Retention]
     """For each class that the old classifier knew."""
 
+    @property
+    def forgets(self) -> bool:
+        return any(each.forgotten for each in self.retention.values())
+
 
 def renew(
     classifier: Classifier,
@@ -139,15 +143,20 @@ class Renewer:
         return np.unique(data.labels)[score_repaired(svm, repair, x)[1].winners]
 
     def renew(self, seed: int) -> Renewal:
-        """Fit with moved copies or, where they make a class forgotten as a wrong label would, without."""
+        """Fit with moved copies or, where those make a class forgotten as one wrong label would, without them.
+
+        New exposures of every class show that the whole nose has moved, and then the copies are needed.
+        """
         rows = within_bounds(self._known.then(self._new))
-        renewals = []
-        for copies in (True, False):
+
+        def fitted(copies: bool) -> Renewal:
             classifier = self._fit(_Augmented(rows, self._memory, copies), seed)
-            renewals.append(Renewal(classifier, self._retention(classifier)))
-            if not any(each.forgotten for each in renewals[-1].retention.values()):
-                break
-        return max(renewals, key=lambda renewal: sum(each.after for each in renewal.retention.values()))
+            return Renewal(classifier, self._retention(classifier))
+
+        moved = fitted(True)
+        if not moved.forgets or set(self._new.labels.tolist()) >= set(range(len(self._old.classes))):
+            return moved
+        return moved if (plain := fitted(False)).forgets else plain
 
     def _fit(self, joined: "_Augmented", seed: int) -> Classifier:
         data, rows, memory, settings = joined.data, joined.rows, self._memory, self._settings
