@@ -14,6 +14,7 @@ import msgspec
 
 from enose.errors import InputError
 from enose.web.forms import FieldError, Form
+from enose.web.key import KEY_VARIABLE, choose_key
 from firmware_bridge.errors import BridgeError
 
 _STATIC = Path(__file__).with_name("static")
@@ -33,7 +34,9 @@ class App:
     """Routes whose handlers take a `Form` and return what goes into JSON. If `private`, reading needs the key too."""
 
     def __init__(self, *, private: bool) -> None:
-        self.key = secrets.token_urlsafe(16)
+        self.key = choose_key()
+        if private and not self.key.known:
+            raise InputError(f"a service must not write the page's key to its journal. Give it one in {KEY_VARIABLE}.")
         self.loopback = True
         """Whether it is served to this machine alone."""
         self.wsgi, self._private = bottle.Bottle(), private
@@ -60,11 +63,13 @@ class App:
         """Return whether the present request carries the key. A link to a file has it in its query."""
         request = bottle.request
         given = _header("X_ENOSE_KEY") or (request.query.get("key") if request.method == "GET" else None)
-        return secrets.compare_digest((given or "").encode(), self.key.encode())
+        return secrets.compare_digest((given or "").encode(), self.key.secret.encode())
 
     def _check_key(self) -> None:
         if not self.has_key():
             message = "Open the whole link that the enose command printed. It is new each time that enose starts."
+            if not self.key.printable:
+                message = f"Add #key= and the value of {KEY_VARIABLE} to the end of this page's address."
             raise _json({"error": message, "field": "key"}, 403)
 
     def _check_origin(self) -> None:

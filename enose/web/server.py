@@ -57,7 +57,8 @@ def serve(app: App, address: str | None = None) -> Iterator[str]:
             host = socket.gethostname()
         try:
             # After the #, the key is not sent with the request for the page, so no proxy logs it.
-            yield f"http://{f'[{host}]' if ':' in host else host}:{port}/#key={app.key}"
+            fragment = f"#key={app.key.secret}" if app.key.printable else ""
+            yield f"http://{f'[{host}]' if ':' in host else host}:{port}/{fragment}"
         finally:
             server.task_dispatcher.shutdown()
             # The server's loop ends when it has no socket left, and only its own thread may close them.

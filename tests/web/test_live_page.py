@@ -1,6 +1,7 @@
 """The page of `enose watch --web` and `enose run --web`."""
 
 import json
+import os
 import subprocess
 import threading
 from contextlib import closing, contextmanager, suppress
@@ -196,6 +197,24 @@ def test_a_nose_that_nobody_looks_at_is_only_queued_and_that_within_bounds(monke
     view.on_event(Samples("", frame.channels, frame.time_s + 90_000, frame.readings, frame.unix_s))
     anew = view.state(Form({"trace": trace["id"], "after": added["count"]}))["trace"]
     assert anew["id"] != trace["id"] and anew["times"] == [90_000]
+
+
+def test_a_key_never_reaches_the_journal(monkeypatch, tmp_path):
+    def link_and_change(key):
+        with serve_live(LiveView(), "run", "0") as link:
+            return "#key=" in link, Client(link).request("GET", "/state.json", X_Enose_Key=key)[1]["can_change"]
+
+    monkeypatch.setenv("JOURNAL_STREAM", "0:0")  # inherited by a terminal
+    assert link_and_change("") == (True, False)
+    monkeypatch.setenv("JOURNAL_STREAM", f"{os.fstat(1).st_dev}:{os.fstat(1).st_ino}")
+    assert link_and_change("") == (False, False)
+    with pytest.raises(enose.InputError, match="ENOSE_WEB_KEY"), enose.open_studio(tmp_path, address="0"):
+        pass
+    monkeypatch.setenv("ENOSE_WEB_KEY", "0123456789abcdef")
+    assert link_and_change("0123456789abcdef") == (False, True)
+    monkeypatch.setenv("ENOSE_WEB_KEY", "short")
+    with pytest.raises(enose.InputError, match="16 or more"):
+        link_and_change("short")
 
 
 def test_a_port_in_use_or_a_bad_address_is_explained():

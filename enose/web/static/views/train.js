@@ -70,7 +70,7 @@ function result({ held_out: estimate, sensors, classes, values, warnings }) {
       stat(sensors.length, sensors.length === 1 ? "sensor" : "sensors"),
       values.length ? stat(values.length, `measured: ${values.join(", ")}`) : stat(classes.length, "smells"),
       estimate?.unknown_rejected != null &&
-        stat(percent(estimate.unknown_rejected), "of stand-in unknown smells rejected"),
+        stat(percent(estimate.unknown_rejected), "of synthetic unknown smells rejected"),
     ),
     h(
       "p.chips",
