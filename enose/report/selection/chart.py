@@ -47,7 +47,7 @@ class Chart:
         """Draw the chart without its legend, which the page sets in HTML so that it can wrap."""
         width_in, height_in = self.size_in
         figure = new_figure(width_in, height_in, layout=None)  # fixed margins draw in half the time
-        axes = figure.add_axes((0.68 / width_in, 0.48 / height_in, 1 - 0.8 / width_in, 1 - 0.55 / height_in))
+        axes = figure.add_axes((0.68 / width_in, 0.48 / height_in, 1 - 0.8 / width_in, 1 - 0.6 / height_in))
         for k, series in enumerate(self.series, 1):
             if not series.points:
                 continue
@@ -58,7 +58,13 @@ class Chart:
                 style: dict[str, Any] = {"facecolors": series.colour, "edgecolors": series.colour}
                 style |= _MARKER_STYLES[series.marker]
                 axes.scatter(
-                    x, y, gid=f"series series-{k}", urls=[shorten(text, 200) for text in tooltips], zorder=3, **style
+                    x,
+                    y,
+                    gid=f"series series-{k}",
+                    urls=[shorten(text, 200) for text in tooltips],
+                    zorder=3,
+                    clip_on=False,
+                    **style,
                 )
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=self.integer_x))
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
