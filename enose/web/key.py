@@ -30,7 +30,7 @@ def choose_key() -> Key:
 
 
 def _prints_to_journal() -> bool:
-    """systemd names the journal's stream by device and inode, since terminals started from a service inherit the name."""
+    """Compare the streams with the one that systemd names: a terminal may only have inherited the variable."""
     for descriptor in (1, 2):
         with suppress(OSError):
             stream = os.fstat(descriptor)

@@ -13,7 +13,9 @@ def browser():
     api = pytest.importorskip("playwright.sync_api")
     api.expect.set_options(timeout=120_000)
     with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"))
+        browser = playwright.chromium.launch(executable_path=program("chromium"))
+        yield browser
+        browser.close()
 
 
 @pytest.fixture
