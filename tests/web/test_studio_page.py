@@ -107,9 +107,10 @@ def test_review_mends_labels_and_marks_and_undoes_them(visit, folder):
         )
         width = canvas.bounding_box()["width"] - 72
         at = lambda time_s: {"x": 54 + width * (time_s - times[0]) / (times[-1] - times[0]), "y": 100}  # noqa: E731
+        expect(page.locator("#editor form")).to_have_attribute("aria-busy", "false")
         canvas.drag_to(canvas, source_position=at(before[-1].onset_s), target_position=at(before[-1].onset_s + 5))
         expect(page.get_by_role("status")).to_contain_text("were moved")
-        press(page, "Set aside")
+        page.locator("form[aria-busy=false]").get_by_role("button", name="Set aside").dblclick()
         expect(page.get_by_role("status")).to_contain_text("is set aside")
         edited = read_manifest(folder)[-1]
         assert edited.label == NASTY and edited.onset_s == pytest.approx(before[-1].onset_s + 5, abs=0.5)
@@ -120,7 +121,7 @@ def test_review_mends_labels_and_marks_and_undoes_them(visit, folder):
         go(page, "Review")
         for undone in ("is set aside", "were moved", "is now"):
             expect(page.get_by_role("status")).to_contain_text(undone)
-            press(page, "Undo")
+            page.locator("form[aria-busy=false]").get_by_role("button", name="Undo").press("Enter")
         expect(page.get_by_role("status")).to_have_count(0)
     assert read_manifest(folder) == before
     assert raw and all(path.read_bytes() == content for path, content in raw.items())

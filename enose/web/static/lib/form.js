@@ -4,9 +4,6 @@ import { post } from "./api.js";
 import { h } from "./dom.js";
 import { announce, redraw, refresh } from "./store.js";
 
-/** The second tap of a double tap must not undo the first, or go back two steps. */
-const DOUBLE_TAP_MS = 500;
-
 const drafts = JSON.parse(sessionStorage.getItem("drafts") ?? "{}");
 const refusals = new Map();
 const pending = new Set();
@@ -42,12 +39,10 @@ export class Form {
     pending.add(this.id);
     refusals.delete(this.id);
     redraw();
-    const settled = new Promise((resolve) => setTimeout(resolve, DOUBLE_TAP_MS));
     const answer = await post(path, body).catch((refusal) => void refusals.set(this.id, refusal));
     if (answer?.message) announce(answer.message);
     await refresh();
-    if (answer) settled.then(() => (pending.delete(this.id), redraw()));
-    else pending.delete(this.id);
+    pending.delete(this.id);
     redraw();
     document.getElementById(`${this.id}-${refusals.get(this.id)?.field}`)?.focus();
     return answer ?? null;
