@@ -10,7 +10,7 @@ from calibration.data.channels import Channel, Circuit
 from calibration.data.exposures import Dataset, Exposure, Recording
 from calibration.data.levels import Input, Levels, ResistanceConverter
 from calibration.errors import InputError
-from calibration.features.extraction import Recipe, Window, feature_table, feature_tables
+from calibration.features.extraction import Recipe, Window, exposure_baseline, feature_table, feature_tables
 from calibration.features.recipes import candidate_recipes
 from calibration.features.summaries import FEATURES
 
@@ -74,7 +74,7 @@ def test_features_equal_the_naive_ones_with_gaps_and_missing_samples(seed, steps
 @given(st.integers(0, 10**6))
 def test_one_sample_at_a_time_gives_the_features_of_training(seed):
     time_s, levels = wandering(seed)
-    baseline = np.average(levels[:10, None], axis=0, weights=np.exp((time_s[:10] - time_s[9]) / 3.0))
+    baseline = exposure_baseline(dataset_of(time_s, levels, time_s[10]).exposures[0], levels[:, None], 3.0)
     window = Window(recipe_of(12), time_s[10], baseline)
     for k in range(10, 60):
         window.add(time_s[k : k + 1], levels[k : k + 1, None])

@@ -23,7 +23,7 @@ from enose.model.learning.views import Views
 from enose.model.live.score import HeldOutLive
 from enose.model.live.settings import LiveSettings, repeats_windows
 from enose.model.validation.nested import OuterFolds
-from enose.model.validation.splits import folds, thin
+from enose.model.validation.splits import calibration_folds, thin
 
 TICK_REJECTIONS = 0.4
 """Of `false_rejections`. A stream is harder than the recordings, with its overlaps and short sniffs."""
@@ -132,7 +132,7 @@ class _LiveFit:
             TrainingSet(data.features[:, rows], labels, data.owners, data.per_input),
             tuple(study.classes[k] for k in present),
             plan.settings,
-            folds(labels, study.groups[rows], self.outer.seed, 3),
+            calibration_folds(labels, study.groups[rows], self.outer.seed, 3),
             false_rejections=self.false_rejections,
         )
         return FoldModel(plan.recipe, (self.onset, self._window_settings(rows, plan), classifier))

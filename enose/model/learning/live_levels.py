@@ -20,7 +20,7 @@ from enose.model.learning.replay import unbroken_runs
 from enose.model.live.settings import SHORTEST_TICK_S, LiveSettings
 from enose.model.validation.examples import Examples
 from enose.model.validation.inner_folds import InnerFolds, in_threads
-from enose.model.validation.splits import Split, folds
+from enose.model.validation.splits import Split, calibration_folds
 from enose.model.validation.study import Study
 from enose.model.validation.tuning import MIN_GRID_GAIN, Tuned, fit_and_predict
 
@@ -110,7 +110,7 @@ class LevelFitter:
             TrainingSet(examples.features(memory, ticks)[None], labels, examples.feature_owners(memory)),
             tuple(study.classes[k] for k in present),
             replace(settings, max_vectors=self.max_vectors),
-            folds(labels, examples.groups[ticks], self.seed, 5 if final else 3),
+            calibration_folds(labels, examples.groups[ticks], self.seed, 5 if final else 3),
             false_rejections=self.false_rejections,
             doses=Doses(study.ppm[self._ticks.exposures[ticks]], examples.groups[ticks], study.split)
             if final

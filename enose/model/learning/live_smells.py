@@ -24,8 +24,8 @@ from enose.model.learning.fitting import fit_classifier, held_out_outcomes
 from enose.model.live.engine import DRIVE_MEMORY, HOLDING
 from enose.model.live.evidence import MOST_PER_TICK
 from enose.model.live.settings import OTHER, SHORTEST_TICK_S, LiveSettings
-from enose.model.validation.splits import folds, thin
-from enose.model.validation.study import MIN_EXPOSURES, Study
+from enose.model.validation.splits import calibration_folds, thin
+from enose.model.validation.study import Study
 
 TICKS_PER_RISE = 24
 VIEWS = 10
@@ -122,8 +122,9 @@ class SmellFitter:
         assert live.air is not None
         rows = rows[thin(study.labels[rows], study.groups[rows], MAX_EXPOSURES, self.seed)]
         ticks = {row: each for row in rows.tolist() if len((each := evidence_ticks(self.traces[row], live.air)).time_s)}
-        counts = np.bincount(study.labels[list(ticks)], minlength=len(study.classes))
-        rows = np.array([row for row in ticks if counts[study.labels[row]] >= MIN_EXPOSURES - 1], np.int64)
+        # If only one of several exposures of a class rose, that was a disturbance.
+        shown, total = (np.bincount(study.labels[each], minlength=len(study.classes)) for each in (list(ticks), rows))
+        rows = np.array([row for row in ticks if (shown >= total.clip(max=2))[study.labels[row]]], np.int64)
         if self._blank[rows].all():
             return None
         views = np.stack([ticks[row].views() for row in rows], axis=1)
@@ -160,7 +161,7 @@ class SmellFitter:
         data = TrainingSet(features, labels, np.zeros(features.shape[-1], np.int64))
         settings, splits = (
             replace(SVM, max_vectors=self.max_vectors),
-            folds(labels, groups, self.seed, 5 if final else 3),
+            calibration_folds(labels, groups, self.seed, 5 if final else 3),
         )
         classifier = fit_classifier(
             data, tuple(classes.tolist()), settings, splits, false_rejections=self.false_rejections

@@ -49,7 +49,7 @@ class HeldOut(msgspec.Struct, frozen=True, kw_only=True):
         """Return this figure as an upper bound, for that reason. With none, or if it is one already, it stays."""
         if reason is None or self.ceiling:
             return self
-        chance = 1 / sum(map(any, self.confusion))
+        chance = 1 / max(sum(map(any, self.confusion)), 2)
         interval = min(self.interval[0], chance), self.interval[1]
         return msgspec.structs.replace(self, interval=interval, ceiling=True, ceiling_reason=reason)
 

@@ -52,6 +52,13 @@ def folds(labels: Ints, groups: Ints, seed: int, count: int = FOLDS) -> list[Spl
     return [(np.flatnonzero(numbers != k), np.flatnonzero(numbers == k)) for k in range(numbers.max() + 1)]
 
 
+def calibration_folds(labels: Ints, groups: Ints, seed: int, count: int) -> list[Split]:
+    """Return the folds that can test a classifier. With one exposure a class none can, and it is tested on itself."""
+    splits = folds(labels, groups, seed, count)
+    usable = [(a, b) for a, b in splits if len(set(labels[a])) > 1 and np.isin(labels[b], labels[a]).any()]
+    return usable or [(np.arange(len(labels)),) * 2]
+
+
 def thin(labels: Ints, groups: Ints, most: int, seed: int) -> Ints:
     """Return at most `most` rows, taken in turn from each class of each group, so that the small ones stay whole."""
     if len(labels) <= most:

@@ -11,7 +11,7 @@ from calibration.data.exposures import Dataset, Exposure, Recording
 from enose.io.data import read_data
 from enose.model.learning.training import train
 from enose.model.model import Model
-from tests.rigs.rooms import NOSES, at_each_second, model_of
+from tests.rigs.rooms import NOSES, at_each_second, model_of, score_sniffs
 from tests.support import public_data
 
 CHANNELS = tuple(Channel(name=name, unit="kohm") for name in "abc")
@@ -75,6 +75,12 @@ def test_the_live_figure_counts_what_the_engine_misses():
     assert model.held_out.accuracy == 1 and (score.missed, score.no_label[2], score.wrong) == (6, 6, 0)
     assert score.accuracy == pytest.approx((12 - score.unrecognised) / 18) and "sugar (6 of 6)" in model.warnings[0]
     assert model_of(nose).held_out_live.false_alarms_per_hour == 0 and model_of(nose).held_out_live.verdict_s < 8
+
+
+def test_three_exposures_of_each_smell_on_two_days_are_enough_to_run():
+    nose = NOSES["Langmuir"]
+    model = train(nose.dataset(3, 2))
+    assert model.held_out_live.wrong == 0 and score_sniffs(model, nose, 30, 300, 8)[0]["right"] >= 6
 
 
 def test_shuffled_labels_give_a_live_figure_near_chance():
