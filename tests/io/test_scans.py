@@ -154,3 +154,10 @@ def test_a_scan_that_lost_a_step_is_left_out_by_name(tmp_path):
     rows = bosch.rows(["air"])
     dataset = read_data(write(tmp_path / "k.bmerawdata", kit_file(rows[:23] + rows[24:])))
     assert len(dataset.exposures) == 9 and [r.name[-4:] for r in dataset.rejected] == ["@33s"]
+
+
+@pytest.mark.parametrize("sketch", [bosch.parallel_mode, bosch.bsec])
+def test_a_log_whose_heater_profile_changes_is_refused(tmp_path, sketch):
+    lines = sketch(bosch.rows(["air"])) + sketch(bosch.rows(["air"], [SLOW]))
+    with pytest.raises(InputError, match="changes part of the way"):
+        read_data(write(tmp_path / "log.txt", "\n".join(lines)))

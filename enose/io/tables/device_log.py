@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from enose.errors import InputError
-from enose.io.tables.scans import described_channels
+from enose.io.tables.scans import scan_channels
 from enose.io.tables.table import Column, Table, make_table
 from firmware_bridge.decoder import Decoder
 from firmware_bridge.errors import BridgeError
@@ -46,5 +46,4 @@ def read_device_log(source: str, data: bytes) -> Table:
     if decoder.time_base == "clock":
         columns.insert(0, Column("time_s", np.array([frame.time_s for frame in frames])))
     table = make_table(source, columns, ["The lines were decoded as a device's frames"])
-    scans = decoder.layout and decoder.layout.scans
-    return replace(table, scan_channels=described_channels(decoder.described)) if scans else table
+    return replace(table, scan_channels=scan_channels(source, (frame.scan for frame in frames)))

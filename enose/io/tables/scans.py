@@ -1,5 +1,6 @@
 """Tables with a row for each heater step, such as the CSV file of Bosch's example sketch, as a row for each scan."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import msgspec
@@ -22,8 +23,13 @@ from firmware_bridge.schema.scans import bosch_header, may_be_scans
 _BLOCK_ROWS = 2**14
 
 
-def described_channels(described: Description) -> tuple[Channel, ...]:
-    return tuple(msgspec.convert(fields | {"name": name}, Channel) for name, fields in described.items())
+def scan_channels(source: str, descriptions: Iterable[Description | None]) -> tuple[Channel, ...]:
+    """The channels that the scans of one file share; none if its frames are no scans."""
+    distinct = {id(described): described for described in descriptions if described}.values()
+    found = [tuple(msgspec.convert(own | {"name": name}, Channel) for name, own in each.items()) for each in distinct]
+    if not all(_same_scans(found[0], other) for other in found[1:]):
+        raise InputError(f"{source}: the heater profile changes part of the way through. Split the file.")
+    return found[0] if found else ()
 
 
 def with_scan_details(channels: tuple[Channel, ...], table: Table) -> tuple[Channel, ...]:
@@ -78,10 +84,7 @@ def _gathered(table: Table, named: dict[str, Column], layout: Layout) -> Table:
             scans += scanner.add(row, tick) if tick == tick else []
     if not (scans := scans + scanner.finish()):
         raise InputError(f"{table.source} ends before its first whole scan of the heater steps.")
-    channels = described_channels(scans[0].channels)
-    for described in {id(scan.channels): scan.channels for scan in scans}.values():
-        if not _same_scans(channels, described_channels(described)):
-            raise InputError(f"{table.source}: the heater profile changes part of the way through. Split the file.")
+    channels = scan_channels(table.source, (scan.channels for scan in scans))
     last_rows, values = [scan.row[-1] for scan in scans], np.array([scan.values for scan in scans]).T
     carried = [
         replace(named[name].take(last_rows), name=name, unit=layout.clock_unit or "" if name == layout.clock else "")
