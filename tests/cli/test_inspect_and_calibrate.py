@@ -50,7 +50,7 @@ def test_calibrate_writes_a_matrix_that_reads_back_without_the_weak_sensor(folde
     matrix = read_matrix(tmp_path / "sensitivity.csv")
     assert matrix.sensors == ("s0", "s1", "s2")
     assert matrix.values == pytest.approx(expected, abs=0.005)
-    first = next(csv.DictReader((tmp_path / "curves.csv").read_text().splitlines()))
+    first = next(csv.DictReader((tmp_path / "curves.csv").read_text("utf-8").splitlines()))
     assert (first["gas"], first["sensor"], float(first["b"])) == ("g0", "s0", pytest.approx(-1, abs=0.005))
     assert {path.stem for path in tmp_path.glob("*.png")} == {"sensitivity", "dendrogram", "responses", "curves"}
 
@@ -58,7 +58,7 @@ def test_calibrate_writes_a_matrix_that_reads_back_without_the_weak_sensor(folde
 def test_one_file_in_the_way_stops_all_writing(folder, tmp_path):
     (tmp_path / "dendrogram.png").write_text("mine")
     assert "dendrogram.png exists" in run_enose("calibrate", folder, "--out", tmp_path, code=2).stderr
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+    assert [path.read_text("utf-8") for path in tmp_path.iterdir()] == ["mine"]
 
 
 def test_a_reference_beyond_the_curves_is_held_to_their_range_and_said(folder):

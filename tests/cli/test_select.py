@@ -57,7 +57,7 @@ def test_the_main_job_on_home_activity(tmp_path):
 
 def test_a_selection_of_format_1_opens_whole():
     path = ROOT / "tests" / "stored" / "selection-1.json"
-    selection, stored = enose.Selection.load(path), json.loads(path.read_text())
+    selection, stored = enose.Selection.load(path), json.loads(path.read_text("utf-8"))
     assert list(selection.sensors) == stored["sensors"]
     assert selection.held_out.accuracy == stored["held_out"]["accuracy"]
     assert [member.price for member in selection.front] == [member["price"] for member in stored["front"]]

@@ -79,7 +79,7 @@ def test_a_new_model_is_taken_up_in_mid_smell_and_a_bad_one_is_not(tmp_path):
     puff, path = PUFFS[0], tmp_path / "model.json"
     with room(tmp_path, stream()) as here:
         here.play_until(puff.onset_s + 3)
-        path.write_text((good := path.read_text())[:500])
+        path.write_text((good := path.read_text("utf-8"))[:500])
         wait_until(lambda: any("running model stays" in message and "damaged" in message for message in here.messages))
         path.write_text(good.replace('"S2"', '"MQ9"'))
         wait_until(lambda: any("needs MQ9" in message for message in here.messages))

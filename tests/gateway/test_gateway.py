@@ -74,7 +74,7 @@ def test_a_replay_prints_json_lines_and_its_log_replays_the_same(files, tmp_path
 
 def test_the_terminal_view_keeps_labels_as_text(files):
     name = json.dumps(f"[red]{PUFFS[0].gas}\x1b[2J 咖啡")
-    files[0].write_text(files[0].read_text().replace(f'"{PUFFS[0].gas}"', name))
+    files[0].write_text(files[0].read_text("utf-8").replace(f'"{PUFFS[0].gas}"', name))
     shown = run_enose("run", *files).stdout
     assert re.search(rf"detected +\[red\]{PUFFS[0].gas}.\[2J 咖啡, \d+% sure", shown) and "\x1b" not in shown
 
@@ -130,8 +130,10 @@ def test_running_imports_only_what_the_gateway_requirements_bring(files, tmp_pat
         report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     imported = set(re.findall(r"^import time:.*\| +(\w+)", report, re.MULTILINE))
     assert {"numpy", "paho", "waitress"} <= imported and not HEAVY & imported
-    listed = [line for line in (ROOT / "requirements-gateway.txt").read_text().splitlines() if not line.startswith("#")]
-    assert set(listed) <= set(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
+    listed = [
+        line for line in (ROOT / "requirements-gateway.txt").read_text("utf-8").splitlines() if not line.startswith("#")
+    ]
+    assert set(listed) <= set(tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"])
 
 
 def test_what_cannot_run_is_refused_with_the_reason(files, tmp_path):
@@ -139,7 +141,7 @@ def test_what_cannot_run_is_refused_with_the_reason(files, tmp_path):
     table = tuple(Exposure(Recording(str(i), np.zeros(1), row), label=str(i % 2)) for i, row in enumerate(rows))
     with pytest.raises(InputError, match="ready-made features"):
         next(run_gateway(train(Dataset((Channel(name="a"), Channel(name="b")), table, tabular=True)), files[1]))
-    files[1].write_text(files[1].read_text().replace("S2", "MQ2"))
+    files[1].write_text(files[1].read_text("utf-8").replace("S2", "MQ2"))
     assert "needs S2" in run_enose("run", *files, code=2).stderr
     files[1].write_text("hello\n")
     with pytest.raises(InputError, match="no frames"):

@@ -62,7 +62,7 @@ def test_a_lasting_smell_has_a_bounded_file(tmp_path):
     with SmellLog(tmp_path, print) as log:
         play(log, range(100, 5000, 100), SCRIPT[:7], 5000)
     (entry,) = read_manifest(tmp_path)
-    assert 1000 < len((tmp_path / entry.file).read_text().splitlines()) < 1100
+    assert 1000 < len((tmp_path / entry.file).read_text("utf-8").splitlines()) < 1100
 
 
 def test_labels_reach_the_manifest_also_after_a_restart(tmp_path):

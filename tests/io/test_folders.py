@@ -104,7 +104,7 @@ def test_label_folders_among_strays_and_in_any_column_order(tmp_path):
     values = waves(30)
     write(tmp_path / "Tea" / "1.csv", lines(["MQ2", "MQ3"], values))
     write(tmp_path / "Tea" / "2.CSV", lines(["mq3 ", "MQ2"], values[:, ::-1], ";"))
-    write(tmp_path / "tea " / "3.csv", lines(["", "MQ2", "MQ3"], np.column_stack([np.arange(30), values])))
+    write(tmp_path / " tea" / "3.csv", lines(["", "MQ2", "MQ3"], np.column_stack([np.arange(30), values])))
     write(tmp_path / "wine" / "1.txt", lines(None, values))
     write(tmp_path / "wine" / "2.csv", lines(["MQ2", "MQ3"], values))
     for stray in (".DS_Store", "Tea/._1.csv", "Tea/~$1.xlsx", "Thumbs.db", "__MACOSX/Tea/1.csv", "README.txt", "a.png"):

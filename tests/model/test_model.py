@@ -14,7 +14,7 @@ from enose.model.model import Model
 from tests.fuzz.model_file import STORED, check, mutated, places
 from tests.model.noses import later, trained
 
-TEXT = STORED.read_text()
+TEXT = STORED.read_text("utf-8")
 
 
 def test_the_stored_model_opens_and_predicts_known_labels():
@@ -120,6 +120,6 @@ def test_any_edit_is_refused_or_still_gives_sound_decisions(tmp_path_factory, pl
 )
 def test_damage_to_what_format_2_added_is_refused_on_load(tmp_path, place, value, message):
     trained().save(path := tmp_path / "m.json")
-    path.write_text(mutated(path.read_text(), [(place, value)]))
+    path.write_text(mutated(path.read_text("utf-8"), [(place, value)]))
     with pytest.raises(InputError, match=message):
         Model.load(path)

@@ -20,6 +20,7 @@ class Mosquitto:
     """`login` is a (user, password) that the broker demands; with `tls`, `ca_file` holds its certificate."""
 
     def __init__(self, folder, *, login=None, tls=False, persistence=False, acl=None):
+        program("mosquitto")  # skips the test before anything is set up
         self.port, self.login = free_port(), login
         self._folder = folder / f"mosquitto-{self.port}"
         self._folder.mkdir()

@@ -14,14 +14,14 @@ from tests.support import ENOSE
 
 def events(folder, kind):
     path = folder / "events.log"
-    lines = path.read_text().split("\n")[:-1] if path.exists() else []
+    lines = path.read_text("utf-8").split("\n")[:-1] if path.exists() else []
     return [event for event in map(json.loads, lines) if event["event"] == kind]
 
 
 def log_lines(folder, pattern="log-*.csv"):
     """Every whole line but the headers, oldest file first. Drafts count only where the pattern names them."""
     paths = [path for path in sorted(folder.glob(pattern)) if ("draft" in path.name) == ("draft" in pattern)]
-    return [line for path in paths for line in path.read_text().split("\n")[1:-1]]
+    return [line for path in paths for line in path.read_text("utf-8").split("\n")[1:-1]]
 
 
 def logged(folder, pattern="log-*.csv"):
