@@ -27,9 +27,9 @@ from enose.model.validation.splits import calibration_folds, thin
 
 TICK_REJECTIONS = 0.4
 """Of `false_rejections`. A stream is harder than the recordings, with its overlaps and short sniffs."""
-WORTH_REPEATED_WINDOWS, WORTH_ONE_WINDOW = 0.05, 0.2
-"""Windows must be right in this many more of the exposures than ticks. They are slower, and a single one misses short
-and slow smells too. Against ticks of levels it is the other way round, since levels drift."""
+WORTH_REPEATED_WINDOWS, WORTH_ONE_WINDOW = 0.1, 0.35
+"""Windows must be worth this much more than ticks. They are slower, and a single one misses short and slow smells too.
+Against ticks of levels it is the other way round, since levels drift."""
 MAX_REPLAYS = 400
 
 _Replays = list[dict[int, Outcome]]
@@ -88,12 +88,12 @@ class _LiveFit:
             margin = -WORTH_REPEATED_WINDOWS if repeated else math.inf
         if settings is None:
             replays = self._replay(self._on_windows)
-        elif window_accuracy > self._accuracy(replays) + margin:
+        elif 2 * window_accuracy - 1 > self._worth(replays) + margin:
             ticks, windows = replays, self._replay(self._on_windows)
-            settings = None if self._accuracy(windows) > self._accuracy(ticks) + margin else settings
+            settings = None if self._worth(windows) > self._worth(ticks) + margin else settings
             # Each fold is scored with the kind that the other folds would choose.
             replays = [
-                (windows if self._accuracy(windows, k) > self._accuracy(ticks, k) + margin else ticks)[k]
+                (windows if self._worth(windows, k) > self._worth(ticks, k) + margin else ticks)[k]
                 for k in range(len(ticks))
             ]
         levels = fitter if settings and isinstance(fitter, LevelFitter) else None
@@ -112,9 +112,10 @@ class _LiveFit:
         pairs = zip(models, outer.splits, strict=True)
         return [replay(model, study, np.intersect1d(test, replayed)) for model, (_, test) in pairs]
 
-    def _accuracy(self, replays: _Replays, left_out: int | None = None) -> float:
-        outcomes = ChainMap(*(fold for k, fold in enumerate(replays) if k != left_out))
-        return float(np.mean([outcome.verdict == self.outer.study.labels[row] for row, outcome in outcomes.items()]))
+    def _worth(self, replays: _Replays, left_out: int | None = None) -> float:
+        """Return the share of right labels less that of wrong ones, so that a guess is worth no more than silence."""
+        outcomes, labels = ChainMap(*(fold for k, fold in enumerate(replays) if k != left_out)), self.outer.study.labels
+        return float(np.mean([1 if o.verdict == labels[row] else -(o.verdict >= 0) for row, o in outcomes.items()]))
 
     def _on_ticks(self, rows: Ints) -> FoldModel | None:
         live = self._fitter.fit(rows, final=False)
