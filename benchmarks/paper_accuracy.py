@@ -18,7 +18,7 @@ from calibration.response.sensitivity import sensitivity_matrix
 from enose.model.validation.inner_folds import InnerFolds
 from enose.model.validation.splits import folds
 from enose.model.validation.study import Study
-from enose.model.validation.tuning import tune, tune_and_predict
+from enose.model.validation.tuning import fit_and_predict, tune
 
 SIZE = 4
 PAPER = {"ga-qpso, sensor entropy alone": "79.1%", "ga-qpso, both entropies": "88.3%"}
@@ -56,9 +56,9 @@ def run(quick: bool) -> Iterator[Row]:
     for seed in seeds:
         for train, test in folds(study.labels, study.groups, seed):
             choices = _choices(study, sensitivity_matrix(responses, train).values, train, seed)
-            counts = {}
+            tuned, counts = tune(InnerFolds(study.examples, seed, train)), {}
             for subset in {tuple(subset) for subsets in choices.values() for subset in subsets}:
-                predicted = tune_and_predict(study.examples.with_sensors(subset), train, test, seed)
+                predicted = fit_and_predict(study.examples.with_sensors(subset), tuned, train, test)
                 counts[subset] = np.sum(predicted == study.labels[test])
             for method, subsets in choices.items():
                 right[method] += np.mean([counts[tuple(subset)] for subset in subsets]) / len(study.labels)

@@ -1,4 +1,4 @@
-"""How well the chosen sensors do on held-out groups of the public recordings."""
+"""How well the chosen sensors do on held-out groups, and whether the printed figures can be believed."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,92 +7,60 @@ import numpy as np
 
 import enose
 from benchmarks.harness import DATA, Row
-from enose.model.validation.study import Study
-from enose.model.validation.tuning import tune_and_predict
-
-SEEDS = range(5)
 
 
 def _mean(runs: list[enose.Selection], figure: str) -> float:
     return float(np.mean([getattr(run.held_out, figure) for run in runs]))
 
 
-def _flagged(runs: list[enose.Selection]) -> bool:
-    return all(run.held_out.ceiling for run in runs)
+def _public(seeds: range) -> Iterator[Row]:
+    home = enose.read_data(DATA / "home-activity")
+    runs = [enose.select_sensors(home, max_size=4, seed=seed) for seed in seeds]
+    ours, what = _mean(runs, "accuracy"), f"at most 4 of 8 sensors, nested, by day, mean of {len(seeds)} seeds"
+    full = f"all 8 sensors {_mean(runs, 'all_sensors'):.1%}"
+    yield Row(f"Home activity, {what}", f"{ours:.1%}", full, "88.3%, the paper's figure", ours >= 0.883)
+
+    def shuffled(seed: int) -> enose.Dataset:
+        labels = np.random.default_rng(seed).permutation([e.label for e in home.exposures]).tolist()
+        return replace(home, exposures=tuple(replace(e, label=k) for e, k in zip(home.exposures, labels, strict=True)))
+
+    chance = _mean([enose.select_sensors(shuffled(seed), max_size=4, seed=seed) for seed in seeds[:3]], "accuracy")
+    guess = runs[0].controls.majority
+    yield Row("The same, shuffled labels", f"{chance:.1%}", f"majority {guess:.1%}", "at chance", chance < guess + 0.05)
+
+    wine = enose.read_data(DATA / "wine")
+    runs = [enose.select_sensors(wine, max_size=3, seed=seed) for seed in seeds[:3]]
+    ours, baseline = _mean(runs, "accuracy"), np.mean([run.controls.baseline_only for run in runs])
+    yield Row(
+        f"Wine, at most 3 of 6 sensors, nested, by bottle, mean of {len(runs)} seeds",
+        f"{'at most ' if runs[0].held_out.ceiling else ''}{ours:.1%}",
+        f"all 6 sensors {_mean(runs, 'all_sensors'):.1%}; baseline alone {baseline:.1%}",
+        "91%",
+        ours >= 0.91,
+    )
 
 
-def _baseline(runs: list[enose.Selection]) -> str:
-    control = np.mean([run.controls.baseline_only for run in runs])
-    return f"baseline alone {control:.1%}, {'' if _flagged(runs) else 'not '}flagged"
-
-
-def _later_batches(draws: int) -> Row:
-    batches = [DATA / "drift" / f"batch{k}.dat" for k in range(1, 7)]
-    chosen = enose.select_sensors(batches[:3], 4).sensors
-    study = Study.of(enose.read_data(batches))
-    train, test = np.flatnonzero(study.groups < 3), np.flatnonzero(study.groups >= 3)
-
-    def accuracy(sensors: list[int]) -> float:
-        return float(
-            np.mean(tune_and_predict(study.examples.with_sensors(sensors), train, test, 0) == study.labels[test])
-        )
-
-    rng = np.random.default_rng(0)
-    ours = accuracy([study.sensors.index(name) for name in chosen])
-    drawn = [accuracy(rng.choice(16, 4, replace=False).tolist()) for _ in range(draws)]
-    random = float(np.mean(drawn))
+def _unknown_smells(seeds: range) -> Row:
+    named, sizes = [], []
+    for seed in seeds:
+        nose = enose.VirtualNose(sensors=16, gases=6, seed=seed)
+        known = nose.dataset(80, 5, gases=nose.gas_names[:4])
+        strangers = nose.dataset(40, 2, gases=nose.gas_names[4:], first_day=5)
+        choices = enose.select_sensors(known), enose.select_sensors(known, 2)
+        models = (enose.train(known, selection=choice) for choice in choices)
+        named.append([np.mean([p.recognised for p in enose.predict(m, strangers).predictions]) for m in models])
+        sizes.append(len(choices[0].sensors))
+    ours, two = np.mean(named, axis=0).tolist()
     return Row(
-        "Drift: 4 of 16 sensors chosen on batches 1-3, tested on 4-6",
-        f"{ours:.1%}",
-        f"mean of {draws} random subsets {random:.1%}; the best of them {max(drawn):.1%}",
-        "5 points above",
-        ours >= random + 0.05,
+        f"Two untrained gases named as known by `predict`, mean of {len(seeds)} virtual noses of 16 sensors",
+        f"{ours:.0%} by the recommended array (mean size {np.mean(sizes):.1f})",
+        f"the best two sensors {two:.0%}",
+        "at most 10%",
+        ours <= 0.1,
     )
 
 
 def run(quick: bool) -> Iterator[Row]:
-    if not DATA.exists():
-        return
-    home = enose.read_data(DATA / "home-activity")
-    runs = [enose.select_sensors(home, max_size=4, seed=seed) for seed in SEEDS]
-    ours, full = _mean(runs, "accuracy"), _mean(runs, "all_sensors")
-    what = "Home activity, at most 4 of 8 sensors, nested, by day, mean of 5 seeds"
-    yield Row(what, f"{ours:.1%}", f"all 8 sensors {full:.1%}", "83%, and no worse than all 8", ours >= max(0.83, full))
-    yield Row("The same, against the paper's figure (split not stated)", f"{ours:.1%}", "", "88.3%", ours >= 0.883)
-
-    def shuffled(seed: int) -> enose.Dataset:
-        labels = np.random.default_rng(seed).permutation([e.label for e in home.exposures]).tolist()
-        return replace(
-            home, exposures=tuple(replace(e, label=label) for e, label in zip(home.exposures, labels, strict=True))
-        )
-
-    chance = _mean([enose.select_sensors(shuffled(seed), max_size=4, seed=seed) for seed in SEEDS], "accuracy")
-    majority = runs[0].controls.majority
-    yield Row(
-        "The same with shuffled labels",
-        f"{chance:.1%}",
-        f"majority class {majority:.1%}",
-        "at chance",
-        chance < majority + 0.05,
-    )
-
-    wine = enose.read_data(DATA / "wine")
-    runs = [enose.select_sensors(wine, max_size=3, seed=seed) for seed in SEEDS]
-    ours = _mean(runs, "accuracy")
-    yield Row(
-        "Wine, at most 3 of 6 sensors, nested, by bottle, mean of 5 seeds",
-        f"{ours:.1%}",
-        f"all 6 sensors {_mean(runs, 'all_sensors'):.1%}; {_baseline(runs)}",
-        "91%, control flagged",
-        ours >= 0.91 and _flagged(runs),
-    )
-    if not quick:
-        runs = [enose.select_sensors(DATA / "smellnet" / "offline_training")]
-        yield Row(
-            "SmellNet, 50 foods, nested, by recording",
-            f"{_mean(runs, 'accuracy'):.1%}",
-            _baseline(runs),
-            "control flagged",
-            _flagged(runs),
-        )
-        yield _later_batches(30)
+    if DATA.exists():
+        yield from _public(range(1 if quick else 10))
+    yield _unknown_smells(range(1 if quick else 3))

@@ -1,13 +1,13 @@
-"""Label leakage: a column, such as a lab result, or a sample rate that gives away the label by itself."""
+"""Label leakage: a column, such as a lab result, that gives away the label by itself."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from calibration.arrays import Floats, Ints
-from calibration.data.exposures import Dataset, Exposure
-from calibration.data.labels import encode, label_medians
+from calibration.data.exposures import Dataset
+from calibration.data.labels import encode
 from calibration.diagnosis.finding import Finding
 
 MIN_EXPOSURES = 12
@@ -15,7 +15,6 @@ MIN_ACCURACY = 0.9
 MAX_SHARE = 0.25
 """Where more of the gas channels than this tell the label, the task is simply easy."""
 SAMPLED_EXPOSURES = 2000
-RATE_TOLERANCE = 1.2
 
 
 def giveaway_findings(dataset: Dataset, unused: frozenset[str] = frozenset()) -> Iterator[Finding]:
@@ -27,8 +26,6 @@ def giveaway_findings(dataset: Dataset, unused: frozenset[str] = frozenset()) ->
     # Shuffled, so that among equal values a neighbour in the file does not count as a neighbour in value.
     exposures = [dataset.exposures[row] for row in np.random.default_rng(0).permutation(rows)[:SAMPLED_EXPOSURES]]
     names, labels = encode(exposure.label for exposure in exposures)
-    if len(names) > 1 and not dataset.tabular:
-        yield from _sampling(dataset, exposures, names, labels)
     doubtful = {c.name for c in dataset.gas_channels if not (c.part or c.sensor or c.gives_resistance)}
     if len(names) < 2 or len(labels) < MIN_EXPOSURES or not doubtful | unused:
         return
@@ -51,23 +48,6 @@ def giveaway_findings(dataset: Dataset, unused: frozenset[str] = frozenset()) ->
         # A column with one value for each label is the label column itself.
         elif channel.name in unused and len(np.unique(values)) > len(names):
             yield Finding("giveaway", text, "It is not used as a sensor here; keep it out of any other analysis too.")
-
-
-def _sampling(dataset: Dataset, exposures: list[Exposure], names: Sequence[str], labels: Ints) -> Iterator[Finding]:
-    """Find a sample rate that follows the label. Screening cannot drop a loss that all channels share."""
-    gas = dataset.columns("gas")
-    rates_hz = np.array(
-        [np.isfinite(e.recording.readings[1:, gas]).sum() / len(gas) / np.ptp(e.recording.time_s) for e in exposures]
-    )
-    usual_hz = label_medians(rates_hz, labels)
-    slow, fast = int(usual_hz.argmin()), int(usual_hz.argmax())
-    if usual_hz[fast] > RATE_TOLERANCE * usual_hz[slow]:
-        yield Finding(
-            "sampling-follows-label",
-            f"A sensor gives {usual_hz[slow]:.3g} readings a second for {names[slow]!r}, but {usual_hz[fast]:.3g} for "
-            f"{names[fast]!r}. A classifier can learn that instead of the smell, and then its accuracy is too high.",
-            "Record every label at the same rate, over the same link.",
-        )
 
 
 def _accuracy_alone(values: Floats, labels: Ints) -> float:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from enose.cli.terminal import Terminal
     from enose.io.matrix import Matrix
     from enose.model.validation.estimate import HeldOut
-    from enose.selection.result import Selection
+    from enose.selection.result import Member, Selection
 
 SHOWN_MEMBERS = 10
 
@@ -175,14 +175,10 @@ def show(terminal: "Terminal", selection: "Selection") -> None:
     """The candidates first and the answer last, where the eye ends."""
     estimate, front = selection.held_out, selection.front
     entropic = selection.objective == "entropy"
-    shown = [m for m in front if entropic or m.unknown_rejected is not None][:SHOWN_MEMBERS] or front[:SHOWN_MEMBERS]
+    shown = front[:SHOWN_MEMBERS] if entropic else _best_of_each_size(selection)
     how = "every subset considered" if selection.exact else f"{selection.evaluations:,} subsets scored"
     split = estimate.split if estimate else "group"
-    ranked = (
-        f"; ranked by accuracy held out by {split}, which runs high for the best"
-        if front[0].accuracy is not None
-        else ""
-    )
+    ranked = f"; accuracy is held out by {split}, but runs high for the best" if front[0].accuracy is not None else ""
     terminal.say(f"\nCandidates ({len(shown)} of {len(front)}; {how}{ranked})", "bold")
     _table(
         terminal,
@@ -253,6 +249,16 @@ def _show_heaters(
         )
     elif by == "sensor":
         terminal.say("Add --by profile to compare heater profiles, or --by step to choose among their steps.")
+
+
+def _best_of_each_size(selection: "Selection") -> list["Member"]:
+    """The recommended array stands for its own size."""
+
+    def merit(m: "Member") -> tuple[bool, float]:
+        return m.sensors == selection.sensors, sum(filter(None, (m.accuracy, m.accuracy_if_failed, m.unknown_rejected)))
+
+    by_size = {len(member.sensors): member for member in sorted(selection.front, key=merit)}
+    return [by_size[size] for size in sorted(by_size)]
 
 
 def _table(terminal: "Terminal", formats: dict[str, str], rows: list[tuple[object, ...]]) -> None:

@@ -62,7 +62,7 @@ def summarise(run: SelectionRun, study: Study, catalogue: Catalogue) -> Selectio
         rejected=study.dataset.rejected,
         objective=procedure.objective,
         algorithm=procedure.algorithm,
-        evaluations=len(search.scores) + run.entropy_evaluations,
+        evaluations=len(search.scores) + (run.entropy_evaluations if procedure.objective == "entropy" else 0),
         seed=procedure.seed,
         features=recipe.features,
         tuned_window_s=recipe.window_s,

@@ -162,14 +162,6 @@ def test_any_data_is_inspected_and_gives_a_finite_matrix_or_a_reason(seed):
         assert np.min(json.loads(msgspec.json.encode(found.summary()))["sensitivity"]) >= 0
 
 
-def test_a_sample_rate_that_follows_the_label_is_named():
-    def thinned(exposure):
-        old, step = exposure.recording, 2 if exposure.label == "g1" else 1
-        return replace(exposure, recording=Recording(old.source, old.time_s[::step], old.readings[::step]))
-
-    assert "sampling-follows-label" in kinds(each(series(), thinned)) - kinds(series())
-
-
 @pytest.mark.parametrize(("unit", "analogue"), [("ohm", False), ("counts", True), (None, True)])
 def test_only_a_sensor_that_may_have_a_load_resistor_is_told_to_check_it(unit, analogue):
     draw = np.random.default_rng(0).normal
