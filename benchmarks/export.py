@@ -125,7 +125,19 @@ def _rows(case: str, folder: Path) -> Iterator[Row]:
         yield Row(f"{title}; size", f"{ours.size:,} B", f"{name} {peer.size:,} B ({smaller:.1f}x)", *size)
 
 
+def _uno_row(folder: Path) -> Row:
+    import enose
+
+    model = enose.train(enose.VirtualNose(sensors=6, gases=6).dataset(72, 3))
+    export = enose.export_model(model, folder, target="arduino")
+    used = export.footprints["avr"]
+    size = f"at most {used.flash_bytes:,} B of flash and {used.ram_bytes:,} B of RAM"
+    return Row("a live model of 6 simulated sensors and 6 gases on AVR", size, "", "fits an Uno", "uno" in export.fits)
+
+
 def run(quick: bool) -> Iterator[Row]:
     for case in ("small",) if quick else ("small", "large"):
         with tempfile.TemporaryDirectory() as folder:
             yield from _rows(case, Path(folder))
+    with tempfile.TemporaryDirectory() as folder:
+        yield _uno_row(Path(folder))

@@ -1,5 +1,6 @@
 """`enose export`."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
 
@@ -7,6 +8,7 @@ import typer
 
 from enose.cli import options
 from enose.cli.firmware import BOARD_NAMES
+from enose.shell import command_line
 
 if TYPE_CHECKING:
     from enose.cli.terminal import Terminal
@@ -41,7 +43,7 @@ def command(
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
-    """Write a model as C99 for a microcontroller: from raw readings to state, label, confidence and ppm.
+    """Write a model as C99 for a microcontroller: from raw readings to a state, and a label or numbers.
 
     Example: enose export model.json --out Enose --target arduino --board uno
     """
@@ -69,6 +71,9 @@ def command(
     terminal.result(_summary(export))
     if target == "arduino":
         terminal.say(f"Next: copy {out} into your sketchbook's libraries, and open Examples > Enose > Nose.", "bold")
+    elif sys.platform == "win32":  # whose shells expand no *.c
+        sources = [path.relative_to(out) for path in export.files if path.suffix == ".c"]
+        terminal.say(f"Next, in {out}: {command_line(['gcc', '-O2', '-I', '.', *sources, '-o', 'nose'])}", "bold")
     else:
         terminal.say(f"Next, in {out}: cc -std=c99 -O2 -I. *.c example/main.c -lm -o nose && ./nose </dev/null", "bold")
 
@@ -91,6 +96,8 @@ def _show(terminal: "Terminal", export: "Export", board: str | None) -> None:
         [(family, *(f"{size:,}" for size in footprint)) for family, footprint in export.footprints.items()],
     )
     terminal.say(f"Fits: {', '.join(export.fits) or 'none of the known boards'}")
+    if export.could_fit:
+        terminal.say(f"With --board, it is made to fit: {', '.join(export.could_fit)}")
     if export.wiring:
         terminal.table(("Sensor", "Wiring, from the supply to ground"), export.wiring.items())
     terminal.warn(export.warnings)
@@ -115,6 +122,7 @@ def _summary(export: "Export") -> dict[str, object]:
         "values": export.values,
         "footprint": {family: footprint._asdict() for family, footprint in export.footprints.items()},
         "fits": export.fits,
+        "could_fit": export.could_fit,
         "wiring": export.wiring,
         "smaller": smaller,
         "warnings": export.warnings,

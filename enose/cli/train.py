@@ -110,7 +110,9 @@ def describe(terminal: "Terminal", model: "Model") -> None:
         )
     if climate := recipe.compensation:
         terminal.say(f"Compensates for {climate.humidity} and {climate.temperature}, so it needs both channels.")
-    terminal.say(f"SVM: {counted(svm.support_count, 'support vector')}, C {svm.c:.3g}, gamma {svm.gamma:.3g}")
+    terminal.say(f"SVM: {svm.describe()}, C {svm.c:.3g}, gamma {svm.gamma:.3g}")
+    if model.live and model.live.classifier:
+        terminal.say(f"The SVM that `enose run` and `enose export` use: {model.live.classifier.svm.describe()}")
     if model.held_out:
         terminal.say(f"Accuracy: {model.held_out.describe()}", "bold")
     if model.controls:

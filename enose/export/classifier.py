@@ -7,13 +7,13 @@ from dataclasses import replace
 import msgspec
 
 from calibration.data.channels import Channel
-from calibration.wording import counted
 from enose.export.contract import Program
 from enose.export.engine import engine_modules, made_up_smell
 from enose.export.kernel import IN_16_BITS, scaler_module
 from enose.export.readings import clean_ohm, conversions, reading_channels, readings_module
 from enose.export.svm import decision_modules, repair_module, svm_in_16_bits, vectors_module, vectors_stand_in
-from enose.export.ticks import stream_module, ticks_module
+from enose.export.ticks import readings_for, stream_module, ticks_module
+from enose.export.upkeep import upkeep_modules
 from enose.model.decision.classifier import Classifier
 from enose.model.decision.scaling import Scaler
 from enose.model.live.engine import LiveClassifier
@@ -27,15 +27,17 @@ def classifier_program(model: Model, device: Sequence[Channel] | None) -> Progra
     recipe, channels = model.recipe, reading_channels(model.recipe, device)
     classifier: Classifier = model
     if recipe.tabular:
-        inputs, streaming = conversions(recipe.inputs, channels, None), []
+        inputs, streaming, repairing = conversions(recipe.inputs, channels, None), [], []
     else:
         thresholds, live, classifier = model.live_parts
         inputs = conversions(recipe.inputs, channels, live.air.clean if live.air else model.reference.baseline)
+        ageing, *repairing = upkeep_modules(classifier, live)
         smell = made_up_smell(recipe, live)
         streaming = [
             ticks_module(thresholds, recipe.compensation, live.tick_s, model.trained_on.interval_s),
             *engine_modules(recipe, live, model.classes),
-            stream_module(lambda: LiveClassifier(model, channels), inputs, recipe.compensation, *smell),
+            stream_module(lambda: LiveClassifier(model, channels), readings_for(inputs, recipe.compensation), *smell),
+            ageing,
         ]
     svm, repair = classifier.svm, classifier.repair
     modules = [
@@ -43,7 +45,7 @@ def classifier_program(model: Model, device: Sequence[Channel] | None) -> Progra
         *streaming,
         *decision_modules(classifier, model.classes),
     ]
-    repairing = [repair_module(repair)] if repair else []
+    repairing += [repair_module(repair)] if repair else []
 
     def capped(vectors: int, features: int) -> Program:
         """Capped training neither whitens nor repairs, and the features of a tick are the same whatever the cap."""
@@ -60,8 +62,7 @@ def classifier_program(model: Model, device: Sequence[Channel] | None) -> Progra
         modules=(*modules, scaler_module(svm.scaler), *repairing, vectors_module(svm)),
         live=not recipe.tabular,
         clean_ohm=clean_ohm(recipe.inputs, inputs),
-        contents=f"{counted(svm.support_count, 'support vector')} and "
-        f"{counted(len(svm.vectors) - svm.support_count, 'landmark')} of {counted(classifier.width, 'feature')}",
+        contents=svm.describe(),
         accuracy=f"Accuracy in training: {score.accuracy:.1%} of {score.exposures:,} held-out exposures."
         if score
         else "",
@@ -79,7 +80,11 @@ def _compact(model: Model, repairs: bool) -> Model:
     """The model with the vectors of the classifier that is exported rounded to 16 bits."""
     live = model.live
     classifier = live.classifier if live and live.classifier else model
-    changes = {"svm": svm_in_16_bits(classifier.svm), "repair": classifier.repair if repairs else None}
+    changes: dict[str, object] = {
+        "svm": svm_in_16_bits(classifier.svm),
+    }
+    if not repairs:
+        changes |= {"repair": None, "memory": None}
     changed = msgspec.structs.replace(classifier, **changes)
     if live and live.classifier:
         return msgspec.structs.replace(model, live=msgspec.structs.replace(live, classifier=changed))

@@ -10,20 +10,24 @@ from enose.export.contract import Code
 FEW_INPUTS = 8
 """Beyond this, arrays are out of reach of the short instructions, which is the part `wide`."""
 _PARTS = {  # flash on AVR, flash on 32 bits, stack on AVR, stack on 32 bits
-    "base": (5_700, 10_850, 28, 208),
-    "wide": (750, 250, 24, 16),
-    "soft": (0, 0, 92, 56),
-    "classifier": (0, 0, 0, 0),
-    "ppm": (200, 200, 28, 12),
-    "repair": (1_400, 600, 0, 0),
-    "ticks": (4_500, 3_150, 0, 0),
-    "compensation": (600, 250, 0, 0),
-    "engine": (0, 0, 0, 0),
-    "air": (6_200, 4_350, 8, 44),
-    "smell ticks": (0, 200, 88, 104),
-    "running means": (50, 0, 0, 0),
-    "windows": (450, 300, 0, 0),
-    "slopes": (200, 200, 0, 4),
+    "base": (3_350, 9_800, 0, 156),
+    "wide": (700, 700, 12, 36),
+    "soft": (1_150, 350, 124, 92),
+    "classifier": (1_400, 600, 0, 0),
+    "ppm": (350, 200, 36, 8),
+    "repair": (1_150, 600, 0, 8),
+    "ticks": (1_500, 1_350, 0, 0),
+    "compensation": (500, 150, 0, 0),
+    "engine": (3_100, 1_900, 0, 0),
+    "air": (6_600, 4_400, 0, 84),
+    "smell ticks": (1_250, 1_150, 72, 88),
+    "running means": (1_600, 900, 0, 0),
+    "windows": (1_500, 1_050, 0, 0),
+    "failures": (1_300, 500, 88, 180),
+    "mending": (1_350, 1_000, 16, 0),
+    "regressor": (200, 100, 64, 0),
+    "volterra": (3_000, 1_250, 60, 92),
+    "slopes": (750, 800, 0, 0),
 }
 
 

@@ -58,6 +58,8 @@ class Module:
     """Its share of an `enose_nose`."""
     stack: Sequence[Size] = ()
     """Its arrays on the deepest path of calls."""
+    slow: bool = False
+    """Whether it would take an 8-bit processor longer than a tick."""
 
 
 @dataclass(frozen=True, kw_only=True)

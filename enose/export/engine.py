@@ -24,17 +24,22 @@ def engine_modules(recipe: Recipe, live: LiveSettings, labels: tuple[str, ...]) 
     core = Module(
         title="The live classifier.",
         files=("enose_engine.c", "enose_evidence.c", "enose_status.c"),
+        sizes={"TRIALS": 1 + len(engine.RESIDUE_SHARES)},
         constants={"TRACKS_AIR": int(live.air is not None), "WINDOWS": int(not on_ticks)}
         | {"REPEATS": int(live.evidence == "windows")}
-        | _numbers(live, "", "needed", "wait_s", "hold_s", "ppm_from_s", "ppm_until_s", "blank_size", "scatter")
+        | _numbers(live, "", "needed", "wait_s", "hold_s", "ppm_from_s", "ppm_until_s", "blank_size")
         | constants_of(engine, "ENGINE_")
         | constants_of(evidence, "EVIDENCE_"),
-        tables=[Table("uint8_t", "enose_blanks", ("CLASSES",), [label in live.blanks for label in labels])],
+        tables=[
+            Table("uint8_t", "enose_blanks", ("CLASSES",), [label in live.blanks for label in labels]),
+            Table("uint8_t", "enose_portable", ("CLASSES",), [label in live.portable for label in labels]),
+            Table("float", "enose_residue_shares", ("TRIALS",), (0.0, *engine.RESIDUE_SHARES)),
+        ],
         code=code_size("engine", "smell ticks" if on_ticks and live.air else None),
         state=[(48,)],
-        stack=[(48 + STATUS_BYTES,), (8, "INPUTS")],
+        stack=[(48 + STATUS_BYTES,), (16, "INPUTS")],
     )
-    modules = [core, _air_module(recipe, live, live.air, labels)] if live.air else [core]
+    modules = [core, air_module(recipe, live, live.air)] if live.air else [core]
     if not on_ticks:
         return [*modules, _window_module(recipe)]
     return modules if live.air else [*modules, levels_module(live.memory_s)]
@@ -44,24 +49,23 @@ def _numbers(settings: object, prefix: str, *fields: str) -> dict[str, float]:
     return {prefix + field.upper(): float(getattr(settings, field)) for field in fields}
 
 
-def _air_module(recipe: Recipe, live: LiveSettings, air: AirSettings, labels: tuple[str, ...]) -> Module:
+def air_module(recipe: Recipe, live: LiveSettings, air: AirSettings) -> Module:
     shift = board_check.SIGMAS * air.spread
     per_input = {"noise": air.noise, "threshold": air.threshold, "lag_s": air.lag_s, "least_share": live.least_share}
     per_input["clean"] = tuple(air.clean + np.log([source.knee or 1.0 for source in recipe.inputs]))
     return Module(
         title="Clean air, and the check of the board.",
         files=("enose_detector.c", "enose_board.c"),
-        sizes={"PATTERNS": len(air.patterns), "RESIDUE_TRIALS": len(engine.RESIDUE_SHARES)},
+        sizes={"PATTERNS": len(air.patterns)},
         constants=_numbers(air, "AIR_", "typical", "pace", "reach", "rise_s", "smooth_s", "settle_s")
         | {"AIR_STARTS_CLEAN": int(air.starts_clean), "AIR_DRIFT_LIMIT": max(air.typical / 2, 2.5 * air.spread)}
         | {"BOARD_FAR": max(board_check.RESCALED, shift), "BOARD_USUAL_SHIFT": max(board_check.WEATHER, shift)}
+        | {"SCATTER": float(live.scatter)}
         | constants_of(tracking, "AIR_")
         | constants_of(board_check, "BOARD_"),
         tables=[
             *(Table("float", f"enose_{name}", ("INPUTS",), values) for name, values in per_input.items()),
             Table("float", "enose_patterns", ("PATTERNS", "INPUTS"), np.array(air.patterns) / len(air.clean)),
-            Table("float", "enose_residue_shares", ("RESIDUE_TRIALS",), engine.RESIDUE_SHARES),
-            Table("uint8_t", "enose_portable", ("CLASSES",), [label in live.portable for label in labels]),
         ],
         code=code_size("air"),
         state=[(52,), (29, "INPUTS")],

@@ -6,19 +6,20 @@ from typing import get_args
 
 from calibration.data.channels import Channel
 from enose.errors import InputError
-from enose.export.boards import Board, Family, find_board
+from enose.export.boards import BOARDS, Board, Family, find_board
 from enose.export.contract import Program
 from enose.export.footprint import Footprint, fits, fitting_boards, footprints
 from enose.export.network import parse_network, write_secrets
 from enose.export.programs import program_of
 from enose.export.sketch import SKETCH, sketch_warnings
-from enose.export.smaller import Smaller, choose_caps, find_saving, shortfall, train_smaller
+from enose.export.smaller import Smaller, choose_caps, savings_of, shortfall, train_smaller
 from enose.export.sources import Target, left_over, render
 from enose.export.wiring import analogue_wires, overvoltage
 from enose.io.data import Data, as_dataset
 from enose.io.output import check_free, write_file
 from enose.io.profile import Profile, load_profile
 from enose.model.model import Model
+from enose.models import AnyModel, load_model
 from enose.progress import Progress, silent
 
 SMALLER_MODEL = "smaller-model.json"
@@ -28,7 +29,7 @@ SMALLER_MODEL = "smaller-model.json"
 class Export:
     """What `export_model` wrote."""
 
-    model: Model
+    model: AnyModel
     """The one that was exported: the user's, or the smaller one."""
     files: tuple[Path, ...]
     readings: tuple[Channel, ...]
@@ -43,6 +44,8 @@ class Export:
     footprints: dict[Family, Footprint]
     fits: tuple[str, ...]
     """The known boards that it fits."""
+    could_fit: tuple[str, ...]
+    """Those that it is made to fit, with no data, if they are given as `board`."""
     smaller: Smaller | None
     warnings: tuple[str, ...]
     wiring: dict[str, str]
@@ -50,7 +53,7 @@ class Export:
 
 
 def export_model(
-    model: Model | str | Path,
+    model: AnyModel | str | Path,
     folder: str | Path,
     *,
     target: Target = "c",
@@ -62,10 +65,10 @@ def export_model(
     force: bool = False,
     progress: Progress = silent,
 ) -> Export:
-    """Write C99 that goes from raw readings to state and label.
+    """Write C99 that goes from raw readings to a state, and a label or numbers.
 
     Args:
-        model: A model, or its file.
+        model: A classifier, a regressor or an inverse Volterra model, or its file.
         folder: Where to write.
         target: `c` for plain files, or `arduino` for a library with an example sketch.
         board: Such as `uno`. A model that does not fit it is refused, unless `data` is given.
@@ -76,7 +79,7 @@ def export_model(
         force: Whether to replace files that exist.
         progress: Called as that training goes on.
     """
-    model, folder = model if isinstance(model, Model) else Model.load(model), Path(folder)
+    model, folder = load_model(model) if isinstance(model, str | Path) else model, Path(folder)
     if target not in get_args(Target):
         raise InputError(f"the target is {target!r}, which is neither c nor arduino.")
     if data is not None and board is None:
@@ -92,12 +95,16 @@ def export_model(
     paths = [folder / name for name in texts]
     check_free(*paths, force=force)
 
-    notes = []
-    if board is not None and not fits(program, chosen) and (saving := find_saving(program, chosen)):
+    # A sketch for no board in particular is an Uno's, so it is made to fit one too where that needs no data.
+    notes, savings = [], [] if all(fits(program, each) for each in BOARDS.values()) else savings_of(program)
+    saving = next((saving for saving in savings if fits(saving.program, chosen)), None)
+    if saving and (board or target == "arduino") and not fits(program, chosen):
         model, program = saving.model, program_of(saving.model, wiring)
         notes.append(f"To fit the {chosen.name}, {saving.change}.")
     elif board is not None and not fits(program, chosen):
         caps = choose_caps(program, board)
+        if not isinstance(model, Model):
+            raise InputError(f"{shortfall(program, board)}. Train it again with --max-vectors {caps.vectors}.")
         if data is None:
             raise InputError(
                 f"{shortfall(program, board)}. One with {caps.describe()} would. Add --data with the training "
@@ -126,7 +133,10 @@ def export_model(
         live=program.live,
         contents=program.contents,
         footprints=footprints(program),
-        fits=fitting_boards(program),
+        fits=(fitting := fitting_boards(program)),
+        could_fit=tuple(
+            name for name in BOARDS if name not in fitting and any(fits(s.program, BOARDS[name]) for s in savings)
+        ),
         smaller=smaller,
         warnings=(*notes, *_warnings(program, target, chosen if board else None)),
         wiring={wire.name: wire.describe() for wire in wires.values()},
@@ -136,7 +146,7 @@ def export_model(
 def _warnings(program: Program, target: Target, named: Board | None) -> list[str]:
     found, board = [], named or find_board("uno")
     if target == "arduino" and not fits(program, board):
-        found.append("The model does not fit an Uno. With --board uno, it is made to fit where that can be.")
+        found.append("The model does not fit an Uno. Name a larger --board, or use --board uno --data DATA.")
     if not program.live and all(channel.heater for channel in program.readings):
         return [*found, "Run the heater profile that enose_model.h lists, and give each scan to enose_decide_row."]
     if not program.live:

@@ -52,7 +52,8 @@ def spare_bytes(program: Program, board: Board) -> tuple[int, int]:
 
 
 def fits(program: Program, board: Board) -> bool:
-    return min(spare_bytes(program, board)) >= 0
+    too_slow = board.family == "avr" and any(module.slow for module in program.modules)
+    return min(spare_bytes(program, board)) >= 0 and not too_slow
 
 
 def fitting_boards(program: Program) -> tuple[str, ...]:

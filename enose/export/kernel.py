@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from calibration.arrays import Floats
 from enose.errors import InputError
@@ -12,6 +13,8 @@ from enose.export.readings import in_single_precision
 from enose.model.decision.scaling import Scaler
 
 MAX_FEATURES = 4096
+BLOCK_BYTES = 16
+"""Of an `enose_block`."""
 IN_16_BITS = "its vectors are rounded to 16 bits"
 
 
@@ -36,20 +39,20 @@ def scaler_module(scaler: Scaler) -> Module:
     )
 
 
-def _step(values: Floats) -> float:
+def step_of(values: ArrayLike) -> float:
     """The least power of 2 whose 16-bit multiples span these values."""
     return 2.0 ** math.ceil(math.log2(max(np.abs(values).max(), 1e-20) / (2**15 - 1)))
 
 
 def in_16_bits(rows: Sequence[Sequence[float]]) -> tuple[tuple[float, ...], ...]:
     """The numbers rounded so that `stored_rows` keeps them exactly in 16 bits."""
-    step = _step(values := np.array(rows))
+    step = step_of(values := np.array(rows))
     return tuple(map(tuple, (np.rint(values / step) * step).tolist()))
 
 
 def stored_rows(vectors: Floats, coefficients: Floats) -> tuple[Floats, str, dict[str, object]]:
     """Each vector beside its coefficients, in 16 bits if that loses nothing; their C type; and its constants."""
-    steps = _step(vectors), _step(coefficients)
+    steps = step_of(vectors), step_of(coefficients)
     whole = np.hstack([vectors / steps[0], coefficients / steps[1]])
     if (whole % 1).any():
         return np.hstack([vectors, coefficients]), "float", {"16_BITS": 0}

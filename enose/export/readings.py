@@ -15,7 +15,7 @@ from enose.export.contract import Module, Table
 from enose.export.literals import Symbol, c_names
 
 RESISTANCE, DIVIDER, SOFT = map(Symbol, ("ENOSE_RESISTANCE", "ENOSE_DIVIDER", "ENOSE_SOFT"))
-_OWN_TEXT_BYTES = 17
+_OWN_TEXT_BYTES = len("many unrecognised") + 1
 """For the longest name in enose_names.c."""
 
 

@@ -7,12 +7,13 @@ import msgspec
 from calibration.data.exposures import Dataset
 from calibration.wording import counted, listed
 from enose.errors import InputError
-from enose.export.boards import Board, find_board
+from enose.export.boards import find_board
 from enose.export.contract import Program
 from enose.export.footprint import fits, fitting_boards, spare_bytes
 from enose.export.programs import program_of
 from enose.model.model import Model
 from enose.model.validation.estimate import HeldOut
+from enose.models import AnyModel
 from enose.progress import Progress
 
 VECTORS_PER_CLASS = 8
@@ -47,19 +48,19 @@ class Smaller(NamedTuple):
 class Saving(NamedTuple):
     """A model that was made smaller without its data, and what was done to it."""
 
-    model: Model
+    model: AnyModel
+    program: Program
     change: str
 
 
-def find_saving(program: Program, board: Board) -> Saving | None:
-    """The mildest of the program's savings that makes it fit."""
-    savings = (Saving(save(), change) for change, save in program.savings.items())
-    return next((saving for saving in savings if fits(program_of(saving.model), board)), None)
+def savings_of(program: Program) -> list[Saving]:
+    models = {change: save() for change, save in program.savings.items()}
+    return [Saving(model, program_of(model), change) for change, model in models.items()]
 
 
 def shortfall(program: Program, board_name: str) -> str:
-    """The start of a message, which says what the board lacks."""
-    flash, ram = spare_bytes(program, find_board(board_name))
+    """The start of a message, which says what the board lacks after all savings."""
+    flash, ram = spare_bytes([program, *(saving.program for saving in savings_of(program))][-1], find_board(board_name))
     lacks = " and ".join(
         f"{-spare:,} bytes more {name}" for name, spare in (("flash", flash), ("RAM", ram)) if spare < 0
     )
@@ -68,7 +69,7 @@ def shortfall(program: Program, board_name: str) -> str:
 
 def choose_caps(program: Program, board_name: str) -> Caps:
     """The most features that leave room for enough vectors. Only sizes count, so no test fold has a part in it."""
-    board, classes, offers = find_board(board_name), len(program.labels), []
+    board, classes, offers = find_board(board_name), max(len(program.labels), 2), []
     if capped := program.capped:
         for features in range(program.features_per_input, 0, -1):
             (flash, ram), (flash_with_one, _) = (spare_bytes(capped(count, features), board) for count in (0, 1))

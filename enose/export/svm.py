@@ -9,7 +9,7 @@ from enose.errors import InputError
 from enose.export.boards import AVR_ARRAY_BYTES
 from enose.export.code_sizes import code_size
 from enose.export.contract import Module, Table
-from enose.export.kernel import cases_near, in_16_bits, stored_rows
+from enose.export.kernel import BLOCK_BYTES, cases_near, in_16_bits, stored_rows
 from enose.export.literals import Symbol
 from enose.model.decision import ppm
 from enose.model.decision.classifier import Classifier
@@ -19,7 +19,6 @@ from enose.model.decision.svm import Svm
 MAX_CLASSES = 1000
 TESTED_CLASSES = 3
 """Every case of the self-test runs over all the vectors, so a few say as much as many."""
-_BLOCK_BYTES = 16
 _NO_CURVE = Symbol("NULL"), 0, 0, 0, 0
 
 
@@ -35,6 +34,7 @@ def decision_modules(classifier: Classifier, labels: tuple[str, ...]) -> list[Mo
         files=("enose_decide.c",),
         sizes={"SVM_CLASSES": len(numbers), "PAIRS": len(svm.intercepts)},
         constants={
+            "TEST_SCALE": 1.0,
             "GAMMA": float(svm.gamma),
             "STRETCHED": int(stretched),
             "SOFTENED": int(bool(svm.softening)),
@@ -72,7 +72,7 @@ def vectors_module(svm: Svm) -> Module:
                 tables.append(Table(ctype, names[0], (len(run) * width,), table[run, :width].ravel()))
                 tables.append(Table("float", names[1], (len(run),), terms[run]))
                 blocks.append((*map(Symbol, names), len(run), label, supports))
-    tables.append(Table("enose_block", "enose_blocks", ("BLOCKS",), blocks, _BLOCK_BYTES))
+    tables.append(Table("enose_block", "enose_blocks", ("BLOCKS",), blocks, BLOCK_BYTES))
     title = "Support vectors and landmarks."
     return Module(title=title, sizes={"BLOCKS": len(blocks)}, constants=constants, tables=tables)
 
@@ -80,7 +80,7 @@ def vectors_module(svm: Svm) -> Module:
 def vectors_stand_in(vectors: int, width: int, classes: int) -> Module:
     """A module as large as that of so many vectors in 16 bits can be."""
     rows = Table("int16_t", "rows", (vectors, width + classes + 1), ())
-    return Module(title="", tables=[rows, Table("enose_block", "enose_blocks", (2 * classes + 2,), (), _BLOCK_BYTES)])
+    return Module(title="", tables=[rows, Table("enose_block", "enose_blocks", (2 * classes + 2,), (), BLOCK_BYTES)])
 
 
 def svm_in_16_bits(svm: Svm) -> Svm:

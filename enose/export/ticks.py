@@ -50,7 +50,7 @@ def ticks_module(thresholds: Thresholds, climate: Compensation | None, tick_s: f
         tables.append(Table("float", "enose_compensation", ("INPUTS", 3), climate.coefficients))
     return Module(
         title="Sample about every ENOSE_PERIOD_MS, as training did. A tick is the mean of the samples of ENOSE_TICK_S.",
-        files=("enose_memory.h", "enose_live.c"),
+        files=("enose_memory.h", "enose_report.c", "enose_live.c"),
         constants=constants,
         tables=tables,
         code=code_size("ticks", "compensation" if climate else None),
@@ -59,37 +59,46 @@ def ticks_module(thresholds: Thresholds, climate: Compensation | None, tick_s: f
     )
 
 
+def readings_for(inputs: Sequence[Conversion], climate: Compensation | None) -> Callable[[Floats], Floats]:
+    """A function from changes of level (samples, inputs) to readings. Models keep no raw readings to test with."""
+
+    def readings(changes: Floats) -> Floats:
+        levels, weather = changes + [conversion.origin for conversion in inputs], np.empty((len(changes), 0))
+        if climate:
+            weather = climate.centre + np.outer(np.linspace(1, 2, len(changes)), [3.0, 1.0])
+            levels += climate.effect(weather)
+        gas = [[conversion.reading(level) for conversion, level in zip(inputs, row, strict=True)] for row in levels]
+        return np.hstack([gas, weather])
+
+    return readings
+
+
 def stream_module(
     start: Callable[[], Engine],
-    inputs: Sequence[Conversion],
-    climate: Compensation | None,
+    to_readings: Callable[[Floats], Floats],
     time_s: Floats,
     changes: Floats,
+    repeats: int = 1,
+    period_ms: int = 0,
 ) -> Module:
-    """The self-test's stream, whose levels are `changes` (samples, inputs) from the training air.
+    """The self-test's stream, of which each sample is given `repeats` times, `period_ms` apart.
 
-    Models keep no raw readings, so these are worked out backwards. The stream stops short of any sample whose answer
-    hangs on rounding, since a sound build must never fail.
+    It stops short of any sample whose answer hangs on rounding, since a sound build must never fail.
     """
     time_ms = np.rint(1000 * time_s).astype(np.int64)
-    levels, weather = changes + [conversion.origin for conversion in inputs], np.empty((len(time_s), 0))
-    if climate:
-        weather = climate.centre + np.outer(np.linspace(1, 2, len(time_s)), [3.0, 1.0])
-        levels += climate.effect(weather)
 
-    def follow(levels: Floats) -> tuple[Floats, Floats]:
-        gas = [[conversion.reading(level) for conversion, level in zip(inputs, row, strict=True)] for row in levels]
-        readings, engine, answers = in_single_precision(np.hstack([gas, weather])), start(), []
-        for sample in zip(time_ms / 1000, readings, strict=True):
-            engine.add(*sample)
+    def follow(changes: Floats) -> tuple[Floats, Floats]:
+        readings, engine, answers = in_single_precision(to_readings(changes)), start(), []
+        for now_ms, row in zip(time_ms, readings, strict=True):
+            engine.add((now_ms + period_ms * np.arange(repeats)) / 1000, np.tile(row, (repeats, 1)))
             status = engine.status
             assert status
             numbers = (*status.values.values(), status.intensity, status.confidence, np.nan)
             answers.append((get_args(State).index(status.state), next(n for n in numbers if n is not None)))
         return readings, np.array(answers)
 
-    (readings, answers), nudge = follow(levels), np.random.default_rng(0).choice([-_NUDGE, _NUDGE], levels.shape)
-    firm = [np.isclose(follow(levels + side * nudge)[1], answers, 1e-3, 1e-3, equal_nan=True) for side in (-1, 1)]
+    (readings, answers), nudge = follow(changes), np.random.default_rng(0).choice([-_NUDGE, _NUDGE], changes.shape)
+    firm = [np.isclose(follow(changes + side * nudge)[1], answers, 1e-3, 1e-3, equal_nan=True) for side in (-1, 1)]
     count = max(int(np.cumprod(np.all(firm, axis=(0, 2))).sum()), 1)
     clock_ms = (time_ms - time_ms[len(time_ms) // 2]) % 2**32  # it wraps half way
     cases = [
@@ -98,4 +107,4 @@ def stream_module(
         Table("uint8_t", "stream_states", (count,), answers[:count, 0].astype(int)),
         Table("float", "stream_numbers", (count,), answers[:count, 1]),
     ]
-    return Module(title="", cases=cases)
+    return Module(title="The self-test.", constants={"STREAM_REPEATS": repeats}, cases=cases)

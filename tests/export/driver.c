@@ -35,6 +35,7 @@ static void put_decision(bool made, const enose_decision *d) {
     put_float(d->margin);
 #else
     put_floats(d->values, ENOSE_VALUES);
+    put_float(d->novelty);
 #endif
   }
   put_letter('\n');

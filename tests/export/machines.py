@@ -28,6 +28,11 @@ ATTENTION = {  # C's names, bit by bit, and words of the gateway's sentence for 
     "lasting smell": "for over an hour",
     "never recognised": "Nothing has been recognised",
     "all railed": "Every sensor is out of range",
+    "failed sensor": "no longer responds as",
+    "many unrecognised": "Many smells are not",
+    "ageing": "the model is ageing",
+    "out of reach": "values are withheld",
+    "extrapolated": "left the fitted range",
 }
 
 

@@ -11,6 +11,7 @@ from calibration.features.compensation import Compensation
 from calibration.features.recipes import ACTIVITY, LEVEL, SHAPE, candidate_recipes
 from calibration.features.running import running_levels
 from enose.model.decision.ppm import Doses
+from enose.model.decision.scaling import Scaler
 from enose.model.decision.settings import Settings
 from enose.model.decision.training_set import TrainingSet
 from enose.model.learning.fitting import fit_classifier
@@ -19,8 +20,11 @@ from enose.model.learning.training import train
 from enose.model.live.settings import LiveSettings
 from enose.model.model import Model
 from enose.model.validation.splits import folds
+from enose.regression.training import train_regressor
 from enose.simulate.nose import Puff, VirtualNose
+from tests.identification.test_engine import laguerre, model_of
 from tests.model.noses import table
+from tests.regression import runs
 from tests.support import ROOT
 
 NOSE = VirtualNose(sensors=6, gases=7)
@@ -59,6 +63,14 @@ def model(kind, max_vectors=None):
             *(dataclasses.replace(e, label="air", concentration_ppm=None) for e in blanks),
         )
         return train(dataclasses.replace(recordings(1), exposures=exposures), window_s=20)
+    if kind == "runs":
+        return runs.regressor()
+    if kind == "rows":
+        return _on_rows(model("runs"))
+    if kind == "doses":
+        return train_regressor(NOSE.dataset(40, 4, gases=NOSE.gas_names[:1]), "concentration_ppm", max_vectors=60)
+    if kind == "volterra":
+        return model_of(laguerre())
     if kind == "levels":
         return _on_running_levels(model("level"))
     classes, features, compensates = WINDOW_KINDS["activity" if kind == "wide" else kind]
@@ -108,6 +120,15 @@ def _on_running_levels(trained):
     timing = {"tick_s": 2.0, "memory_s": 600.0, "needed": 6.0, "wait_s": 7.0, "hold_s": 9.0}
     live = LiveSettings(classifier=classifier, blanks=trained.classes[:1], **timing)
     return replace(trained, live=live)
+
+
+def _on_rows(regressor):
+    """A regressor of a table, with a few of this one's vectors."""
+    recipe, svr = replace(regressor.recipe, steps=0, features=("level",)), regressor.svr
+    vectors = tuple(vector[:: len(vector) // len(recipe.inputs)] for vector in svr.vectors[:40])
+    scaler = Scaler.fit(recipe.levels(runs.CHANNELS)(runs.run(0).readings))
+    svr = replace(svr, scaler=scaler, vectors=vectors, coefficients=tuple(row[:40] for row in svr.coefficients))
+    return replace(regressor, recipe=recipe, svr=svr, live=None, onset=None)
 
 
 def correlated_rows(count, seed):
@@ -176,6 +197,24 @@ def on_wrong_boards():
     dead[:, 2] = NOSE.stream(1200).readings[:, 2]
     railed = np.where(time_s[:200, None] < 100, readings[:200], [4095] * 6 + [22, 45])
     return [(time_s[: len(each)], each) for each in (twin, swapped, readings * ([0.2] * 6 + [1, 1]), dead, railed)]
+
+
+def with_a_weak_sensor(gases):
+    """Sniffs, in the first two thirds of which one sensor has a fifth of its gain."""
+    puffs = NOSE.schedule(21, start_s=60, every_s=300, gases=gases)
+    recording, air = NOSE.stream(6300, puffs), _levels(NOSE.stream(6300).readings)
+    weak = air + (_levels(recording.readings) - air) / 5
+    recording.readings[:4200, 1] = np.rint(4096 / (1 + np.exp(weak) / _LOADS))[:4200, 1]
+    return recording.time_s, recording.readings
+
+
+def as_it_ages(gases, days):
+    """Sniffs with the responses of an older nose, on the baseline of a new one."""
+    old, puffs = NOSE.aged(days), NOSE.schedule(14, start_s=60, every_s=300, gases=gases)
+    recording = NOSE.stream(4200)
+    change = _levels(old.stream(4200, puffs).readings) - _levels(old.stream(4200).readings)
+    recording.readings[:, :6] = np.rint(4096 / (1 + np.exp(_levels(recording.readings) + change) / _LOADS))
+    return recording.time_s, recording.readings
 
 
 def _levels(readings):

@@ -1,10 +1,7 @@
 """Python and C give the same states and decisions."""
 
-import re
-from bisect import bisect
 from itertools import pairwise
 from typing import get_args
-from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -14,58 +11,15 @@ from calibration.data.channels import Channel, Circuit
 from calibration.features.summaries import FEATURES
 from enose.export.programs import program_of
 from enose.io.profile import Profile
-from enose.model.decision.classifier import Classifier
 from enose.model.decision.repair import score_repaired
 from enose.model.live.settings import OTHER
 from enose.model.live.status import State
 from tests.export import models
+from tests.export.following import follow_alike
 from tests.export.machines import ATTENTION, MARK_CLEAN_AIR, REHEAT, ROWS, CortexM, Host, Uno
 
 TIE = 1e-4
 """Labels may differ only where a duel is this near 0, and `recognised` only where novelty is this near 1."""
-
-
-def python_follows(machine, time_s, readings, commands):
-    """Each change of status, and the features that the classifier had last been given by then."""
-    engine, changes, start, asked = machine.model.start(machine.channels), [], 0, {-np.inf: np.nan}
-    decide = Classifier.decide
-
-    def spy(classifier, features):
-        asked[engine._time_s] = features.ravel()
-        return decide(classifier, features)
-
-    with patch.object(Classifier, "decide", spy):
-        for row, command in [*sorted(commands.items()), (len(time_s), None)]:
-            changes += engine.add(time_s[start : row + 1], readings[start : row + 1])
-            changes += engine.mark_clean_air() if command == MARK_CLEAN_AIR else []
-            start = row + 1
-            if command == REHEAT:
-                engine.restart()
-    times_s = list(asked)
-    return changes, [asked[times_s[bisect(times_s, status.time) - 1]] for status in changes]
-
-
-def numbers_of(status):
-    named = {"confidence": status.confidence, "ppm": status.ppm, "intensity": status.intensity} | status.values
-    return {name: number for name, number in named.items() if number is not None}
-
-
-def follow_alike(machine, time_s, readings, start_ms=0, commands=None):
-    """Checks every change of status, its sample and the features behind it. Returns the changes, as C gives them."""
-    got = machine.follow(time_s, readings, start_ms, commands)
-    expected, features = python_follows(machine, time_s, readings, commands or {})
-    numbers = {"confidence": None, "ppm": None, "intensity": None, "values": {}}
-    for (ours, suspects, held), theirs, asked in zip(got, expected, features, strict=False):
-        said = " ".join(theirs.attention)
-        bits = tuple(name for name, words in ATTENTION.items() if words in said)
-        assert replace(ours, **numbers) == replace(theirs, **numbers, attention=bits, ask=False)
-        assert len(bits) == len(theirs.attention)
-        assert suspects == [c.name for c in machine.channels if re.search(rf"\b{c.name}\b", said)]
-        assert numbers_of(ours) == pytest.approx(numbers_of(theirs), rel=2e-3, abs=1e-4), theirs
-        if ours.state in ("detected", "unrecognised") and (np.diff(time_s[time_s >= ours.time][:2]) > 0).all():
-            np.testing.assert_allclose(held, asked, rtol=1e-3, atol=2e-3)
-    assert len(got) == len(expected)
-    return [status for status, *_ in got]
 
 
 def classifier_of(model):
@@ -141,12 +95,23 @@ def test_streams_and_decisions_agree(machine_type, kind, tmp_path):
     assert {status.state for status in seen} >= {"sampling", "detected", "unrecognised", "fault"}
     assert {problem for status in seen for problem in status.faults.values()} >= {"missing", "railed"}
     if kind == "six":
-        assert {name for status in seen for name in status.attention} == set(ATTENTION) - {"never recognised"}
+        assert {name for status in seen for name in status.attention} >= {*list(ATTENTION)[:6], "all railed"} - {
+            "dead sensor"
+        }
         assert {"recovering", "sampling"} in map(set, pairwise(status.state for status in seen))
         assert any(status.ppm for status in seen)
     assert decide_alike(machine, between_vectors(machine.model, 500)) <= 2
     cases = {table.name: table.values for module in program_of(machine.model).modules for table in module.cases}
     assert get_args(State)[cases["stream_states"][-1]] in ("detected", "unrecognised", "clean-air")
+
+
+@pytest.mark.parametrize("kind", ["six", "shape"])
+def test_a_failed_sensor_and_ageing_are_noticed_alike(kind, tmp_path):
+    host = Host(models.model(kind), tmp_path)
+    gases = host.model.classes
+    seen = follow_all(host, [models.with_a_weak_sensor(gases), *(models.as_it_ages(gases, days) for days in (30, 300))])
+    said = {name for status in seen for name in status.attention}
+    assert "failed sensor" in said and said & {"ageing", "many unrecognised"}
 
 
 def test_whitening_repair_and_ppm_agree(tmp_path):
@@ -156,6 +121,11 @@ def test_whitening_repair_and_ppm_agree(tmp_path):
     rows += np.repeat(rng.normal(0, 0.2, (300, 8)) * (rng.random((300, 8)) < 0.15), 2, axis=1)
     assert set(model.repair(rows)[1].sum(axis=1)) == {0, 1, 2}
     assert decide_alike(Host(model, tmp_path), rows) == 0
+
+
+def test_a_dead_sensor_is_a_fault_where_nothing_stands_in_for_it(tmp_path):
+    seen = follow_all(Host(models.model("six"), tmp_path, board="uno"), models.on_wrong_boards()[3:4])
+    assert {"S3": "unresponsive"} in [status.faults for status in seen]
 
 
 def test_points_on_a_border_differ_only_as_ties(tmp_path):

@@ -122,7 +122,7 @@ def test_the_sketch_turns_pins_into_the_readings_that_python_gets(unit, tmp_path
         cwd=tmp_path,
     )
     lines = call(str(tmp_path / "sketch"), input=" ".join(map(str, (counts / 4).flat))).splitlines()
-    assert [line.split(",")[0] for line in lines[1:]] == [f"{s.state} {s.label or ''}" for s in expected]
+    assert [re.split(",| !", line)[0] for line in lines[1:]] == [f"{s.state} {s.label or ''}" for s in expected]
     assert any(status.label for status in expected)
 
 
@@ -142,10 +142,13 @@ def test_a_table_model_exports_its_decision_alone(tmp_path):
 def test_six_sensors_and_six_gases_fit_an_uno_as_they_were_trained(tmp_path):
     model = models.model("six")
     export, elf = sketch_for(model, tmp_path)
-    assert export.warnings[0] == "To fit the uno, its vectors are rounded to 16 bits."
+    assert export.warnings[0].startswith("To fit the uno, its vectors are rounded to 16 bits")
+    whole = export_model(model, tmp_path / "c")
+    assert "uno" in whole.could_fit and "pico" in whole.fits and whole.contents == model.live.classifier.svm.describe()
     assert flash_of(elf) <= export.footprints["avr"].flash_bytes + BOARDS["uno"].memory.sketch_flash
     assert run_uno(build_simulator(tmp_path), elf, seconds=3)[0].startswith(b"self-test passed\r\nwarming-up")
-    time_s, readings = models.sniffs(14)
+    recording = models.NOSE.stream(3600, models.NOSE.schedule(12, gases=model.classes, start_s=60, every_s=300))
+    time_s, readings = recording.time_s, recording.readings
     whole, rounded = (each.start(models.NOSE.channels).add(time_s, readings) for each in (model, export.model))
     assert [(s.time, s.state, s.label) for s in rounded] == [(s.time, s.state, s.label) for s in whole]
 

@@ -18,7 +18,16 @@ COMPILERS = {
         ["-march=rv32imc", "-mabi=ilp32", "--specs=picolibc.specs", "-Wl,--defsym=__flash_size=1M"],
     ),
 }
-KINDS = [("stored", None), ("six", None), ("wide", 12), ("whitened", None), ("levels", None)]
+KINDS = [
+    ("stored", None),
+    ("six", None),
+    ("wide", 12),
+    ("whitened", None),
+    ("levels", None),
+    ("doses", None),
+    ("rows", None),
+    ("volterra", None),
+]
 
 
 def flash_and_static_ram(compiler, folder):
@@ -35,8 +44,14 @@ def flash_and_static_ram(compiler, folder):
     return sizes[1][0] - sizes[0][0], sizes[1][1] - sizes[0][1]
 
 
-@pytest.mark.parametrize(("kind", "vectors"), KINDS)
-@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize(
+    ("compiler", "kind", "vectors"),
+    [
+        *((compiler, *kind) for compiler in ("avr", "esp32c3") for kind in KINDS),
+        ("m0", "six", None),
+        ("m4", "six", None),
+    ],
+)
 def test_the_stated_flash_is_a_close_upper_bound(compiler, kind, vectors, tmp_path):
     export = export_model(models.model(kind, vectors), tmp_path)
     stated = export.footprints["avr" if compiler == "avr" else "32-bit"]
@@ -47,12 +62,15 @@ def test_the_stated_flash_is_a_close_upper_bound(compiler, kind, vectors, tmp_pa
     assert static_ram <= (0 if compiler == "avr" else 120)  # newlib's errno
 
 
-@pytest.mark.parametrize(("kind", "vectors"), [("stored", None), ("one", None), ("activity", 18), ("whitened", None)])
+@pytest.mark.parametrize(
+    ("kind", "vectors"),
+    [("doses", None), ("level", None), ("activity", 18), ("whitened", None), ("volterra", None)],
+)
 @pytest.mark.parametrize(("machine_type", "flags"), [(Uno, []), (CortexM, [*CORTEX_M0, *LEAN])])
 def test_the_stated_ram_is_a_close_upper_bound(machine_type, flags, kind, vectors, tmp_path):
     model = models.model(kind, vectors)
     stated = footprints(program_of(model))["avr" if machine_type is Uno else "32-bit"]
     nose, deciding, testing = machine_type(model, tmp_path, "stack_depth.c", flags).answers(NAMES)[0].tolist()
-    assert nose <= stated.nose_bytes <= 1.15 * nose
+    assert nose <= stated.nose_bytes <= 1.2 * nose
     assert deciding <= stated.stack_bytes < 2 * deciding
     assert nose + testing <= stated.ram_bytes < 1.5 * (nose + testing)

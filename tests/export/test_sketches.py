@@ -2,11 +2,9 @@
 
 import json
 import os
-import pty
 import re
 import shutil
 import subprocess
-import tty
 
 import msgspec
 import numpy as np
@@ -27,7 +25,7 @@ from tests.export import models
 from tests.export.machines import HERE
 from tests.firmware_bridge.decoding import decode, frames, gaps, times, values
 from tests.rigs.arduino import build_for_uno, build_simulator, run_uno
-from tests.support import enose_json, program, run_enose
+from tests.support import enose_json, open_pty, program, run_enose
 
 SENSORS = ("MQ2", "MQ3", "MQ135", "TGS2600", "TGS2602", "TGS2611")
 SENSOR_OHMS = (1_000, 2_200, 4_700, 10_000, 22_000, 47_000)
@@ -43,8 +41,7 @@ def resistances(decoder, events):
 def test_uno_measures_known_resistances_through_pyserial(tmp_path):
     write_firmware(tmp_path / "nose", SENSORS, load_ohm=LOAD_OHM, rate_hz=10)
     command = [build_simulator(tmp_path), build_for_uno(tmp_path / "nose", tmp_path / "build"), 5.6, *MILLIVOLTS]
-    master, slave = pty.openpty()
-    tty.setraw(slave)
+    master, slave = open_pty()
     decoder, events = Decoder(), []
     decoder.join()
     with (
@@ -72,7 +69,7 @@ def test_uno_measures_known_resistances_through_pyserial(tmp_path):
 def test_command_writes_a_sketch_and_keeps_an_edited_one(tmp_path):
     result = enose_json("firmware", "--out", "bench", "--sensors", "MQ3,MQ135", "--load-ohm", 1000, cwd=tmp_path)
     assert result["pins"] == {"MQ3": "A0", "MQ135": "A1"}
-    assert '{"MQ135", A1, 1000.0, 1.0}' in (tmp_path / "bench" / "bench.ino").read_text()
+    assert '{"MQ135", A1, 1000.0, 1.0}' in (tmp_path / "bench" / "bench.ino").read_text("utf-8")
     assert "--force" in run_enose("firmware", "--out", "bench", code=2, cwd=tmp_path).stderr
 
 
@@ -105,7 +102,8 @@ def run_as(board, sketch, folder, seconds, pin_mv=1250):
     sketch.write_text(
         f"#define {BOARDS[board].macros[0]}\n#define analogReadMilliVolts(pin) {pin_mv}\n"
         "#define analogReadResolution(bits) resolution = bits\nint resolution = 10;\n"
-        f"#define analogRead(pin) (({pin_mv}L << resolution) / {round(1000 * adc.reference_v)})\n" + sketch.read_text()
+        f"#define analogRead(pin) (({pin_mv}L << resolution) / {round(1000 * adc.reference_v)})\n"
+        + sketch.read_text("utf-8")
     )
     elf = build_for_uno(sketch.parent, folder / "build", libraries=libraries)
     return run_uno(build_simulator(folder), elf, seconds=seconds)[0]
@@ -113,7 +111,7 @@ def run_as(board, sketch, folder, seconds, pin_mv=1250):
 
 def log_in(sketch):
     secrets = sketch.with_name("arduino_secrets.h")
-    secrets.write_text(secrets.read_text().replace('""', '"hunter2"').replace('R"()"', 'R"(PEM)"'))
+    secrets.write_text(secrets.read_text("utf-8").replace('""', '"hunter2"').replace('R"()"', 'R"(PEM)"'))
 
 
 def published(sent):
@@ -129,7 +127,7 @@ def test_an_esp32_sends_its_frames_over_mqtt_and_keeps_the_login(tmp_path):
     options = {"board": "ESP32-S3", "load_ohm": LOAD_OHM, "mqtt": "mqtts://pi/bench"}
     sketch = write_firmware(tmp_path / "nose", ["MQ3"], **options)
     log_in(sketch)
-    assert "hunter2" not in write_firmware(sketch.parent, ["MQ3"], **options, force=True).read_text()
+    assert "hunter2" not in write_firmware(sketch.parent, ["MQ3"], **options, force=True).read_text("utf-8")
     messages = published(run_as("esp32s3", sketch, tmp_path, 1.2))
     assert {(retain, topic) for retain, topic, _ in messages} == {(b"0", b"bench")}
     lines = b"".join(payload + b"\n" for *_, payload in messages)
@@ -160,7 +158,7 @@ def test_every_sketch_is_safe_for_its_board_and_compiles_for_no_unlike_one(name,
     export = export_model(models.STORED, tmp_path, target="arduino", board=name)
     assert any("3.3 V" in warning for warning in export.warnings) == (board.adc.pin_max_v < 5)
     for sketch in write_firmware(tmp_path / "nose", ["MQ3"], board=name), tmp_path / "examples/Nose/Nose.ino":
-        drawn = re.findall(r": ([\d.]+) V, sensor, (?:(\d+) ohm, )?pin \w+, (\d+) ohm", sketch.read_text())
+        drawn = re.findall(r": ([\d.]+) V, sensor, (?:(\d+) ohm, )?pin \w+, (\d+) ohm", sketch.read_text("utf-8"))
         pin_v = [float(supply) * int(lower) / (int(upper or 0) + int(lower)) for supply, upper, lower in drawn]
         assert 2.5 <= max(pin_v) <= board.adc.reference_v <= board.adc.pin_max_v
         for other in BOARDS.values():
@@ -184,6 +182,6 @@ def test_a_circuit_that_cannot_be_safe_and_right_is_refused(tmp_path):
 
 def test_an_edit_that_makes_the_firmware_unsafe_does_not_compile(tmp_path):
     sketch = write_firmware(tmp_path / "nose", ["MQ3", "MQ4"], board="esp32")
-    sketch.write_text(sketch.read_text().replace("39, 10000.0, 0.5", "39, 10000.0, 1.0"))
+    sketch.write_text(sketch.read_text("utf-8").replace("39, 10000.0, 0.5", "39, 10000.0, 1.0"))
     with pytest.raises(AssertionError, match="more on a pin than it takes"):
         run_as("esp32", sketch, tmp_path, 0)

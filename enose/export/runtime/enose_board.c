@@ -5,8 +5,6 @@
 extern const float enose_clean[ENOSE_INPUTS] ENOSE_FLASH;
 // For each input, its least share of a response to any smell of training.
 extern const float enose_least_share[ENOSE_INPUTS] ENOSE_FLASH;
-// For each label, whether it is so unlike the others that it can be named on another board too.
-extern const uint8_t enose_portable[ENOSE_CLASSES] ENOSE_FLASH;
 
 static bool is_dead(const enose_memory *m, int input) { return m->strikes[input] >= (int)ENOSE_BOARD_STRIKES; }
 
@@ -79,6 +77,10 @@ void enose_check_response(enose_memory *m, const float response[ENOSE_INPUTS], b
   sum_up(m);
 }
 
+#if ENOSE_CLASSES
+// For each label, whether it is so unlike the others that it can be named on another board too.
+extern const uint8_t enose_portable[ENOSE_CLASSES] ENOSE_FLASH;
+
 void enose_trust(const enose_memory *m, enose_decision *decision) {
   const bool known = m->board == ENOSE_BOARD_SAME || m->board == ENOSE_BOARD_UNKNOWN;
   if (!known) decision->ppm = NAN;
@@ -86,6 +88,7 @@ void enose_trust(const enose_memory *m, enose_decision *decision) {
       !(known || (m->board == ENOSE_BOARD_OTHER && enose_flash_uint8(&enose_portable[decision->label]))))
     enose_withdraw(decision);
 }
+#endif
 
 void enose_describe_board(const enose_memory *m, enose_status *status) {
   status->attention = m->attention;

@@ -58,6 +58,20 @@ static float excess_of(const float *change, const float *flash_limits) {
   return most;
 }
 
+void enose_smooth(enose_memory *m, const float levels[ENOSE_INPUTS]) {
+  const bool first = m->step_s == 0 && m->phase == ENOSE_PHASE_WARMING_UP;
+  m->step_s = first ? ENOSE_AIR_SMOOTH_S : enose_seconds(m, ENOSE_SINCE_TICK);
+  if (first) copy(m->level, levels);
+  const float share = 1 - expf(m->step_s / -ENOSE_AIR_SMOOTH_S);
+  for (int i = 0; i < ENOSE_INPUTS; i++) m->level[i] += m->step[i] = (levels[i] - m->level[i]) * share;
+}
+
+// The slope is that of half a step ago, so the response is taken at that time too.
+void enose_heading(const enose_memory *m, float drive[ENOSE_INPUTS]) {
+  for (int i = 0; i < ENOSE_INPUTS; i++)
+    drive[i] = m->response[i] + m->step[i] * (enose_flash_float(&enose_lag_s[i]) / m->step_s - 0.5f);
+}
+
 static bool settled(const enose_memory *m, enose_age age) { return enose_lasted(m, age, ENOSE_AIR_SETTLE_S); }
 
 static void set_mark(enose_memory *m) {

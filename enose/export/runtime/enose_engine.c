@@ -2,9 +2,13 @@
 // windows. The compiler keeps only this model's.
 #include "enose_internal.h"
 
-// A decision on the features that the nose holds. If they are not finite, the smell is like none of the labels.
-static void classify(const enose_memory *m, enose_decision *decision) {
+void enose_classify_held(const enose_memory *m, enose_decision *decision) {
+#if ENOSE_FINDS_FAILURES
+  // In a small array a failed sensor is only named. The others alone would too often tell the wrong class.
+  if (enose_classify(m->features, ENOSE_SENSORS < ENOSE_AGEING_MIN_TO_TRUST ? NULL : m->failed, decision)) return;
+#else
   if (enose_classify(m->features, NULL, decision)) return;
+#endif
   decision->label = ENOSE_NO_LABEL;
   enose_withdraw(decision);
 }
@@ -36,40 +40,33 @@ static void follow_smell(enose_memory *m, float step_s) {
 
 #else
 
-// The time constant of each input's rise: response + lag * slope is where the response is heading.
-extern const float enose_lag_s[ENOSE_INPUTS] ENOSE_FLASH;
-extern const float enose_residue_shares[ENOSE_RESIDUE_TRIALS] ENOSE_FLASH;
-
-// The features are the pattern, which is the drive divided by its size, and the logarithm of that size.
-static void classify_drive(enose_memory *m, const float drive[ENOSE_INPUTS], enose_decision *decision) {
-  const float size = enose_size(drive) + 1e-9f;
-  enose_divide(m->features, drive, size);
-  m->features[ENOSE_INPUTS] = logf(size);
-  classify(m, decision);
-}
+extern const float enose_residue_shares[ENOSE_TRIALS] ENOSE_FLASH;
 
 // An earlier smell adds to a new one on some sensors, and is displaced by it on others. So several shares of its residue
-// are taken off, and the result that is most like a known smell is kept. Returns how much the tick counts for.
-static float allow_for_residue(enose_memory *m, float drive[ENOSE_INPUTS], enose_decision *decision) {
-  float left[ENOSE_INPUTS], alone[ENOSE_INPUTS], best_share = 0;
-  int known = decision->label, rivals = decision->recognised;  // the labels that were recognised: none, one or more
+// are taken off the drive, and the result that is most like a known smell is kept, as repaired. Returns how much the
+// tick counts for.
+static float weigh_trials(enose_memory *m, int trials, float drive[ENOSE_INPUTS], enose_decision *decision) {
+  float whole[ENOSE_INPUTS], left[ENOSE_INPUTS], tried[ENOSE_INPUTS];
+  int known = 0, rivals = 0;  // the labels that were recognised: none, one or more
+  memcpy(whole, drive, sizeof whole);
   for (int i = 0; i < ENOSE_INPUTS; i++) left[i] = m->residue[i] * (enose_flash_float(&enose_lag_s[i]) * m->decay - 1);
-  for (int trial = 0; trial < ENOSE_RESIDUE_TRIALS; trial++) {
+  for (int trial = 0; trial < trials; trial++) {
     const float share = enose_flash_float(&enose_residue_shares[trial]);
     enose_decision other;
-    enose_add_scaled(alone, drive, share, left);
-    classify_drive(m, alone, &other);
+    enose_add_scaled(tried, whole, share, left);
+    enose_judge(m, tried, &other);
     if (other.recognised && (!rivals || other.label != known)) {
       known = other.label;
       rivals++;
     }
-    if (other.novelty < decision->novelty) {
-      *decision = other;
-      best_share = share;
-    }
+    if (trial && !(other.novelty < decision->novelty)) continue;
+    *decision = other;
+    memcpy(drive, tried, sizeof tried);
+#if ENOSE_MENDS_PATTERNS
+    enose_add_scaled(m->latest_drive, whole, share, left);
+#endif
   }
-  enose_add_scaled(drive, drive, best_share, left);
-  return rivals > 1 || (rivals && known != decision->label) ? 0 : 0.5f;
+  return rivals > 1 || (rivals && known != decision->label) ? 0 : trials > 1 ? 0.5f : 1;
 }
 
 // Once the response has settled, ppm comes from the mean drive. After the longest exposure of training, the last
@@ -80,7 +77,9 @@ static void measure_ppm(enose_memory *m, bool alone) {
   m->ages_ms[ENOSE_SINCE_PPM] = 0;
   if (age_s <= ENOSE_PPM_UNTIL_S) {
     enose_decision decision;
-    classify_drive(m, m->drive, &decision);
+    float drive[ENOSE_INPUTS];
+    memcpy(drive, m->drive, sizeof drive);
+    enose_judge(m, drive, &decision);
     enose_trust(m, &decision);
     m->ppm = alone && enose_is_named(m) && decision.label == m->verdict.label ? decision.ppm : NAN;
     m->ppm_intensity = m->intensity;
@@ -92,8 +91,7 @@ static void measure_ppm(enose_memory *m, bool alone) {
 // Classifies where the response is heading, and adds that to the evidence.
 static void follow_smell(enose_memory *m, float step_s) {
   float drive[ENOSE_INPUTS];
-  for (int i = 0; i < ENOSE_INPUTS; i++)
-    drive[i] = m->response[i] + m->step[i] * (enose_flash_float(&enose_lag_s[i]) / m->step_s - 0.5f);
+  enose_heading(m, drive);
   if (enose_mean_product(drive, m->response) < ENOSE_ENGINE_HOLDING * m->size * m->size) return;
   enose_add_scaled(m->drive, m->drive, -1, drive);
   const float kept = m->has_latest ? expf(step_s / -(ENOSE_ENGINE_DRIVE_MEMORY * ENOSE_AIR_RISE_S)) : 0;
@@ -101,9 +99,8 @@ static void follow_smell(enose_memory *m, float step_s) {
   m->intensity = enose_size(m->drive) / ENOSE_AIR_TYPICAL;
 
   enose_decision decision;
-  classify_drive(m, drive, &decision);
   const float residue = enose_size(m->residue);
-  const float weight = residue > ENOSE_ENGINE_OVERLAP * m->size ? allow_for_residue(m, drive, &decision) : 1;
+  const float weight = weigh_trials(m, residue > ENOSE_ENGINE_OVERLAP * m->size ? ENOSE_TRIALS : 1, drive, &decision);
   const bool first = !m->has_verdict;
   m->latest = decision.label;
   m->has_latest = true;
@@ -119,17 +116,11 @@ static void follow_smell(enose_memory *m, float step_s) {
 
 #endif
 
-// A first-order low-pass filter. After a hole in which the levels have jumped, the heaters are taken to have cooled.
+// After a hole in which the levels have jumped, the heaters are taken to have cooled.
 static void smooth(enose_memory *m, const float levels[ENOSE_INPUTS]) {
-  if (m->step_s == 0 && m->phase == ENOSE_PHASE_WARMING_UP) {
-    memcpy(m->level, levels, sizeof m->level);
-    m->step_s = ENOSE_AIR_SMOOTH_S;
-    return;
-  }
-  const float step_s = enose_seconds(m, ENOSE_SINCE_TICK), share = 1 - expf(step_s / -ENOSE_AIR_SMOOTH_S);
-  const bool hole = step_s > ENOSE_AIR_SETTLE_S && step_s > ENOSE_ENGINE_HOLE * m->step_s;
-  m->step_s = step_s;
-  for (int i = 0; i < ENOSE_INPUTS; i++) m->level[i] += m->step[i] = (levels[i] - m->level[i]) * share;
+  const float usual_s = m->step_s;
+  enose_smooth(m, levels);
+  const bool hole = m->step_s > ENOSE_AIR_SETTLE_S && m->step_s > ENOSE_ENGINE_HOLE * usual_s;
   if (hole && enose_size(m->step) > ENOSE_ENGINE_JUMP * ENOSE_AIR_TYPICAL) {
     m->has_window = false;
     enose_wait_for_heaters(m);
@@ -174,7 +165,7 @@ static void track(enose_memory *m, float step_s) {
 static void judge_window(enose_memory *m) {
   enose_decision decision;
   enose_window_features(m);
-  classify(m, &decision);
+  enose_classify_held(m, &decision);
 #if ENOSE_TRACKS_AIR
   if (!ENOSE_REPEATS) {
     if (m->window_residue > ENOSE_ENGINE_SPOILS_WINDOW * m->size) enose_withdraw(&decision);
@@ -217,7 +208,7 @@ bool enose_tick(enose_nose *nose, const float levels[ENOSE_INPUTS]) {
 #else
   enose_decision decision;
   enose_level_features(m, levels);
-  classify(m, &decision);
+  enose_classify_held(m, &decision);
   enose_add_evidence(m, &decision, step_s, 1);
 #endif
 #if ENOSE_WINDOWS

@@ -61,8 +61,11 @@ float enose_dot_flash(const float *values, const float *flash, int count);
 // The sum of values[sources[k]] weights[k], where both tables are in flash.
 float enose_dot_sparse(const float *values, const int16_t *sources, const float *weights, int count);
 
+// enose_decide.c, enose_repair.c and enose_regress.c
+
+#if ENOSE_FEATURES
 // Vectors and their coefficients are floats or, to fit a small board, whole multiples of a step.
-#if ENOSE_FEATURES && ENOSE_16_BITS
+#if ENOSE_16_BITS
 typedef int16_t enose_number;
 #define enose_flash_number(address, step) ((step) * (float)enose_flash_int16(address))
 #else
@@ -70,18 +73,18 @@ typedef float enose_number;
 #define enose_flash_number(address, step) enose_flash_float(address)
 #endif
 
-// enose_decide.c and enose_repair.c
-
-#if ENOSE_CLASSES
-// A run of vectors of one class. Each row is a vector and then, for support vectors, one coefficient for each other
-// class. The rest are landmarks, which count only for novelty. `terms` has one number a vector, which novelty needs.
+// A run of vectors. A classifier's are of one class, and each row is a vector and then, for support vectors, one
+// coefficient for each other class. The rest are landmarks, which count only for novelty. `terms` has one number a
+// vector, which novelty needs.
 typedef struct {
   const enose_number *rows;
   const float *terms;
   uint16_t count, label;
   bool supports;
 } enose_block;
+#endif
 
+#if ENOSE_CLASSES
 // ln ppm = offset + weights . features. A class with no curve has no weights.
 typedef struct {
   const float *weights;
@@ -102,6 +105,45 @@ void enose_repair(const float features[ENOSE_FEATURES], float repaired[ENOSE_FEA
 
 #if ENOSE_LIVE
 
+// enose_report.c
+
+void enose_plain_status(enose_status *status, enose_state state);
+// Makes this the nose's status if it is the first, if more than its numbers differ, or `anyway`. True if it did.
+bool enose_report(enose_nose *nose, const enose_status *status, bool anyway);
+// Sets the clock, and returns the time since the last sample. More than UINT32_MAX / 2 means that it went back.
+uint32_t enose_advance(enose_memory *m, uint32_t now_ms);
+void enose_grow(uint32_t *age_ms, uint32_t elapsed_ms);
+
+#if !ENOSE_FEATURES
+
+// enose_volterra.c and enose_series.c
+
+typedef enum { ENOSE_LAGS, ENOSE_LAGUERRE_LINEAR, ENOSE_LAGUERRE_SQRT, ENOSE_LAGUERRE_LOG } enose_basis;
+
+// Its channels are mixing (rescaled inputs - centre), and each has `size` states. Lags have no mixing.
+typedef struct {
+  const float *kernel, *centre, *mixing;
+  float pole, gain;
+  uint32_t span;  // the steps after which an input is forgotten
+  int16_t channels, size, order;
+  enose_basis basis;
+} enose_series;
+
+typedef struct {
+  float floor;
+  int16_t series, wait;
+} enose_output;
+
+typedef struct {
+  float low, high;  // in fitting
+  bool used;
+} enose_range;
+
+// `states` holds the series' states and then its latest channels, all NAN at the start. NAN if the inputs do not tell.
+float enose_series_step(const enose_series *series, const float inputs[ENOSE_INPUTS], float *states, uint32_t *missed);
+
+#else
+
 // enose_live.c
 
 // The longest that a reading may be invalid, or stay the same. Where its circuit is not known, also the rails that
@@ -113,11 +155,6 @@ typedef struct {
 
 float enose_seconds(const enose_memory *m, enose_age age);
 bool enose_lasted(const enose_memory *m, enose_age age, float seconds);
-void enose_plain_status(enose_status *status, enose_state state);
-// Whether the two agree in all but their numbers.
-bool enose_same_status(const enose_status *a, const enose_status *b);
-// Makes this the nose's status, and returns true.
-bool enose_report(enose_nose *nose, const enose_status *status);
 
 // Each kind of model has one engine, which gives enose_reheat and this. It takes the mean levels of one tick, all
 // finite, while ENOSE_SINCE_TICK still is the time since the last. True if the status has changed.
@@ -133,6 +170,25 @@ void enose_withdraw(enose_decision *decision);
 void enose_settle(enose_memory *m, const enose_decision *verdict);
 // Takes in a decision that counts as so many ticks. True if the verdict has changed.
 bool enose_add_evidence(enose_memory *m, enose_decision *decision, float step_s, float ticks);
+
+// enose_engine.c
+
+// A decision on the features that the nose holds. If they are not finite, the smell is like none of the labels.
+void enose_classify_held(const enose_memory *m, enose_decision *decision);
+
+// enose_patterns.c
+
+// Decides on where a response is heading. If an input of it has to be repaired for that, it is left so.
+void enose_judge(enose_memory *m, float drive[ENOSE_INPUTS], enose_decision *decision);
+#if ENOSE_MENDS_PATTERNS
+void enose_examine_drive(enose_memory *m, enose_disagreement *smell);
+#endif
+
+// enose_upkeep.c
+
+void enose_review(enose_memory *m);
+// Adds to the attention and the suspects.
+void enose_describe_upkeep(const enose_memory *m, enose_status *status);
 
 // enose_status.c
 
@@ -152,7 +208,7 @@ void enose_window_start(enose_memory *m, const float baseline[ENOSE_INPUTS]);
 // False, with the tick left out, once the window is full.
 bool enose_window_add(enose_memory *m, const float levels[ENOSE_INPUTS]);
 void enose_window_features(enose_memory *m);
-#elif ENOSE_FEATURES && !ENOSE_TRACKS_AIR
+#elif !ENOSE_TRACKS_AIR
 void enose_level_features(enose_memory *m, const float levels[ENOSE_INPUTS]);
 #endif
 
@@ -163,6 +219,7 @@ void enose_level_features(enose_memory *m, const float levels[ENOSE_INPUTS]);
 enum { ENOSE_PHASE_WARMING_UP, ENOSE_PHASE_REHEATING, ENOSE_PHASE_CLEAN, ENOSE_PHASE_SMELL, ENOSE_PHASE_FADING };
 
 extern const float enose_noise[ENOSE_INPUTS] ENOSE_FLASH;
+extern const float enose_lag_s[ENOSE_INPUTS] ENOSE_FLASH;
 
 // These take one number an input. The size is the root mean square.
 float enose_mean_product(const float *a, const float *b);
@@ -174,6 +231,10 @@ float enose_size_of_sum(const float *a, float scale, const float *b);
 // The size of a change along the smell that it is most like. It is negative for a change to cleaner air.
 float enose_along_smell(const float *change);
 
+// A first-order low-pass filter of the levels.
+void enose_smooth(enose_memory *m, const float levels[ENOSE_INPUTS]);
+// Where the response is heading: the response plus its slope times each input's time constant.
+void enose_heading(const enose_memory *m, float drive[ENOSE_INPUTS]);
 // Takes in one tick. `named` says that the present smell is recognised, so it cannot be weather.
 void enose_track(enose_memory *m, bool named);
 // Takes the present levels as clean air.
@@ -191,6 +252,7 @@ void enose_trust(const enose_memory *m, enose_decision *decision);
 // Fills in the attention and the suspects; and the faults, if the state is ENOSE_FAULT.
 void enose_describe_board(const enose_memory *m, enose_status *status);
 
+#endif
 #endif
 #endif
 #endif

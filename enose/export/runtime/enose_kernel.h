@@ -30,7 +30,7 @@ static bool scale(const float features[ENOSE_FEATURES], float z[ENOSE_FEATURES])
 
 static inline float squared_gap(const float z[], const enose_number *vector, bool stretched, int k) {
   float gap = z[k] - enose_flash_number(vector + k, ENOSE_VECTOR_STEP);
-#if ENOSE_STRETCHED
+#if ENOSE_CLASSES && ENOSE_STRETCHED
   if (stretched) gap *= enose_flash_float(&enose_stretch[k]);
 #else
   (void)stretched;

@@ -10,66 +10,33 @@ float enose_seconds(const enose_memory *m, enose_age age) { return (float)m->age
 
 bool enose_lasted(const enose_memory *m, enose_age age, float seconds) { return enose_seconds(m, age) >= seconds; }
 
-void enose_plain_status(enose_status *status, enose_state state) {
-  memset(status, 0, sizeof *status);
-  status->state = state;
-  status->label = status->nearest = ENOSE_NO_LABEL;
-  status->confidence = status->ppm = status->intensity = NAN;
-#if ENOSE_VALUES
-  for (int v = 0; v < ENOSE_VALUES; v++) status->values[v] = NAN;
-#endif
-}
-
-bool enose_same_status(const enose_status *a, const enose_status *b) {
-  return a->state == b->state && a->label == b->label && a->attention == b->attention &&
-         !memcmp(a->faults, b->faults, sizeof a->faults) && !memcmp(a->suspects, b->suspects, sizeof a->suspects);
-}
-
-bool enose_report(enose_nose *nose, const enose_status *status) {
-  nose->status = *status;
-  nose->memory.ages_ms[ENOSE_SINCE_REPORT] = 0;
-  nose->memory.reported = true;
-  return true;
-}
-
 void enose_start(enose_nose *nose) {
   enose_memory *m = &nose->memory;
   memset(m, 0, sizeof *m);
   memset(m->ages_ms, 0xFF, sizeof m->ages_ms);
   enose_plain_status(&nose->status, ENOSE_WARMING_UP);
   for (int r = 0; r < ENOSE_READINGS; r++) m->watches[r].held = NAN;
-#if ENOSE_FEATURES
   for (int k = 0; k < ENOSE_FEATURES; k++) m->features[k] = NAN;
-#endif
   enose_reheat(nose);
 }
 
-#if ENOSE_FEATURES
 void enose_features(const enose_nose *nose, float features[ENOSE_FEATURES]) {
   memcpy(features, nose->memory.features, sizeof nose->memory.features);
-}
-#endif
-
-static void grow(uint32_t *age_ms, uint32_t elapsed_ms) {
-  const uint32_t sum = *age_ms + elapsed_ms;
-  *age_ms = sum < elapsed_ms ? UINT32_MAX : sum;
 }
 
 static void keep_time(enose_nose *nose, uint32_t now_ms) {
   enose_memory *m = &nose->memory;
-  const uint32_t elapsed_ms = m->running ? now_ms - m->clock_ms : 0;
-  m->clock_ms = now_ms;
-  m->running = true;
+  const uint32_t elapsed_ms = enose_advance(m, now_ms);
   if (elapsed_ms > UINT32_MAX / 2) {  // the clock went back
     enose_reheat(nose);
     return;
   }
-  for (int age = 0; age < ENOSE_AGES; age++) grow(&m->ages_ms[age], elapsed_ms);
+  for (int age = 0; age < ENOSE_AGES; age++) enose_grow(&m->ages_ms[age], elapsed_ms);
   // Time in which no sample came does not show that a reading was still.
   const uint32_t seen_ms = elapsed_ms < ENOSE_LONGEST_STILL_MS ? elapsed_ms : ENOSE_LONGEST_STILL_MS;
   for (int r = 0; r < ENOSE_READINGS; r++) {
-    grow(&m->watches[r].invalid_ms, elapsed_ms);
-    grow(&m->watches[r].still_ms, seen_ms);
+    enose_grow(&m->watches[r].invalid_ms, elapsed_ms);
+    enose_grow(&m->watches[r].still_ms, seen_ms);
   }
 }
 
@@ -128,11 +95,11 @@ bool enose_add(enose_nose *nose, uint32_t now_ms, const float readings[ENOSE_REA
     m->samples = 0;
     m->faulty = true;
     enose_reheat(nose);
-    return !enose_same_status(&status, &nose->status) && enose_report(nose, &status);
+    return enose_report(nose, &status, false);
   }
 
   float levels[ENOSE_INPUTS];
-  if (!held_levels(m, levels)) return !m->reported && enose_report(nose, &status);
+  if (!held_levels(m, levels)) return !m->reported && enose_report(nose, &status, false);
   m->samples += 1;
   for (int i = 0; i < ENOSE_INPUTS; i++) m->tick_mean[i] += (levels[i] - m->tick_mean[i]) / m->samples;
   if (!m->faulty && m->ages_ms[ENOSE_SINCE_TICK] < ENOSE_LEAST_TICK_MS) return false;

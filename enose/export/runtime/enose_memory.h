@@ -5,8 +5,8 @@
 
 // Every time is an age in milliseconds that stops at UINT32_MAX, so none loses precision or wraps after months.
 typedef enum {
-  ENOSE_SINCE_TICK,
   ENOSE_SINCE_REPORT,
+  ENOSE_SINCE_TICK,
   ENOSE_SINCE_PHASE,
   ENOSE_SINCE_MARK,
   ENOSE_SINCE_CLEAN,  // the baseline last followed the air
@@ -16,6 +16,20 @@ typedef enum {
   ENOSE_SINCE_WINDOW,
   ENOSE_AGES
 } enose_age;
+
+#if !ENOSE_FEATURES
+
+typedef struct {
+  bool running, reported;
+  uint32_t clock_ms, ages_ms[ENOSE_SINCE_REPORT + 1], steps;
+  float late_ms;  // how long ago the next step of the model's even clock was due
+  float unreported_ms;
+  float last[ENOSE_INPUTS], last_step[ENOSE_INPUTS];
+  uint32_t bad_steps[ENOSE_INPUTS], still_steps[ENOSE_INPUTS], missed[ENOSE_SERIES];
+  float states[ENOSE_STATES], waiting[ENOSE_WAITING];
+} enose_memory;
+
+#else
 
 typedef struct {
   float held;  // the last valid reading
@@ -58,6 +72,16 @@ typedef struct {
 
 #endif
 
+#if ENOSE_CLASSES && ENOSE_FINDS_FAILURES
+// What repair made of one smell.
+typedef struct {
+  int label;
+  int lost;                    // the input that had lost its gain, or -1
+  bool sure;                   // whether the smell, once repaired, is clearly of that label
+  bool marked[ENOSE_SENSORS];  // the sensors that disagreed with the rest
+} enose_disagreement;
+#endif
+
 typedef struct {
 #if ENOSE_TRACKS_AIR
   uint8_t phase, board;
@@ -84,9 +108,7 @@ typedef struct {
   uint32_t clock_ms, ages_ms[ENOSE_AGES];
   float samples, tick_mean[ENOSE_INPUTS];
   enose_watch watches[ENOSE_READINGS];
-#if ENOSE_FEATURES
   float features[ENOSE_FEATURES];
-#endif
 #if ENOSE_TRACKS_AIR
   float level[ENOSE_INPUTS], step[ENOSE_INPUTS];  // smoothed, and its latest change
   float baseline[ENOSE_INPUTS], response[ENOSE_INPUTS];
@@ -106,9 +128,25 @@ typedef struct {
   enose_progress progress;
   enose_trace traces[ENOSE_INPUTS];
 #endif
+#if ENOSE_CLASSES
+  bool had_verdict;
+  uint8_t verdicts;
+  uint16_t ageing;
+  int reviewed;
+  float novelties[ENOSE_VERDICTS];  // of the latest smells, the newest first; INFINITY if it was not recognised
+#if ENOSE_FINDS_FAILURES
+  uint8_t examined;
+  bool failed[ENOSE_SENSORS];
+  enose_disagreement smells[ENOSE_EXAMINED];
+#endif
+#if ENOSE_MENDS_PATTERNS
+  float latest_drive[ENOSE_INPUTS];
+#endif
+#endif
 #if ENOSE_RUNNING_MEANS
   float running_weights[ENOSE_RUNNING_MEANS], running_means[ENOSE_RUNNING_MEANS][ENOSE_INPUTS];
 #endif
 } enose_memory;
 
+#endif
 #endif

@@ -2,11 +2,11 @@
 #include "enose_internal.h"
 #include "enose_self_test_cases.h"
 
-#define TOLERANCE 0.002f
+#define TOLERANCE 0.002f  // of the answer, plus as much of ENOSE_TEST_SCALE, since it may be a small difference of large sums
 
 static bool close_to(float value, const float *flash) {
   const float expected = enose_flash_float(flash);
-  return isnan(expected) ? isnan(value) : fabsf(value - expected) <= TOLERANCE * (1 + fabsf(expected));
+  return isnan(expected) ? isnan(value) : fabsf(value - expected) <= TOLERANCE * (ENOSE_TEST_SCALE + fabsf(expected));
 }
 
 #if ENOSE_FEATURES
@@ -56,7 +56,8 @@ int enose_self_test(enose_nose *nose) {
   for (int n = 0; n < ENOSE_COUNT(stream_ms); n++) {
     float readings[ENOSE_READINGS];
     enose_flash_copy(readings, stream_readings[n], sizeof readings);
-    enose_add(nose, enose_flash_uint32(&stream_ms[n]), readings);
+    const uint32_t now_ms = enose_flash_uint32(&stream_ms[n]);
+    for (uint32_t k = 0; k < ENOSE_STREAM_REPEATS; k++) enose_add(nose, now_ms + k * ENOSE_PERIOD_MS, readings);
     if (nose->status.state != enose_flash_uint8(&stream_states[n])) return STREAM_CHECK + n;
     if (!close_to(telling_number(&nose->status), &stream_numbers[n])) return STREAM_CHECK + n;
   }

@@ -55,8 +55,10 @@ bool enose_differ(float now, float then) {
 bool enose_update_status(enose_nose *nose) {
   enose_memory *m = &nose->memory;
   enose_status status;
+  enose_review(m);
   enose_plain_status(&status, state_of(m));
   describe(m, &status);
+  if (!(status.attention & ENOSE_NEVER_RECOGNISED)) enose_describe_upkeep(m, &status);
   if (status.state == ENOSE_DETECTED) {
     status.label = m->verdict.label;
     status.confidence = m->verdict.confidence;
@@ -73,6 +75,5 @@ bool enose_update_status(enose_nose *nose) {
   const bool in_doubt = m->doubt_s > 0 && m->has_verdict && m->verdict.recognised;
   const bool refresh = enose_lasted(m, ENOSE_SINCE_REPORT, ENOSE_ENGINE_REFRESH_S) && !in_doubt &&
                        (enose_differ(status.intensity, old->intensity) || enose_differ(status.ppm, old->ppm));
-  const bool news = !m->reported || !enose_same_status(&status, old) || (isnan(old->ppm) && !isnan(status.ppm));
-  return (news || refresh) && enose_report(nose, &status);
+  return enose_report(nose, &status, refresh || (isnan(old->ppm) && !isnan(status.ppm)));
 }

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from calibration.arrays import Floats, Ints
+from calibration.wording import counted
 from enose.errors import InputError
 from enose.model.bounds import Number, Positive
 from enose.model.decision.scaling import Scaler
@@ -127,6 +128,12 @@ class Svm(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     def support_count(self) -> int:
         """The number of vectors that are not landmarks."""
         return int(self._arrays.coefficients.any(axis=0).sum())
+
+    def describe(self) -> str:
+        """Such as `61 support vectors and 108 landmarks of 12 features`."""
+        landmarks, width = len(self.vectors) - self.support_count, len(self.scaler.mean)
+        vectors = f"{counted(self.support_count, 'support vector')} and {counted(landmarks, 'landmark')}"
+        return f"{vectors} of {counted(width, 'feature')}"
 
     def score_all(self, z: Floats) -> Scores:
         """Score scaled samples (n, features)."""
