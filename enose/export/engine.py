@@ -68,7 +68,7 @@ def air_module(recipe: Recipe, live: LiveSettings, air: AirSettings) -> Module:
             Table("float", "enose_patterns", ("PATTERNS", "INPUTS"), np.array(air.patterns) / len(air.clean)),
         ],
         code=code_size("air"),
-        state=[(52,), (29, "INPUTS")],
+        state=[(56,), (29, "INPUTS")],
     )
 
 

@@ -54,7 +54,7 @@ def ticks_module(thresholds: Thresholds, climate: Compensation | None, tick_s: f
         constants=constants,
         tables=tables,
         code=code_size("ticks", "compensation" if climate else None),
-        state=[(56 + STATUS_BYTES,), (14, "READINGS"), (4, "INPUTS"), (4, "FEATURES"), (4, "VALUES")],
+        state=[(64 + STATUS_BYTES,), (14, "READINGS"), (4, "INPUTS"), (4, "FEATURES"), (4, "VALUES")],
         stack=[(STATUS_BYTES,), (2, "READINGS"), (4, "INPUTS"), (4, "VALUES")],
     )
 

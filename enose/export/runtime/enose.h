@@ -29,7 +29,7 @@ const char *enose_reading_name(int reading, char text[ENOSE_TEXT_BYTES]);
 #if ENOSE_CLASSES
 
 typedef struct {
-  int label;         // the nearest class, even where the smell is not recognised; ENOSE_NO_LABEL if it is like none
+  int label;  // the nearest class, even where the smell is not recognised; ENOSE_NO_LABEL if it is like none
   bool recognised;
   float confidence;  // the chance that the label is right, if the smell is one of the classes
   float ppm;         // NAN unless the smell is recognised, and the estimate can be trusted

@@ -53,8 +53,12 @@ void enose_check_baseline(enose_memory *m) {
   } else if (best_swap(m, m->swapped) > least_gain) {
     m->board = ENOSE_BOARD_SWAPPED;
   } else {
-    const float excess = fmaxf(size / (ENOSE_BOARD_SIGMAS * ENOSE_SCATTER), fabsf(shared) / ENOSE_BOARD_USUAL_SHIFT);
-    const float limit = m->board == ENOSE_BOARD_OTHER ? ENOSE_BOARD_HYSTERESIS : 1;
+    const float usual = ENOSE_BOARD_SIGMAS * ENOSE_SCATTER, weather = ENOSE_BOARD_UNEVEN_WEATHER * shared;
+    const float excess =
+        fmaxf(size / sqrtf(usual * usual + weather * weather), fabsf(shared) / ENOSE_BOARD_USUAL_SHIFT);
+    const float limit = m->board == ENOSE_BOARD_OTHER  ? ENOSE_BOARD_HYSTERESIS
+                        : m->board == ENOSE_BOARD_SAME ? ENOSE_BOARD_FOLLOWED
+                                                       : 1;
     m->board = excess > limit ? ENOSE_BOARD_OTHER : ENOSE_BOARD_SAME;
   }
   sum_up(m);
@@ -96,6 +100,8 @@ void enose_describe_board(const enose_memory *m, enose_status *status) {
   for (int i = 0; i < ENOSE_INPUTS; i++) {
     if (is_dead(m, i)) status->suspects[i] = true;
     if (status->state != ENOSE_FAULT) continue;
-    status->faults[i] = m->attention & ENOSE_OTHER_SCALE ? ENOSE_RESCALED : is_dead(m, i) ? ENOSE_UNRESPONSIVE : ENOSE_FINE;
+    status->faults[i] = m->attention & ENOSE_OTHER_SCALE ? ENOSE_RESCALED
+                        : is_dead(m, i)                  ? ENOSE_UNRESPONSIVE
+                                                         : ENOSE_FINE;
   }
 }

@@ -114,7 +114,8 @@ static bool score(const float features[ENOSE_FEATURES], enose_decision *decision
 
 bool enose_classify(const float features[ENOSE_FEATURES], const bool *failed, enose_decision *decision) {
 #if ENOSE_REPAIRS
-  // An unknown smell also makes sensors disagree, so novelty trusts only the repair of those that are known to have failed.
+  // An unknown smell also makes sensors disagree, so novelty trusts only the repair of those that are known to have
+  // failed.
   float repaired[ENOSE_FEATURES], trusted[ENOSE_FEATURES];
   bool marked[ENOSE_SENSORS], doubtful = false;
   enose_repair(features, repaired, marked);

@@ -173,11 +173,11 @@ static void follow_clean_air(enose_memory *m) {
   m->doubted = smell_in_baseline(m) > ENOSE_AIR_CLEARED;
 }
 
-static void follow_smell(enose_memory *m) {
+static void follow_smell(enose_memory *m, bool lasting) {
   enose_add_scaled(m->residue, m->residue, expf(-m->decay * m->step_s) - 1, m->residue);
   const float sunk = (m->mark - m->size) * expf(m->step_s / -(ENOSE_AIR_PEAK_MEMORY * ENOSE_AIR_RISE_S));
   m->mark = m->size + fmaxf(sunk, 0);
-  if (m->size < ENOSE_AIR_FALLEN * m->mark) {
+  if (m->size < (lasting ? ENOSE_AIR_FALLEN_LASTING : ENOSE_AIR_FALLEN) * m->mark) {
     copy(m->residue, m->response);
     m->decay = 0;
     enter(m, ENOSE_PHASE_FADING);
@@ -203,7 +203,7 @@ static void fade(enose_memory *m) {
   }
 }
 
-void enose_track(enose_memory *m, bool named) {
+void enose_track(enose_memory *m, bool named, bool lasting) {
   const bool first = m->phase_is_new;
   if (first) enter(m, m->phase);
   subtract(m->response, m->level, m->baseline);
@@ -226,7 +226,7 @@ void enose_track(enose_memory *m, bool named) {
   } else if (!named && settled(m, ENOSE_SINCE_PHASE) && is_weather(m)) {
     enose_adopt_level(m, is_cleaner_than_home(m));
   } else if (m->phase == ENOSE_PHASE_SMELL) {
-    follow_smell(m);
+    follow_smell(m, lasting);
   } else {
     fade(m);
   }

@@ -1,5 +1,5 @@
-// The live classifier, tick by tick. It has four kinds: it tracks clean air or not, and it classifies each tick or whole
-// windows. The compiler keeps only this model's.
+// The live classifier, tick by tick. It has four kinds: it tracks clean air or not, and it classifies each tick or
+// whole windows. The compiler keeps only this model's.
 #include "enose_internal.h"
 
 void enose_classify_held(const enose_memory *m, enose_decision *decision) {
@@ -32,7 +32,8 @@ static void follow_smell(enose_memory *m, float step_s) {
   if (!m->has_window && (!m->has_verdict || ENOSE_REPEATS)) {
     open_window(m, m->baseline);
     m->window_residue = enose_size(m->residue);
-  } else if (m->has_verdict && !ENOSE_REPEATS && enose_size_of_sum(m->pattern, -1 / m->size, m->response) > ENOSE_ENGINE_WANDER) {
+  } else if (m->has_verdict && !ENOSE_REPEATS &&
+             enose_size_of_sum(m->pattern, -1 / m->size, m->response) > ENOSE_ENGINE_WANDER) {
     enose_withdraw(&m->verdict);
     enose_settle(m, &m->verdict);
   }
@@ -42,12 +43,13 @@ static void follow_smell(enose_memory *m, float step_s) {
 
 extern const float enose_residue_shares[ENOSE_TRIALS] ENOSE_FLASH;
 
-// An earlier smell adds to a new one on some sensors, and is displaced by it on others. So several shares of its residue
-// are taken off the drive, and the result that is most like a known smell is kept, as repaired. Returns how much the
-// tick counts for.
+// An earlier smell adds to a new one on some sensors, and is displaced by it on others. So several shares of its
+// residue are taken off the drive, and the result that is most like a known smell is kept, as repaired. Returns how
+// much the tick counts for.
 static float weigh_trials(enose_memory *m, int trials, float drive[ENOSE_INPUTS], enose_decision *decision) {
   float whole[ENOSE_INPUTS], left[ENOSE_INPUTS], tried[ENOSE_INPUTS];
-  int known = 0, rivals = 0;  // the labels that were recognised: none, one or more
+  float novelties[ENOSE_TRIALS];
+  int labels[ENOSE_TRIALS];
   memcpy(whole, drive, sizeof whole);
   for (int i = 0; i < ENOSE_INPUTS; i++) left[i] = m->residue[i] * (enose_flash_float(&enose_lag_s[i]) * m->decay - 1);
   for (int trial = 0; trial < trials; trial++) {
@@ -55,10 +57,8 @@ static float weigh_trials(enose_memory *m, int trials, float drive[ENOSE_INPUTS]
     enose_decision other;
     enose_add_scaled(tried, whole, share, left);
     enose_judge(m, tried, &other);
-    if (other.recognised && (!rivals || other.label != known)) {
-      known = other.label;
-      rivals++;
-    }
+    labels[trial] = other.label;
+    novelties[trial] = other.novelty;
     if (trial && !(other.novelty < decision->novelty)) continue;
     *decision = other;
     memcpy(drive, tried, sizeof tried);
@@ -66,7 +66,10 @@ static float weigh_trials(enose_memory *m, int trials, float drive[ENOSE_INPUTS]
     enose_add_scaled(m->latest_drive, whole, share, left);
 #endif
   }
-  return rivals > 1 || (rivals && known != decision->label) ? 0 : trials > 1 ? 0.5f : 1;
+  const float limit = fminf(ENOSE_ENGINE_RIVAL * decision->novelty, 1);
+  for (int trial = 0; trial < trials; trial++)
+    if (labels[trial] != decision->label && novelties[trial] <= limit) return 0;
+  return trials > 1 ? 0.5f : 1;
 }
 
 // Once the response has settled, ppm comes from the mean drive. After the longest exposure of training, the last
@@ -88,29 +91,38 @@ static void measure_ppm(enose_memory *m, bool alone) {
   }
 }
 
-// Classifies where the response is heading, and adds that to the evidence.
+// Classifies one tick, and adds that to the evidence.
+static void judge_tick(enose_memory *m, float drive[ENOSE_INPUTS], bool overlaps, float step_s) {
+  enose_decision decision;
+  const float weight = weigh_trials(m, overlaps ? ENOSE_TRIALS : 1, drive, &decision);
+  const bool first = !m->has_verdict;
+  m->ages_ms[ENOSE_SINCE_JUDGED] = 0;
+  m->latest = decision.label;
+  m->has_latest = true;
+  enose_trust(m, &decision);
+  if (!enose_add_evidence(m, &decision, step_s, step_s / ENOSE_TICK_S * weight)) return;
+  m->ages_ms[ENOSE_SINCE_VERDICT] = 0;
+  m->ages_ms[ENOSE_SINCE_PPM] = UINT32_MAX;
+  m->ppm = NAN;
+  enose_check_response(m, drive, first);
+}
+
+// Follows where the response is heading, and takes the verdict and ppm from that. A fading smell changes pattern, so
+// its ticks are no evidence.
 static void follow_smell(enose_memory *m, float step_s) {
+  const bool named = enose_is_named(m);
   float drive[ENOSE_INPUTS];
   enose_heading(m, drive);
+  if (named && m->size < ENOSE_ENGINE_HOLDING * m->mark && enose_mean_product(m->response, m->step) < 0) return;
   if (enose_mean_product(drive, m->response) < ENOSE_ENGINE_HOLDING * m->size * m->size) return;
   enose_add_scaled(m->drive, m->drive, -1, drive);
   const float kept = m->has_latest ? expf(step_s / -(ENOSE_ENGINE_DRIVE_MEMORY * ENOSE_AIR_RISE_S)) : 0;
   enose_add_scaled(m->drive, drive, kept, m->drive);
   m->intensity = enose_size(m->drive) / ENOSE_AIR_TYPICAL;
 
-  enose_decision decision;
   const float residue = enose_size(m->residue);
-  const float weight = weigh_trials(m, residue > ENOSE_ENGINE_OVERLAP * m->size ? ENOSE_TRIALS : 1, drive, &decision);
-  const bool first = !m->has_verdict;
-  m->latest = decision.label;
-  m->has_latest = true;
-  enose_trust(m, &decision);
-  if (enose_add_evidence(m, &decision, step_s, step_s / ENOSE_TICK_S * weight)) {
-    m->ages_ms[ENOSE_SINCE_VERDICT] = 0;
-    m->ages_ms[ENOSE_SINCE_PPM] = UINT32_MAX;
-    m->ppm = NAN;
-    enose_check_response(m, drive, first);
-  }
+  if (!named || m->doubt_s > 0 || enose_lasted(m, ENOSE_SINCE_JUDGED, ENOSE_ENGINE_RECHECK * ENOSE_TICK_S))
+    judge_tick(m, drive, residue > ENOSE_ENGINE_OVERLAP * m->size, step_s);
   if (ENOSE_GIVES_PPM) measure_ppm(m, residue <= ENOSE_ENGINE_SPOILS_PPM * m->size);
 }
 
@@ -127,11 +139,24 @@ static void smooth(enose_memory *m, const float levels[ENOSE_INPUTS]) {
   }
 }
 
+// Whether the smell has had one label for long, but for short dips.
+static bool is_lasting(enose_memory *m) {
+  const int spell = enose_is_named(m) ? m->verdict.label + 1 : 0;
+  const bool gone = m->phase != ENOSE_PHASE_SMELL && !m->phase_is_new &&
+                    enose_seconds(m, ENOSE_SINCE_PHASE) > ENOSE_ENGINE_DIP * ENOSE_AIR_RISE_S;
+  if (gone || (spell && spell != m->spell)) {
+    m->spell = spell;
+    m->has_spell = true;
+    m->ages_ms[ENOSE_SINCE_SPELL] = 0;
+  }
+  return m->has_spell && enose_lasted(m, ENOSE_SINCE_SPELL, ENOSE_ENGINE_SPELL * ENOSE_AIR_RISE_S);
+}
+
 static void track(enose_memory *m, float step_s) {
   const uint8_t before = m->phase;
   // A response that fades sooner than this was a bad reading, unless it was recognised.
   const bool brief = !enose_lasted(m, ENOSE_SINCE_PHASE, ENOSE_AIR_RISE_S + ENOSE_ENGINE_GLITCH_TICKS * ENOSE_TICK_S);
-  enose_track(m, enose_is_named(m));
+  enose_track(m, enose_is_named(m), is_lasting(m));
   const bool clean = m->phase == ENOSE_PHASE_CLEAN, fading = m->phase == ENOSE_PHASE_FADING;
   if (m->phase == ENOSE_PHASE_SMELL) {
     // A window cannot be taken again in the middle of a smell, so its verdict outlives a reset.
@@ -210,6 +235,7 @@ bool enose_tick(enose_nose *nose, const float levels[ENOSE_INPUTS]) {
   enose_level_features(m, levels);
   enose_classify_held(m, &decision);
   enose_add_evidence(m, &decision, step_s, 1);
+  m->ppm = enose_is_named(m) && decision.label == m->verdict.label ? decision.ppm : NAN;
 #endif
 #if ENOSE_WINDOWS
   if (m->has_window) fill_window(m, levels);

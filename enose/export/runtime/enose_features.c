@@ -76,7 +76,8 @@ bool enose_window_add(enose_memory *m, const float levels[ENOSE_INPUTS]) {
 #define PUT(at, value) \
   if ((at) >= 0) features[(at) >= 0 ? (at) : 0] = (value)
 
-static void summarise(const enose_trace *t, const enose_progress *p, int input, float features[ENOSE_FEATURES_PER_INPUT]) {
+static void summarise(const enose_trace *t, const enose_progress *p, int input,
+                      float features[ENOSE_FEATURES_PER_INPUT]) {
 #if ENOSE_KEEPS_QUARTERS
   float quarters[4], mean = 0;  // an empty quarter repeats the one before
   for (int q = 0; q < 4; q++) {

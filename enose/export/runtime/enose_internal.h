@@ -235,8 +235,9 @@ float enose_along_smell(const float *change);
 void enose_smooth(enose_memory *m, const float levels[ENOSE_INPUTS]);
 // Where the response is heading: the response plus its slope times each input's time constant.
 void enose_heading(const enose_memory *m, float drive[ENOSE_INPUTS]);
-// Takes in one tick. `named` says that the present smell is recognised, so it cannot be weather.
-void enose_track(enose_memory *m, bool named);
+// Takes in one tick. `named` says that the present smell is recognised, so it cannot be weather. One that is
+// `lasting` must fall further before it counts as fading, since plumes dip.
+void enose_track(enose_memory *m, bool named, bool lasting);
 // Takes the present levels as clean air.
 void enose_adopt_level(enose_memory *m, bool keep_home);
 void enose_wait_for_heaters(enose_memory *m);

@@ -17,7 +17,8 @@ static bool measure(enose_nose *nose) {
   enose_decision decision;
   enose_status status;
   if (nose->status.state == ENOSE_MEASURING && m->ages_ms[ENOSE_SINCE_REPORT] < ENOSE_REPORT_MS) return false;
-  if (!enose_decide(m->features, &decision) || !decision.recognised) return say(nose, ENOSE_UNRECOGNISED, ENOSE_OUT_OF_REACH);
+  if (!enose_decide(m->features, &decision) || !decision.recognised)
+    return say(nose, ENOSE_UNRECOGNISED, ENOSE_OUT_OF_REACH);
   enose_plain_status(&status, ENOSE_MEASURING);
   memcpy(status.values, decision.values, sizeof status.values);
   return enose_report(nose, &status, true);
@@ -29,7 +30,7 @@ bool enose_tick(enose_nose *nose, const float levels[ENOSE_INPUTS]) {
   enose_memory *m = &nose->memory;
   const bool was_clean = m->phase == ENOSE_PHASE_CLEAN;
   enose_smooth(m, levels);
-  enose_track(m, nose->status.state == ENOSE_MEASURING);
+  enose_track(m, nose->status.state == ENOSE_MEASURING, false);
   if ((m->phase == ENOSE_PHASE_CLEAN) != was_clean) enose_check_baseline(m);
   if (m->phase == ENOSE_PHASE_WARMING_UP || m->phase == ENOSE_PHASE_REHEATING) return say(nose, ENOSE_WARMING_UP, 0);
   if (m->board == ENOSE_BOARD_OTHER_SCALE) return say(nose, ENOSE_FAULT, 0);
@@ -44,7 +45,8 @@ bool enose_tick(enose_nose *nose, const float levels[ENOSE_INPUTS]) {
   float drive[ENOSE_INPUTS], response[ENOSE_INPUTS];
   enose_heading(m, drive);
   enose_add_scaled(response, m->response, -0.5f, m->step);
-  if (enose_mean_product(drive, response) < ENOSE_MEASURE_HOLDING * enose_mean_product(response, response)) return false;
+  if (enose_mean_product(drive, response) < ENOSE_MEASURE_HOLDING * enose_mean_product(response, response))
+    return false;
   for (int i = 0; i < ENOSE_INPUTS; i++) {
     m->features[2 * i] = drive[i];
     m->features[2 * i + 1] = response[i];

@@ -13,6 +13,8 @@ typedef enum {
   ENOSE_SINCE_VERDICT,
   ENOSE_SINCE_CHECK,
   ENOSE_SINCE_PPM,
+  ENOSE_SINCE_JUDGED,
+  ENOSE_SINCE_SPELL,
   ENOSE_SINCE_WINDOW,
   ENOSE_AGES
 } enose_age;
@@ -89,13 +91,14 @@ typedef struct {
   bool doubted;       // the first baseline looked like a smell, and still does
   bool vouched;       // the user has said that the air is clean
   bool unresponsive;  // a sensor has ignored the present smell
-  bool has_latest;
+  bool has_latest, has_spell;
   uint8_t attention;  // what the latest check of the board found
   int latest;         // the label of the latest tick of this smell
-  float size;   // of the response
-  float mark;   // the peak size in a smell; the size at ENOSE_SINCE_MARK while it fades
-  float decay;  // of the residue, per second
-  float step_s;  // 0 before the first tick
+  int spell;          // 1 more than the label since ENOSE_SINCE_SPELL, or 0 for none
+  float size;         // of the response
+  float mark;         // the peak size in a smell; the size at ENOSE_SINCE_MARK while it fades
+  float decay;        // of the residue, per second
+  float step_s;       // 0 before the first tick
   float intensity, ppm_intensity;
 #endif
 #if ENOSE_CLASSES

@@ -72,7 +72,8 @@ static mending mend(const float drive[ENOSE_INPUTS], int failed, float mended[EN
   mended[k] = scale * enose_flash_float(&enose_known_patterns[best][k]);
   const float rival = least_miss(drive, k, enose_flash_int16(&enose_known_classes[best]), &pattern);
   found.clear = fminf(rival, 1) > ENOSE_MEND_BETTER * least;
-  if (least_miss(drive, -1, -1, &pattern) > ENOSE_MEND_BETTER * least && mended[k] != 0) found.gain = drive[k] / mended[k];
+  if (least_miss(drive, -1, -1, &pattern) > ENOSE_MEND_BETTER * least && mended[k] != 0)
+    found.gain = drive[k] / mended[k];
   return found;
 }
 

@@ -21,7 +21,8 @@ bool enose_decide(const float features[ENOSE_FEATURES], enose_decision *decision
   }
   for (int v = 0; v < ENOSE_VALUES; v++) {
     const float terms[2] = {1, sums[v]};
-    decision->values[v] = fmaxf(enose_dot_flash(terms, enose_value_terms[v], 2), enose_flash_float(&enose_value_terms[v][2]));
+    decision->values[v] =
+        fmaxf(enose_dot_flash(terms, enose_value_terms[v], 2), enose_flash_float(&enose_value_terms[v][2]));
   }
   decision->novelty = sqrtf(least) / ENOSE_REACH;
   decision->recognised = decision->novelty <= 1;

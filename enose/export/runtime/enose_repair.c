@@ -14,7 +14,8 @@ void enose_repair(const float features[ENOSE_FEATURES], float repaired[ENOSE_FEA
   for (int round = 0; round < ENOSE_REPAIRS; round++) {
     float centred[ENOSE_FEATURES], residuals[ENOSE_FEATURES], misfits[ENOSE_SENSORS] = {0};
     for (int k = 0; k < ENOSE_FEATURES; k++) centred[k] = repaired[k] - enose_flash_float(&enose_repair_mean[k]);
-    for (int k = 0; k < ENOSE_FEATURES; k++) residuals[k] = enose_dot_flash(centred, enose_residuals[k], ENOSE_FEATURES);
+    for (int k = 0; k < ENOSE_FEATURES; k++)
+      residuals[k] = enose_dot_flash(centred, enose_residuals[k], ENOSE_FEATURES);
     for (int k = 0; k < ENOSE_FEATURES; k++)
       misfits[enose_flash_int16(&enose_owners[k])] +=
           residuals[k] * enose_dot_sparse(residuals, enose_metric_sources[k], enose_metric[k], ENOSE_METRIC_SOURCES);

@@ -2,7 +2,8 @@
 #include "enose_internal.h"
 #include "enose_self_test_cases.h"
 
-#define TOLERANCE 0.002f  // of the answer, plus as much of ENOSE_TEST_SCALE, since it may be a small difference of large sums
+#define TOLERANCE \
+  0.002f  // of the answer, plus as much of ENOSE_TEST_SCALE, since it may be a small difference of large sums
 
 static bool close_to(float value, const float *flash) {
   const float expected = enose_flash_float(flash);

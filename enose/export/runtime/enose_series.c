@@ -35,7 +35,8 @@ static void filter(const enose_series *series, float *states, float channel) {
 
 float enose_series_step(const enose_series *series, const float inputs[ENOSE_INPUTS], float *states, uint32_t *missed) {
   float centred[ENOSE_INPUTS], channels[ENOSE_CHANNELS], *last = states + series->channels * series->size;
-  for (int i = 0; i < ENOSE_INPUTS; i++) centred[i] = rescale(inputs[i], series->basis) - enose_flash_float(series->centre + i);
+  for (int i = 0; i < ENOSE_INPUTS; i++)
+    centred[i] = rescale(inputs[i], series->basis) - enose_flash_float(series->centre + i);
   if (series->basis == ENOSE_LAGS) {
     for (int i = 0; i < ENOSE_INPUTS; i++) {
       float *line = states + i * series->size;

@@ -62,7 +62,7 @@ bool enose_update_status(enose_nose *nose) {
   if (status.state == ENOSE_DETECTED) {
     status.label = m->verdict.label;
     status.confidence = m->verdict.confidence;
-    status.ppm = ENOSE_TRACKS_AIR || ENOSE_WINDOWS ? m->ppm : NAN;
+    status.ppm = m->ppm;
   } else if (status.state == ENOSE_UNRECOGNISED && m->has_verdict) {
     status.nearest = m->verdict.label;
   }

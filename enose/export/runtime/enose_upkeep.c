@@ -20,7 +20,8 @@ static bool has_failed(const enose_memory *m, int sensor) {
     count += m->smells[n].marked[sensor];
     lost += m->smells[n].lost == sensor;
   }
-  const bool often = count >= (int)ENOSE_AGEING_MIN_DISAGREEMENTS && (float)count >= ENOSE_AGEING_FAILED_SHARE * m->examined;
+  const bool often =
+      count >= (int)ENOSE_AGEING_MIN_DISAGREEMENTS && (float)count >= ENOSE_AGEING_FAILED_SHARE * m->examined;
   return (often && labels > 1) || lost > 1 || (m->failed[sensor] && count > 1);
 }
 
@@ -65,7 +66,8 @@ static uint16_t ageing(const enose_memory *m) {
   }
   if (rejected >= (int)ENOSE_AGEING_MIN_REJECTIONS && (float)rejected >= ENOSE_AGEING_REJECTED_SHARE * m->verdicts)
     return ENOSE_MANY_UNRECOGNISED;
-  const bool median_moved = 2 * moved == m->verdicts ? below + above > 2 * ENOSE_AGEING_MOVED_NOVELTY : 2 * moved > m->verdicts;
+  const bool median_moved =
+      2 * moved == m->verdicts ? below + above > 2 * ENOSE_AGEING_MOVED_NOVELTY : 2 * moved > m->verdicts;
   return m->verdicts >= (int)ENOSE_AGEING_MIN_SMELLS && median_moved ? ENOSE_AGEING : 0;
 }
 

@@ -35,7 +35,8 @@ static void watch(enose_memory *m, float inputs[ENOSE_INPUTS], enose_status *sta
     enose_flash_copy(&range, &enose_ranges[i], sizeof range);
     if (!range.used) continue;
     const float x = inputs[i], off = fabsf(x - (range.low + range.high) / 2) / (range.high - range.low);
-    const bool rescaled = range.low > 0 && (x < range.low / ENOSE_STEP_RESCALED || x > range.high * ENOSE_STEP_RESCALED);
+    const bool rescaled =
+        range.low > 0 && (x < range.low / ENOSE_STEP_RESCALED || x > range.high * ENOSE_STEP_RESCALED);
     enose_grow(&m->bad_steps[i], 1);
     if (off <= ENOSE_STEP_FAR && !rescaled) {
       m->bad_steps[i] = 0;
@@ -43,7 +44,8 @@ static void watch(enose_memory *m, float inputs[ENOSE_INPUTS], enose_status *sta
       inputs[i] = NAN;
     }
     if (m->still_steps[i] > ENOSE_FLAT_STEPS && 2 * flat < ENOSE_INPUTS) status->faults[i] = ENOSE_FLAT;
-    if (m->bad_steps[i] > (uint32_t)ENOSE_STEP_PATIENCE_STEPS) status->faults[i] = isnan(x) ? ENOSE_MISSING : ENOSE_RESCALED;
+    if (m->bad_steps[i] > (uint32_t)ENOSE_STEP_PATIENCE_STEPS)
+      status->faults[i] = isnan(x) ? ENOSE_MISSING : ENOSE_RESCALED;
     if (status->faults[i] != ENOSE_FINE) status->state = ENOSE_FAULT;
     status->suspects[i] = off > ENOSE_STEP_STRAY;
   }
