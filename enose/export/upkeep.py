@@ -1,7 +1,7 @@
 """The C of `Upkeep` and `PatternUpkeep`: ageing, failed sensors, and the repair of a tick's pattern."""
 
 from enose.export.code_sizes import code_size
-from enose.export.contract import Module, Table
+from enose.export.contract import Module, Size, Table
 from enose.export.ticks import constants_of
 from enose.model.decision import ageing
 from enose.model.decision.classifier import Classifier
@@ -25,7 +25,7 @@ def upkeep_modules(classifier: Classifier, live: LiveSettings) -> list[Module]:
         )
     ]
     if finds_failures:
-        state = [(4,), ("SENSORS",), (12, "EXAMINED"), ("SENSORS", "EXAMINED")]
+        state: list[Size] = [(4,), ("SENSORS",), (12, "EXAMINED"), ("SENSORS", "EXAMINED")]
         modules.append(Module(title="", code=code_size("failures"), state=state))
     if mending:
         count, inputs = mending.patterns.shape
