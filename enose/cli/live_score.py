@@ -1,5 +1,6 @@
 """What `enose train` prints of the replays through the live engine."""
 
+from string import ascii_lowercase
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -40,10 +41,11 @@ def show_live_score(terminal: "Terminal", model: "Model") -> None:
         terminal.say(f"  {score.ceiling_reason}")
     names, confusion = score.classes, score.confusion
     if len(names) <= MAX_CLASSES_SHOWN:
-        rows = zip(names, confusion, score.no_label, strict=True)
+        letters = ascii_lowercase[: len(names)]
+        rows = zip(letters, names, confusion, score.no_label, strict=True)
         terminal.table(
-            ["Truth; its verdicts:", *map(str, range(1, len(names) + 1)), "no label"],
-            [(f"{k} {name}", *map(str, (*row, none))) for k, (name, row, none) in enumerate(rows, 1)],
+            ["Truth; its verdicts:", *letters, "no label"],
+            [(f"({letter}) {name}", *map(str, (*row, none))) for letter, name, row, none in rows],
         )
     elif score.wrong:
         cells = [(count, i, j) for i, row in enumerate(confusion) for j, count in enumerate(row) if count and i != j]

@@ -66,7 +66,11 @@ class LangmuirNose:
         keep = math.exp(-step_s / CHAMBER_S)
         chamber = lfilter([1 - keep], [1, -keep], supply, axis=0)
         coverage, now = np.zeros((len(time_s), *parts["release"].shape)), np.zeros(parts["release"].shape)
-        for row in range(int(supply.any(axis=1).argmax()), len(time_s) if supply.any() else 0):
+        idle, kept = (chamber.max(axis=1) < 1e-9).tolist(), np.exp(-parts["release"] * step_s)
+        for row in range(len(time_s)):
+            if idle[row]:
+                now = coverage[row] = now * kept
+                continue
             uptake = parts["uptake"] * chamber[row, :, None]
             rate = uptake + parts["release"]
             now = coverage[row] = now + (uptake * (1 - now.sum(axis=0) + now) / rate - now) * -np.expm1(-rate * step_s)
