@@ -74,7 +74,7 @@ def test_a_replay_prints_json_lines_and_its_log_replays_the_same(files, tmp_path
 
 def test_the_terminal_view_keeps_labels_as_text(files):
     name = json.dumps(f"[red]{PUFFS[0].gas}\x1b[2J 咖啡")
-    files[0].write_text(files[0].read_text("utf-8").replace(f'"{PUFFS[0].gas}"', name))
+    files[0].write_text(files[0].read_text("utf-8").replace(f'"{PUFFS[0].gas}"', name), "utf-8")
     shown = run_enose("run", *files).stdout
     assert re.search(rf"detected +\[red\]{PUFFS[0].gas}.\[2J 咖啡, \d+% sure", shown) and "\x1b" not in shown
 
