@@ -5,7 +5,7 @@ import { h, patch } from "./lib/dom.js";
 import { sentence } from "./lib/format.js";
 import { route } from "./lib/route.js";
 import { poll, refresh, store } from "./lib/store.js";
-import { dropSecondTap } from "./lib/taps.js";
+import { ignoreSecondTaps } from "./lib/taps.js";
 import { badge, empty, icon, notice } from "./parts/basics.js";
 import { chosenNose, describe } from "./parts/nose.js";
 import { connectView, watchView } from "./views/connect.js";
@@ -104,7 +104,7 @@ addEventListener("hashchange", ({ oldURL, newURL }) => {
   store.onChange();
   refresh();
 });
-addEventListener("click", dropSecondTap, { capture: true });
+ignoreSecondTaps();
 addEventListener("resize", store.onChange);
 takeKey();
 poll();

@@ -3,15 +3,19 @@
 const DOUBLE_TAP_MS = 500;
 const DOUBLE_TAP_PX = 20;
 
-let last = null;
-
-/** A listener for clicks, to be run before all others. Keys, whose clicks have no `detail`, are let through. */
-export function dropSecondTap(event) {
-  if (!event.detail || !event.target.closest("button")) return;
-  const isSoon = last && event.timeStamp - last.timeStamp < DOUBLE_TAP_MS;
-  if (isSoon && Math.hypot(event.clientX - last.clientX, event.clientY - last.clientY) < DOUBLE_TAP_PX) {
-    event.preventDefault();
-    event.stopPropagation();
-  }
-  last = event;
+export function ignoreSecondTaps() {
+  let first = null;
+  const isSecond = ({ timeStamp, clientX, clientY }) =>
+    first &&
+    timeStamp - first.timeStamp < DOUBLE_TAP_MS &&
+    Math.hypot(clientX - first.clientX, clientY - first.clientY) < DOUBLE_TAP_PX;
+  const onClick = (event) => {
+    if (!event.detail || !event.target.closest("button")) return; // a click made by a key has no `detail`
+    if (isSecond(event)) {
+      event.preventDefault();
+      event.stopPropagation();
+    } else first = event;
+  };
+  addEventListener("click", onClick, { capture: true });
+  addEventListener("input", () => (first = null));
 }
