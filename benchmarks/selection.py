@@ -12,8 +12,8 @@ from calibration.arrays import Floats, Ints
 Problem = tuple[Floats, Ints, Floats, Ints]
 """Standardised features and labels to choose on, and others to test on."""
 
-PEER_SETTINGS = ((10.0, 1.0), (100.0, 1.0))
-"""C, and gamma times the number of features. The peer is reported with whichever tests better."""
+PEER_SETTINGS = (100.0, 1.0)
+"""C, and gamma times the number of features. With C = 10 the peer is less accurate on the drift features."""
 
 
 def _libsvm(x: Floats, labels: Ints, new: Floats, c: float, relative_gamma: float) -> Floats:
@@ -95,11 +95,10 @@ def _in_pairs(seed: int) -> Problem:
     return _split(x[:, rng.permutation(96)], labels, seed)
 
 
-def _search_row(what: str, problems: list[Problem], size: int, quick: bool) -> Row:
+def _search_row(what: str, problems: list[Problem], size: int) -> Row:
     (ours_s, ours), _ = isolated(_choose, _ours, problems, size)
-    runs = {s: isolated(_choose, _floating, problems, size, *s)[0] for s in PEER_SETTINGS[quick:]}
-    settings = max(runs, key=lambda s: _tested(problems, runs[s][1], *s))
-    peer_s, mine, theirs = runs[settings][0], *(_tested(problems, c, *settings) for c in (ours, runs[settings][1]))
+    (peer_s, peers), _ = isolated(_choose, _floating, problems, size, *PEER_SETTINGS)
+    mine, theirs = (_tested(problems, chosen, *PEER_SETTINGS) for chosen in (ours, peers))
     return Row(
         f"{what}, from 240 rows; tested on the others with the peer's SVM; mean of {len(problems)} draws",
         f"{duration(ours_s)}; {mine:.1%}",
@@ -166,8 +165,8 @@ def run(quick: bool) -> Iterator[Row]:
         x, labels = np.concatenate([e.recording.readings for e in drift.exposures]), drift.encode_labels()[1]
         problems = [_split(x[:, drift.columns("gas")], labels, seed) for seed in draws]
         for size in (3, 5):
-            yield _search_row(f"{size} of the 128 drift features", problems, size, quick)
-    yield _search_row("4 of 96 simulated sensors that help only in pairs", [_in_pairs(0)], 4, quick)
+            yield _search_row(f"{size} of the 128 drift features", problems, size)
+    yield _search_row("4 of 96 simulated sensors that help only in pairs", [_in_pairs(0)], 4)
     (_, few_s), (_, many_s) = (isolated(_select, 8, gases, 10 * gases)[0] for gases in (20, 100))
     yield Row(
         "`select_sensors`, nested, CPU time: 8 simulated sensors, 20 and then 100 gases, 10 exposures of each",
@@ -176,7 +175,7 @@ def run(quick: bool) -> Iterator[Row]:
         "at most 10 times",
         many_s <= 10 * few_s,
     )
-    for sensors, gases, count in () if quick else ((1024, 4, 200), (16, 6, 5000)):
+    for sensors, gases, count in () if quick else ((1024, 4, 200), (16, 50, 500)):
         (seconds, _), mib = isolated(_select, sensors, gases, count)
         yield Row(
             f"`select_sensors`, nested: {sensors:,} sensors, {gases} gases, {count:,} simulated exposures",

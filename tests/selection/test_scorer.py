@@ -144,3 +144,9 @@ def test_the_kernels_give_the_same_predictions_as_plain_python():
     )
     table, labels, numbers = blobs(3, 24, 3)
     assert json.loads(plain) == predictions(table, labels, numbers, [0, 1], 10.0, 0.3).tolist()
+
+
+def test_many_classes_get_the_labels_of_scikit_learn():
+    table, labels, numbers = blobs(2, 300, 30, apart=1.0)
+    case = table, labels, numbers, np.arange(4), 10.0, 0.3
+    assert np.sum(predictions(*case) != reference(*case)) <= 2

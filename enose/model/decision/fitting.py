@@ -56,8 +56,12 @@ def fit_svm(
 
 def predict_labels(z: Floats, labels: Ints, new: Floats, settings: Settings) -> Ints:
     """Fit an SVM to the scaled features `z`, and return its labels for the scaled features `new`."""
-    # The new rows are a held-out fold. They need a class to be filed under, which has no bearing on their votes.
-    filed, fold_of = np.append(labels, np.full(len(new), labels[0])), np.repeat([-1, 0], [len(z), len(new)])
+    # The new rows are a held-out fold. Each is filed under the class of the nearest mean: that has no bearing on its
+    # votes, but they need no counting where that class wins all its pairs.
+    classes = np.unique(labels)
+    means = np.array([z[labels == label].mean(axis=0) for label in classes])
+    filed = np.append(labels, classes[((means * means).sum(axis=1) - 2 * new @ means.T).argmin(axis=1)])
+    fold_of = np.repeat([-1, 0], [len(z), len(new)])
     return held_out_labels(np.vstack([z, new]), filed, fold_of, settings)[len(z) :]
 
 

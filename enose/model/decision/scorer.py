@@ -77,7 +77,7 @@ def solve_dual(z: Floats, labels: Ints, weights: Floats, settings: Settings) -> 
     problem = problem._replace(weights=weights[order].astype(np.float32))
     out = _run(problem, np.ones((1, z.shape[1]), bool), settings)
     rivals = np.arange(len(problem.starts) - 2)[:, None]
-    coefficients = np.take_along_axis(out.duals[0], rivals + (rivals >= problem.labels), axis=0)
+    coefficients = np.take_along_axis(out.duals[0].T, rivals + (rivals >= problem.labels), axis=0)
     return coefficients[:, np.argsort(order)].astype(float), out.biases[0][tuple(problem.pairs.T)].astype(float)
 
 
@@ -108,7 +108,7 @@ def _run(problem: Problem, subsets: Bools, settings: Settings, floors: Floats | 
         smoothed=np.empty(count),
         accuracy=np.empty(count),
         predicted=np.empty(n, np.int64),
-        duals=np.empty((folds, classes, n), np.float32),
+        duals=np.zeros((folds, 0 if problem.ranking else n, classes), np.float32),
         biases=np.empty((folds, classes, classes), np.float32),
     )
     floors = np.full(count, -1.0) if floors is None else np.maximum(floors, -1.0)

@@ -62,7 +62,7 @@ class Results(NamedTuple):
     predicted: Ints
     """(n,). This and the rest are of the last subset and repeat, and are not for `ranking`."""
     duals: Singles
-    """(folds, classes, n): each exposure's beta against each other class."""
+    """(folds, n, classes): each exposure's beta against each other class."""
     biases: Singles
     """(folds, classes, classes), of each pair a < b."""
 
@@ -261,26 +261,29 @@ def _mark_neighbours(points: Singles, labels: Ints, row: Singles, wanted: Bools)
 
 
 @_inner
-def _vote(row: Singles, starts: Ints, duals: Singles, biases: Singles, votes: Ints) -> int:
+def _vote(row: Singles, labels: Ints, duals: Singles, biases: Singles, sums: Singles) -> int:
     """Return the class that wins most pairs, and of those the first, as in LIBSVM.
 
     row : the kernel between the exposure and each of the n.
-    duals : (classes, n), each exposure's beta against each other class.
-    biases : (classes, classes), of each pair a < b.
+    duals, biases : those of `Results`, for one fold.
+    sums : room for (classes, classes): each class's part of its decision value against each other.
     """
-    winner = 0
-    for a in range(len(votes)):
-        votes[a] = 0
-    for a in range(len(votes)):
-        for b in range(a + 1, len(votes)):
-            decision = biases[a, b]
-            for t in range(starts[a], starts[a + 1]):
-                decision += duals[b, t] * row[t]
-            for t in range(starts[b], starts[b + 1]):
-                decision += duals[a, t] * row[t]
-            votes[a if decision > 0 else b] += 1
-        if votes[a] > votes[winner]:
-            winner = a
+    classes, winner, most = len(sums), 0, -1
+    for a in range(classes):
+        for b in range(classes):
+            sums[a, b] = 0
+    for t in range(len(row)):
+        own, weight = sums[labels[t]], row[t]
+        for b in range(classes):
+            own[b] += weight * duals[t, b]
+    for a in range(classes):
+        votes = 0
+        for b in range(a):
+            votes += biases[b, a] + sums[b, a] + sums[a, b] <= 0
+        for b in range(a + 1, classes):
+            votes += biases[a, b] + sums[a, b] + sums[b, a] > 0
+        if votes > most:
+            winner, most = a, votes
     return winner
 
 
@@ -325,7 +328,7 @@ def _hold_out(
             bias = float(walkover) if walkover else _solve(own, state, cache, slots, owners, problem.tolerance)
             out.biases[fold, a, b] = bias
             for t in range(0 if problem.ranking else count):
-                out.duals[fold, b if t < first else a, members[t]] = state[0, t]
+                out.duals[fold, members[t], b if t < first else a] = state[0, t]
             lost = _ZERO
             for t in range(m):
                 y = _ONE if t < first else -_ONE
@@ -351,7 +354,7 @@ def cross_validate(
     floors : a subset is dropped as soon as its mean soft score must end below its floor.
     """
     labels, (repeats, n), classes = problem.labels, problem.fold_sets.shape, len(problem.starts) - 1
-    soft, row, votes = np.empty(n, np.float32), np.empty(n, np.float32), np.empty(classes, np.int64)
+    soft, row, sums = np.empty(n, np.float32), np.empty(n, np.float32), np.empty((classes, classes), np.float32)
     wanted = np.empty((classes, classes), np.bool_)
     for a in range(classes):
         for b in range(classes):
@@ -375,7 +378,7 @@ def cross_validate(
                 out.predicted[t] = labels[t] if soft[t] > 0.5 else -1
                 if soft[t] <= 0.5 and not problem.ranking:  # one that wins all its pairs needs no count
                     _kernel_row(points, t, row)
-                    out.predicted[t] = _vote(row, problem.starts, out.duals[fold_of[t]], out.biases[fold_of[t]], votes)
+                    out.predicted[t] = _vote(row, labels, out.duals[fold_of[t]], out.biases[fold_of[t]], sums)
                 right += out.predicted[t] == labels[t]
         if spare >= 0:
             out.accuracy[s] = right / (repeats * n)

@@ -13,7 +13,7 @@ from calibration.data.exposures import Dataset
 from calibration.features.extraction import Recipe, step_changes
 from calibration.features.recipes import ACTIVITY
 from enose.model.decision.scaling import Scaler
-from enose.model.decision.scorer import held_out_labels
+from enose.model.decision.scorer import MANY_CLASSES, Scorer, held_out_labels
 from enose.model.decision.settings import Settings
 from enose.model.validation.probes import clean_air_features, sampling_features
 from enose.model.validation.splits import class_means, fold_numbers, thin
@@ -60,7 +60,13 @@ def without_nuisances(
 
 
 def control_accuracy(z: Floats, labels: Ints, fold_of: Ints, weights: Floats | None = None) -> float:
-    """Return the held-out accuracy of a wide or a narrow kernel, whichever is higher: a control may run high."""
+    """Return the held-out accuracy of a wide or a narrow kernel, whichever is higher: a control may run high.
+
+    `weights`, of the exposures, apply unless there are so many classes that only neighbouring ones are fitted.
+    """
+    if labels.max() >= MANY_CLASSES:
+        scorer = Scorer(z, np.zeros(z.shape[1], np.int64), labels, [fold_of])
+        return max(scorer.score(np.zeros(1, np.int64), settings).accuracy or 0.0 for settings in _SETTINGS)
     right = (held_out_labels(z, labels, fold_of, settings) == labels for settings in _SETTINGS)
     return max(float(np.average(each, weights=weights)) for each in right)
 
