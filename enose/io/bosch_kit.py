@@ -12,7 +12,7 @@ from calibration.data.channels import Channel
 from calibration.data.heater import HeaterProfile
 from enose.errors import InputError
 from enose.io.limits import MAX_FILE_BYTES, MAX_SETTINGS_BYTES
-from enose.io.text import check_size, read_utf8, utf8_chunks
+from enose.io.text import NOT_JSON, check_size, read_utf8, utf8_chunks
 from firmware_bridge.decoding.scanner import Description, Scan, Scanner
 from firmware_bridge.errors import LayoutError
 from firmware_bridge.schema.scans import ScanColumns
@@ -25,8 +25,6 @@ _CLOCK = "timestamp_since_poweron"
 _CLIMATE = {"temperature": "temperature", "humidity": "relative_humidity", "pressure": "pressure"}
 _SCAN = ScanColumns("heater_profile_step_index", "sensor_index", ("resistance_gassensor",), _CLIMATE, ())
 _BLOCK_START, _BLOCK_END = re.compile(rb'"dataBlock"\s*:\s*\['), re.compile(rb"\]\s*(\])")
-_NOT_JSON = re.compile(rb"(?i)(?<=[,\[\s])-?(?:nan|inf|infinity|ovf)(?=\s*[,\]])")
-"""As Arduino prints them."""
 _POWER_ON = re.compile(r"Board_\w+?_PowerOnOff_\d+_[^_]+")
 _SET_CLOCK_S = 1.6e9
 """The kit came out in 2021, so an earlier date is that of a clock that was never set."""
@@ -161,7 +159,7 @@ class KitFile:
             try:
                 rows = msgspec.json.decode(piece, type=list[list[float]])
             except msgspec.DecodeError:
-                loose = self._decoded(_NOT_JSON.sub(b"null", piece), list[list[float | bool | None]])
+                loose = self._decoded(NOT_JSON.sub(b"null", piece), list[list[float | bool | None]])
                 rows = [[math.nan if cell is None else float(cell) for cell in row] for row in loose]
             if any(width != len(self._keys) for width in set(map(len, rows))):
                 raise InputError(f"{self.path} is damaged: not every row has {len(self._keys)} values.")

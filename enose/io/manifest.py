@@ -1,17 +1,21 @@
 """manifest.csv: which stretch of which file is which exposure. Reading and editing one needs no pandas."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from enose.errors import InputError
+from enose.io.limits import MAX_LIST_BYTES
 from enose.io.output import csv_text, write_file
-from enose.io.tables.read import read_table
+from enose.io.profile import PROFILE_NAME, load_profile
+from enose.io.tables.delimited import read_delimited, unfolded
+from enose.io.tables.dialect import COMMENT
 from enose.io.tables.table import Table
-from enose.io.text import keyword
+from enose.io.text import keyword, read_utf8
+from enose.io.walk import find_above
 
 MANIFEST_NAME, PENDING_NAME = "manifest.csv", ".manifest-pending.csv"
 HEADINGS = {
@@ -86,21 +90,21 @@ def entries_of(table: Table, fields: Mapping[str, int]) -> list[Entry]:
 
 def read_manifest(folder: Path) -> list[Entry]:
     """Every row of the folder's manifest, in order; none if it has no manifest."""
-    return _read(folder / MANIFEST_NAME)[1] + read_pending(folder)
+    return _read(folder / MANIFEST_NAME).entries + read_pending(folder)
 
 
 def read_pending(folder: Path) -> list[Entry]:
     """The rows that wait to be added to the manifest, because another program held it when they were recorded."""
-    return _read(folder / PENDING_NAME)[1]
+    return _read(folder / PENDING_NAME).entries
 
 
 def write_manifest(folder: Path, entries: Iterable[Entry], *, force: bool = False) -> None:
     """Write the folder's manifest anew."""
-    _write(folder / MANIFEST_NAME, {}, list(entries), force=force)
+    _write(folder / MANIFEST_NAME, _Sheet(list(entries)), force=force)
 
 
 def append_entry(folder: Path, entry: Entry) -> bool:
-    """Add a row, keeping the rows and columns that are there.
+    """Add a row, keeping the rows, columns and comments that are there.
 
     On Windows, a manifest that is open in Excel cannot be written. The row then waits in a file beside it, where it is
     read with the others, until the next change to the manifest. False is returned if so.
@@ -116,16 +120,16 @@ def append_entry(folder: Path, entry: Entry) -> bool:
 
 
 def edit_entry(folder: Path, row: int, old: Entry, new: Entry) -> None:
-    """Replace the entry at index `row`, unless it is no longer `old`. The user's own columns are kept."""
+    """Replace the entry at index `row`, unless it is no longer `old`. The user's own columns and comments are kept."""
     path = folder / MANIFEST_NAME
     with _lock(folder):
-        headings, entries = _read(path)
-        entries += read_pending(folder)
+        sheet = _read(path)
+        entries = sheet.entries + read_pending(folder)
         if not 0 <= row < len(entries) or replace(entries[row], extra={}) != replace(old, extra={}):
             raise InputError(f"row {row + 1} of {path} has changed since it was read. Look at it again.")
         entries[row] = replace(new, extra={**entries[row].extra, **new.extra})
         try:
-            _write(path, headings, entries, force=True)
+            _write(path, replace(sheet, entries=entries), force=True)
         except PermissionError:
             raise InputError(f"{path} cannot be changed. If it is open in Excel, close it and try again.") from None
         (folder / PENDING_NAME).unlink(missing_ok=True)
@@ -136,14 +140,16 @@ def _append(path: Path, new: list[Entry]) -> None:
     with path.open("a+b") as file:
         file.seek(0)
         header = file.readline().decode(errors="replace").removesuffix("\n").split(",")
-        if set(_ALWAYS_WRITTEN).union(*rows) <= {*header} and all(name.isidentifier() for name in header):
+        fits = set(_ALWAYS_WRITTEN).union(*rows) <= {*header} and all(name.isidentifier() for name in header)
+        added = csv_text(map(row.get, header) for row in rows).encode()
+        if fits and (added.isascii() or _is_utf8(path)):
             file.seek(-1, 2)
-            file.write(b"\n" * (file.read(1) != b"\n") + csv_text(map(row.get, header) for row in rows).encode())
+            file.write(b"\n" * (file.read(1) != b"\n") + added)
             file.flush()
             os.fsync(file.fileno())
             return
-    headings, entries = _read(path)
-    _write(path, headings, [*entries, *new], force=True)
+    sheet = _read(path)
+    _write(path, replace(sheet, entries=sheet.entries + new), force=True)
 
 
 def _lock(folder: Path) -> AbstractContextManager[Any]:
@@ -153,20 +159,37 @@ def _lock(folder: Path) -> AbstractContextManager[Any]:
     return FileLock(folder / ".manifest.lock")
 
 
-def _read(path: Path) -> tuple[dict[str, str], list[Entry]]:
-    """The heading of each field and other column, in the file's order, and the entries."""
+@dataclass(frozen=True)
+class _Sheet:
+    """All that a manifest holds, so that it can be written again with nothing lost."""
+
+    entries: list[Entry]
+    headings: Mapping[str, str] = field(default_factory=dict)
+    """Of each field and other column, in the file's order."""
+    remarks: Sequence[tuple[int, str]] = ()
+
+
+def _read(path: Path) -> _Sheet:
     if not path.exists() or not path.stat().st_size:
-        return {}, []
-    with path.open("rb") as file:
-        if keyword(file.readline().decode(errors="replace")).startswith("filelabel") and not file.read(1024).strip():
-            return {}, []
-    table = read_table(path, HEADINGS["file"])
+        return _Sheet([])
+    profile = None if _is_utf8(path) else find_above(path.parent, [PROFILE_NAME])
+    encoding = load_profile(profile).encoding if profile else None
+    data = read_utf8(path, MAX_LIST_BYTES, encoding)
+    lines = [line for line in data.decode().split("\n") if line.strip()]
+    if all(COMMENT.match(line) or keyword(line).startswith("filelabel") for line in lines):  # no rows yet
+        return _Sheet([], remarks=[(-1, line) for line in lines if COMMENT.match(line)])
+    table = read_delimited(str(path), b"".join(unfolded([data])), iter(()), HEADINGS["file"])
     fields = find_fields(table)
     names = {index: name for name, index in fields.items()}
     headings = {
         names.get(i, title): title if table.named else names.get(i, title) for i, title in enumerate(table.names)
     }
-    return headings, entries_of(table, fields)
+    return _Sheet(entries_of(table, fields), headings, table.remarks)
+
+
+def _is_utf8(path: Path) -> bool:
+    data = path.read_bytes()
+    return data.decode(errors="ignore").encode() == data
 
 
 def _cells(entry: Entry) -> dict[str, object]:
@@ -175,8 +198,10 @@ def _cells(entry: Entry) -> dict[str, object]:
     return {name: value for name, value in cells.items() if value not in (None, "")}
 
 
-def _write(path: Path, headings: Mapping[str, str], entries: list[Entry], *, force: bool) -> None:
-    rows = list(map(_cells, entries))
-    names = dict.fromkeys([*headings, *_ALWAYS_WRITTEN, *(name for row in rows for name in row)])
-    header = [headings.get(name, name) for name in names]
-    write_file(path, csv_text([header, *(map(row.get, names) for row in rows)]), force=force)
+def _write(path: Path, sheet: _Sheet, *, force: bool) -> None:
+    rows = list(map(_cells, sheet.entries))
+    names = dict.fromkeys([*sheet.headings, *_ALWAYS_WRITTEN, *(name for row in rows for name in row)])
+    lines = [(row, f"{text}\n") for row, text in sheet.remarks]
+    lines += [(-1, csv_text([[sheet.headings.get(name, name) for name in names]]))]
+    lines += enumerate(csv_text([map(row.get, names)]) for row in rows)
+    write_file(path, "".join(text for _, text in sorted(lines, key=lambda line: line[0])), force=force)

@@ -4,17 +4,24 @@ import codecs
 import re
 import stat
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
 from enose.errors import InputError
 from enose.io.limits import MAX_LINE_BYTES
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030", "cp932")
-"""A table has too few words to tell more encodings apart. The profile's `encoding` names any other."""
+_USUAL = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030", "cp932")
+_OTHERS = ("cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp850", "cp874", "cp949", "big5")
+"""A table has too few words to be sure of these, so where one fits, `check_decoded` asks the user."""
+_CLOSE = 0.9
+"""An encoding with this share of the best one's confidence fits as well."""
+_LONE_SYMBOL = re.compile(rb"(?<![\x80-\xff])(?:\xb0|(?<=m)[\xb2\xb3]|(?<![a-z])\xb5)(?![\x80-\xff])")
+"""The degree sign, powers and micro of a unit, which say nothing about the language."""
 _BLOCK_BYTES = 2**20
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
+NOT_JSON = re.compile(rb"(?i)(?<=[:,\[\s])-?(?:nan|inf|infinity|ovf)(?=\s*[,}\]])")
+"""Arduino and Python print these, though JSON has no such values."""
 FORMULA = re.compile(r"'*(?:[=+\-@#%`]|//)")
 """How text starts that a spreadsheet would run, or a reader take for a comment. It is written after an apostrophe."""
 
@@ -32,10 +39,10 @@ def check_size(path: Path, limit: int) -> int:
     return status.st_size
 
 
-def read_utf8(path: Path, limit: int) -> bytes:
+def read_utf8(path: Path, limit: int, encoding: str | None = None) -> bytes:
     """The file's text as UTF-8, with line feeds for line ends."""
     check_size(path, limit)
-    return b"".join(utf8_chunks(path, None))
+    return b"".join(utf8_chunks(path, encoding))
 
 
 def read_blocks(path: Path, encoding: str | None = None) -> Iterator[bytes]:
@@ -63,10 +70,25 @@ def utf8_chunks(path: Path, encoding: str | None) -> Iterator[bytes]:
 
 
 def _detect_encoding(data: bytes) -> str:
+    """The likeliest of the usual encodings, or ASCII if the text reads as well, and otherwise, in another."""
     import chardet
 
-    words = b"".join(line for line in data.splitlines(keepends=True) if not line.isascii())  # numbers tell nothing
-    return chardet.detect(words, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+    lines = _LONE_SYMBOL.sub(b"", data).splitlines(keepends=True)
+    words = b"".join(line for line in lines if not line.isascii())  # numbers tell nothing
+    ranked = chardet.detect_all(words, ignore_threshold=True, include_encodings=_USUAL + _OTHERS) if words else []
+    names = [codecs.lookup(found["encoding"] or "utf-8").name for found in ranked] + ["cp1252"]
+    usual = next(name for name in names if name in _USUAL)
+    close = sum(found["confidence"] >= _CLOSE * ranked[0]["confidence"] for found in ranked)
+    return usual if len({words.decode(name, "replace") for name in (usual, *names[:close])}) == 1 else "ascii"
+
+
+def check_decoded(source: str, texts: Iterable[str | None]) -> None:
+    """Refuse names or labels in which a letter could not be decoded. In a title or a boot message, it does no harm."""
+    if text := next((text for text in texts if text and "\N{REPLACEMENT CHARACTER}" in text), None):
+        raise InputError(
+            f"{source}: {text[:40]!r} is not UTF-8, and its encoding cannot be told. Save the file as UTF-8, or name "
+            'its code page at the top of device.toml, such as encoding = "cp1252" (Western) or "cp1251" (Cyrillic).'
+        )
 
 
 def tidy(text: str) -> str:

@@ -10,7 +10,7 @@ from enose.io.limits import MAX_FILES
 
 _SYSTEM_FILE = re.compile(
     r"(?i)[.~].*|.*~|__macosx|__pycache__|thumbs\.db|desktop\.ini|system volume information|\$recycle\.bin"
-    r"|(read_?me|licen[cs]e|citation|changelog)(\W.*)?|(gaps|events)\.log|set-aside|icon\r"
+    r"|(read[ _-]?me|licen[cs]e|citation|changelog)(\W.*)?|(gaps|events)\.log|set-aside|icon\r"
 )
 LEVELS_ABOVE = 2
 

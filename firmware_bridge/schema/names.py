@@ -43,12 +43,12 @@ _WHOLE_NAMES: dict[Kind, str] = {
     # Settings, and what other sensors on the board measure.
     r"|(?:sample |sampling |update |tele )?(?:interval|period|duration|delay)(?: \w+)?|(?:\w+ )?accuracy|threshold"
     r"|light(?: level)?|ldr|illuminance|brightness|uv(?: index)?|sound(?: level)?|distance|motion|pir|rpm|pwm|duty"
-    r"|(?:acc|accel|gyro|mag) ?[xyz]|(?:wind )?speed|wind direction|rain|soil moisture|satellites",
+    r"|(?:acc|accel|gyro|mag) ?[xyz]|(?:wind )?speed|wind direction|rain|soil moisture|satellites|ah",
 }
 _KEYWORDS: dict[Kind, str] = {
     "ignore": r"编号|\b(?:id|uuid|altitude|alt|elevation|latitude|longitude|lat|lon|dewpoint|dew|heat index|lux|battery"
-    r"|vbat|vcc|rssi|heater|valve|pump|fan|flow|status|flag|mode|error|checksum|crc|setpoint|notes?|comments?|label"
-    r"|class|target)\b",
+    r"|vbat|vcc|rssi|heater|valve|pump|fan|(?:air)?flow(?:rate)?|status|flag|mode|error|checksum|crc|setpoint|notes?"
+    r"|comments?|label|class|target|door|lid|relay|button)\b|\bage m?s$",
     "humidity": r"humid|feuchte|humedad|umidade|kelembab|湿度|\b(?:hum[id]?|rh)\b|^(?:dht|sht|bme)\b.* h$",
     "temperature": r"temp[eé]rat|温度|\b(?:temp[cf]?|tmp|suhu|degc|celsius)\b|^(?:dht|sht|bme)\b.* t$|^t [cfk]$",
     "pressure": r"pressure|druck|气压|\b(?:press?|baro|hpa)\b",

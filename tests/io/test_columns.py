@@ -157,3 +157,25 @@ def test_a_clock_of_unclear_unit_is_read_once_the_profile_gives_it(tmp_path):
         read_text(tmp_path, text)
     write(tmp_path / "device.toml", '[layout]\nclock_unit = "ms"')
     assert read_text(tmp_path, text).exposures[0].recording.time_s[1] == 0.02
+
+
+@pytest.mark.parametrize("name", ["Flowrate (L/min)", "AH", "door_open", "dht_age_s"])
+def test_what_a_rig_logs_beside_its_sensors_is_no_sensor(tmp_path, name):
+    assert read_text(tmp_path, lines(["MQ2", "MQ3", name], waves(40, 3))).sensors == ("MQ2", "MQ3")
+
+
+def test_a_switch_is_no_sensor(tmp_path):
+    rows = [[row, *values, int(row > 20)] for row, values in enumerate(waves(40))]
+    assert read_text(tmp_path, lines(["time_s", "MQ2", "MQ3", "window"], rows)).sensors == ("MQ2", "MQ3")
+
+
+def test_a_unit_in_any_letter_case(tmp_path):
+    dataset = read_text(tmp_path, lines(["MQ2", "pressure"], [[f"{a} KOhms", f"{b} KPa"] for a, b in waves(40)]))
+    assert roles(dataset) == {"MQ2": "gas", "pressure": "pressure"}
+
+
+def test_a_column_of_time_offsets_is_not_the_clock(tmp_path):
+    offsets = np.random.default_rng(0).random(40)
+    rows = [[f"2024-03-01 10:{row:02}:00", offsets[row], *values] for row, values in enumerate(waves(40))]
+    dataset = read_text(tmp_path, lines(["date", "time offset [s]", "MQ2", "MQ3"], rows))
+    assert dataset.exposures[0].recording.time_s.tolist() == list(range(0, 2400, 60))

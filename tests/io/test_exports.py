@@ -209,3 +209,10 @@ def test_a_labels_only_file_may_list_its_exposures(tmp_path):
     with pytest.raises(AmbiguousData) as doubt:
         read_data(tmp_path)
     assert labels(follow(str(doubt.value), tmp_path)) == ["fig"] * 30 + ["tea"] * 30
+
+
+def test_json_in_cells_keeps_the_readings_beside_a_bare_inf(tmp_path):
+    cells = [f'"{{""MQ2"":{row}.5,""MQ3"":{"inf" if row % 2 else 7}}}"' for row in range(10)]
+    dataset = read_data(write(tmp_path / "t.csv", lines(["time_s", "payload"], enumerate(cells))))
+    assert column(dataset, "MQ2").tolist() == [row + 0.5 for row in range(10)]
+    assert np.isnan(column(dataset, "MQ3")).tolist() == [False, True] * 5

@@ -188,3 +188,23 @@ def test_logs_of_one_day_are_still_held_out_by_file(tmp_path):
 def test_sessions_that_each_hold_one_label_are_no_groups(tmp_path):
     tree(tree(tmp_path, "tea_day1_<1|2>.csv"), "wine_day2_<1|2>.csv")
     assert set(groups(read_data(tmp_path))) == {None}
+
+
+def test_a_word_that_only_some_names_have_is_asked_about(tmp_path):
+    with pytest.raises(AmbiguousData) as doubt:
+        read_data(tree(tmp_path, "<|new->try1-<fig|tea|wine>_<1|2>.csv"))
+    assert Counter(labels(follow(str(doubt.value.choices[-1]), tmp_path))) == {"fig": 4, "tea": 4, "wine": 4}
+
+
+def test_a_word_that_belongs_to_one_label_is_not(tmp_path):
+    assert len(set(labels(read_data(tree(tmp_path, "<tea|green_tea|black_tea|wine>_<1|2>.csv"))))) == 4
+
+
+@pytest.mark.parametrize("steps", ["step1 step2 step3", "baseline inject settle", "air sample purge"])
+def test_one_file_a_label_beside_a_column_of_steps_is_asked_about(tmp_path, steps):
+    rows = [[row, *values, steps.split()[row // 20]] for row, values in enumerate(waves(60))]
+    for name in ("fig", "tea", "wine"):
+        write(tmp_path / f"{name}.csv", lines(["time_s", "MQ2", "MQ3", "label"], rows))
+    with pytest.raises(AmbiguousData) as doubt:
+        read_data(tmp_path)
+    assert labels(follow(str(doubt.value), tmp_path)) == ["fig", "tea", "wine"]

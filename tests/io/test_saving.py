@@ -109,3 +109,31 @@ def test_a_target_may_be_a_column_of_the_manifest(tmp_path):
     assert (set(column(dataset, "brix")), set(column(dataset, "concentration_ppm"))) == ({11.5}, {40})
     with pytest.raises(InputError, match="no column 'acid' to predict"):
         read_data(tmp_path, targets=["acid"])
+
+
+@pytest.mark.parametrize("separator", [",", ";"])
+def test_rewriting_a_manifest_keeps_its_comments_in_place(tmp_path, separator):
+    text = "Kitchen trials\n# jars rinsed, twice\nfile|label\n# monday\na.csv|tea\n#b.csv leaked\nc.csv|fig\n// end\n"
+    path = write(tmp_path / "manifest.csv", text.replace("|", separator))
+    append_entry(tmp_path, Entry("d.csv", "tea"))
+    edit_entry(tmp_path, 1, Entry("c.csv", "fig"), Entry("c.csv", "wine"))
+    starts = [line.partition(",")[0] for line in path.read_text().splitlines()]
+    assert "|".join(starts) == "Kitchen trials|# jars rinsed|file|# monday|a.csv|#b.csv leaked|c.csv|// end|d.csv"
+    assert [entry.label for entry in read_manifest(tmp_path)] == ["tea", "wine", "tea"]
+
+
+def test_a_manifest_of_only_comments_takes_its_first_row(tmp_path):
+    path = write(tmp_path / "manifest.csv", "file,label\n# rinse the jars\n")
+    append_entry(tmp_path, Entry("a.csv", "tea"))
+    assert "# rinse the jars\n" in path.read_text()
+    assert read_manifest(tmp_path) == [Entry("a.csv", "tea")]
+
+
+def test_a_manifest_in_a_code_page_is_not_garbled_by_a_new_row(tmp_path):
+    header = "file,label,group,day,onset_s,end_s,concentration_ppm\n"
+    write(tmp_path / "manifest.csv", header + "a.csv,кофе,,,,,\n", "cp1251")
+    with pytest.raises(InputError, match="encoding = "):
+        append_entry(tmp_path, Entry("b.csv", "чай"))
+    write(tmp_path / "device.toml", 'encoding = "cp1251"')
+    append_entry(tmp_path, Entry("b.csv", "чай"))
+    assert [entry.label for entry in read_manifest(tmp_path)] == ["кофе", "чай"]

@@ -71,7 +71,7 @@ def test_saved_forms_give_the_clean_values(tmp_path, how):
     [
         *[(encoding, word) for encoding in ("utf-8", "utf-8-sig", "utf-16") for word in ("咖啡", "limão", "Dië Söfü")],
         *[("cp1252", word) for word in ("café", "°C", "Käse", "limão")],
-        *[("gbk", word) for word in ("咖啡", "酒", "乙醇")],
+        *[("gbk", word) for word in ("咖啡", "乙醇")],
         ("cp932", "コーヒー"),
         ("utf-16-le", "tea"),
     ],
@@ -81,11 +81,21 @@ def test_encodings(tmp_path, encoding, word, rows):
     assert read_table(write(tmp_path / "t.csv", text, encoding)).texts(1)[-1] == word
 
 
-@pytest.mark.parametrize(("encoding", "word"), [("cp1251", "кофе"), ("cp949", "커피"), ("cp1252", "maçã")])
+@pytest.mark.parametrize(
+    ("encoding", "word"), [("cp1251", "кофе"), ("cp949", "커피 녹차"), ("cp1250", "jabłko"), ("gbk", "酒")]
+)
 def test_the_profile_names_an_encoding_that_cannot_be_detected(tmp_path, encoding, word):
     write(tmp_path / "t.csv", lines(["a", "label"], [[1, "tea"], [2, word]]), encoding)
+    with pytest.raises(InputError, match="encoding = "):
+        read_data(tmp_path)
     write(tmp_path / "device.toml", f'encoding = "{encoding}"')
     assert read_data(tmp_path).exposures[1].label == word
+
+
+@pytest.mark.parametrize("above", ["измерение кофе\n".encode("cp1251"), bytes(range(128, 256, 3)) + b"\n"])
+def test_a_title_or_boot_noise_in_no_known_encoding_does_no_harm(tmp_path, above):
+    (tmp_path / "t.csv").write_bytes(above + b"MQ2,MQ3\n" + b"1.5,2.5\n" * 9)
+    assert read_data(tmp_path).sensors == ("MQ2", "MQ3")
 
 
 def test_no_header_keeps_the_first_row(tmp_path):

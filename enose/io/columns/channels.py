@@ -14,7 +14,7 @@ from enose.io.request import Request
 from enose.io.roles import sensors_of_features
 from enose.io.tables.table import Column, Table
 from firmware_bridge.schema.missing import is_missing
-from firmware_bridge.schema.names import names_a_gas, names_a_sensor
+from firmware_bridge.schema.names import names_a_gas, names_a_reading, names_a_sensor
 from firmware_bridge.schema.roles import Roles, find_roles
 from firmware_bridge.schema.sample import LONG_ROWS, ColumnSample
 from firmware_bridge.schema.units import unit_named
@@ -123,6 +123,8 @@ def _role_by_values(table: Table, index: int, sample: ColumnSample, has_clock: b
         return "sequence"
     if sample.keeps_time and (not has_clock or values[0] > _LARGEST_READING):
         return "time"
+    if name and not names_a_reading(name) and np.array_equal(np.unique(values), (0, 1)):
+        return "ignore"  # a switch
     changes = np.count_nonzero(np.diff(values)) / len(values)
     if changes < _STEPPED_CONCENTRATION and re.search(r"(?i)pp[mb]|conc", name):
         return "ignore"

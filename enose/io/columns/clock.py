@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from calibration.arrays import Floats
-from enose.io.columns.headings import TIME_OF_DAY
+from enose.io.columns.headings import DAY_S, TIME_OF_DAY
 from enose.io.roles import guess_channel
 from enose.io.tables.table import Table
 from firmware_bridge.schema.clock import clock_scale
@@ -16,7 +16,9 @@ from firmware_bridge.schema.names import clock_unit_of
 from firmware_bridge.schema.sample import LONG_ROWS
 from firmware_bridge.schema.units import SECONDS_PER_TICK, ClockUnit, time_unit
 
-DAY_S = 86400.0
+_ROWS_JUDGED = 2000
+_SHUFFLED = 0.35
+"""If a clock goes back at this share of its steps, the rows are not in order of time."""
 _COARSE = 0.2
 """If more of its steps are zero, a clock is coarser than the sampling."""
 _PLAIN_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?Z?")
@@ -77,7 +79,20 @@ def best_clock(clocks: Sequence[Clock]) -> tuple[Clock | None, Floats | None]:
     timed = [clock for clock in clocks if not clock.dated or np.nanmax(clock.seconds % DAY_S) > 0]
     if len(timed) < 2:
         return next(iter(timed), None), days
-    return max(timed, key=lambda clock: (len(np.unique(clock.seconds[:2000])), not clock.guess, not clock.dated)), days
+
+    def merit(clock: Clock) -> tuple[bool, int, bool, bool]:
+        """A column such as `time_offset` may differ in every row, but does not run on."""
+        seconds = clock.seconds[:_ROWS_JUDGED]
+        in_order = not (is_out_of_order(seconds) and is_out_of_order(-seconds))
+        return in_order, len(np.unique(seconds)), not clock.guess, not clock.dated
+
+    return max(timed, key=merit), days
+
+
+def is_out_of_order(seconds: Floats) -> bool:
+    """Whether rows are newest first, or shuffled. A clock that restarts with each exposure is not."""
+    back = np.count_nonzero(seconds[1:] < seconds[:-1])
+    return bool(back > max(_SHUFFLED * len(seconds), 1)) and len(np.unique(seconds)) > len(seconds) / 2
 
 
 def make_monotonic(seconds: Floats) -> tuple[Floats, list[str]]:

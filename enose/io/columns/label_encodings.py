@@ -13,6 +13,9 @@ MOST_CODES = 12
 _SENSOR_NAMES = 4
 """So many names such as `MQ3` show how a table names its sensors."""
 _SELDOM = 0.25
+_WRITTEN_ONCE = 0.34
+"""Labels that head blocks fill at most this share of the rows."""
+_ROWS_JUDGED = 2000
 _ROWS_TO_TELL = 8
 """In fewer, readings could fall this way by chance."""
 
@@ -51,7 +54,7 @@ def settings(table: Table, starts: Bools, label: int, taken: set[int | None]) ->
         return []
     firsts = np.unique(codes, return_index=True)[1]
     columns = _unclaimed(table, taken | {label}).items()
-    some = slice(None, None, len(table) // 2000 + 1)
+    some = slice(None, None, len(table) // _ROWS_JUDGED + 1)
     varieties = [len(np.unique(column.numbers[some])) for column in table.columns if column.numbers is not None]
     most_codes = min(MOST_CODES, float(np.median(varieties or [0])) / 4)
 
@@ -86,6 +89,6 @@ def filled_down(table: Table, label: int) -> Table | None:
     """If each label is written once at the top of its block, as merged cells are saved: with it in every row."""
     codes, distinct = table.columns[label].factorize()
     written = np.array([bool(text) for text in distinct])[codes]
-    if not written[0] or written.mean() > 0.34 or (written[1:] & written[:-1]).any():
+    if not written[0] or written.mean() > _WRITTEN_ONCE or (written[1:] & written[:-1]).any():
         return None
     return table.with_column(label, table.columns[label].take(np.flatnonzero(written)[np.cumsum(written) - 1]))

@@ -1,6 +1,5 @@
 """A file of nothing but labels (`Y.csv`) beside a file of the exposures, stacked one below another (`X.csv`)."""
 
-from dataclasses import replace
 from difflib import SequenceMatcher
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from enose.io.columns.headings import LABEL_NAMES
 from enose.io.request import Request
-from enose.io.tables.table import Column, Table, make_table
+from enose.io.tables.table import Column, Table, remade
 
 _MOST_TABLES = 50
 """Among more, each file is a recording."""
@@ -37,7 +36,7 @@ def with_label_files(tables: list[tuple[Path, Table]], request: Request) -> list
         rows = len(table) // len(labels)
         added = [Column("label", None, np.repeat(np.array(labels, object), rows))]
         added += [Column("exposure", np.repeat(np.arange(len(labels), dtype=float), rows))] * (rows > 1)
-        joined[table] = replace(make_table(table.source, [*table.columns, *added], table.notes), sheet=table.sheet)
+        joined[table] = remade(table, [*table.columns, *added])
         each = f"every {rows} rows" if rows > 1 else "each row"
         request.note(f"{own.source} gives the labels of {table.source}, one for {each}")
     return [(file, joined[table]) for file, table in tables if table in joined]

@@ -11,8 +11,8 @@ from calibration.data.channels import Channel
 from calibration.data.exposures import Recording
 from enose.errors import AmbiguousData, Choice, InputError
 from enose.io.columns.channels import channels_of
-from enose.io.columns.clock import DAY_S, Clock, best_clock, make_monotonic, read_clock
-from enose.io.columns.headings import LABEL_NAMES
+from enose.io.columns.clock import Clock, best_clock, is_out_of_order, make_monotonic, read_clock
+from enose.io.columns.headings import DAY_S, LABEL_NAMES
 from enose.io.profile import Profile
 from enose.io.request import Request
 from enose.io.tables.scans import with_scan_details
@@ -23,8 +23,6 @@ from firmware_bridge.schema.units import time_unit
 
 _FEWEST_SAMPLES = 16
 """Fewer columns are no recording that lies on its side."""
-_SHUFFLED = 0.35
-"""If a clock goes back at this share of its steps, the rows are not in order of time."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +92,8 @@ def describe(
                 f"{table.source} holds labels but no readings. If it lists the recordings, call it manifest.csv, "
                 "and call their column file."
             )
+        if not any(column.numbers is not None and np.isfinite(column.numbers).any() for column in table.columns):
+            raise InputError(f"{table.source} holds no numbers: every reading is missing or is text. Record it again.")
         raise InputError(
             f"{table.source} has no column of gas readings among {', '.join(table.names[:12])}. "
             'If one is, list it in a device.toml: [[channel]], and below that name = "NAME" and role = "gas".'
@@ -108,7 +108,7 @@ def describe(
     chosen, days = best_clock(_clocks(table, channels, profile))
     if chosen and chosen.guess:
         request.note(chosen.guess, table.source)
-    if chosen and _is_out_of_order(chosen.seconds):
+    if chosen and is_out_of_order(chosen.seconds):
         order = np.argsort(chosen.seconds, kind="stable")
         table, chosen = table.take(order), Clock(chosen.seconds[order], chosen.dated)
         return TimedTable(table, channels, chosen, None if days is None else days[order], profile.rate_hz, order)
@@ -163,9 +163,3 @@ def without_missing_codes(table: Table, indices: Iterable[int]) -> tuple[Table, 
                 table = table.with_column(index, Column(column.name, numbers, unit=column.unit))
                 found.update(codes)
     return table, [f"{code:g} was taken to mean a missing reading" for code in sorted(found)]
-
-
-def _is_out_of_order(seconds: Floats) -> bool:
-    """Newest first, or shuffled. A clock that restarts with each exposure is not."""
-    back = np.count_nonzero(seconds[1:] < seconds[:-1])
-    return bool(back > max(_SHUFFLED * len(seconds), 1)) and len(np.unique(seconds)) > len(seconds) / 2

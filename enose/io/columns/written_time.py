@@ -7,11 +7,9 @@ import pandas as pd
 
 from calibration.arrays import Floats
 from enose.errors import InputError
-from enose.io.columns.headings import TIME_OF_DAY
+from enose.io.columns.headings import DAY_S, TIME_OF_DAY
 from enose.io.tables.table import Table
 from firmware_bridge.schema.missing import is_missing
-
-_DAY_S = 86400.0
 
 
 def read_written_clock(table: Table, index: int) -> tuple[Floats, bool, str | None]:
@@ -23,8 +21,8 @@ def read_written_clock(table: Table, index: int) -> tuple[Floats, bool, str | No
         texts, example = texts.str.replace(".", ":"), example.replace(".", ":")
     if re.fullmatch(TIME_OF_DAY, example):
         seconds = _times_of_day(texts)[codes]
-        midnights = np.diff(pd.Series(seconds).ffill().to_numpy(), prepend=np.nan) < -_DAY_S / 2
-        return seconds + _DAY_S * np.cumsum(midnights), False, None
+        midnights = np.diff(pd.Series(seconds).ffill().to_numpy(), prepend=np.nan) < -DAY_S / 2
+        return seconds + DAY_S * np.cumsum(midnights), False, None
     readings = [reading[codes] for form in _date_forms(example) if np.isfinite(reading := _dates(texts, form)).any()]
     if not readings:
         raise InputError(

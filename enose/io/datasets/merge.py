@@ -15,13 +15,16 @@ from enose.errors import InputError
 from enose.io.columns.metadata import check_class_count
 from enose.io.limits import MAX_CHANNELS
 from enose.io.request import Request
-from enose.io.text import fold, keyword, tidy
+from enose.io.text import check_decoded, fold, keyword, tidy
 from firmware_bridge.schema.placeholders import column_placeholder
 
 
 def merge(parts: Sequence[Dataset], request: Request) -> Dataset:
     """Join the parts into one data set. Columns are matched by name. A part unlike the rest is left out."""
     parts = _compatible(parts, request)
+    for part in parts:
+        written = {text for e in part.exposures for text in (e.label, e.group)}
+        check_decoded(part.exposures[0].recording.origin, [*written, *(c.name for c in part.gas_channels)])
     layouts = Counter(part.channels for part in parts)
     keyed = {layout: dict(zip(_keys(layout), layout, strict=True)) for layout in layouts}
     versions: dict[str, Counter[Channel]] = {}

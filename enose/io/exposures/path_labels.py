@@ -170,7 +170,8 @@ class PathTree:
 
 def describe_labels(labels: Iterable[str | None]) -> str:
     """Such as `2 labels: tea (4), wine (5)`."""
-    counts = Counter(filter(None, labels))
+    spelled: dict[str, str] = {}
+    counts = Counter(spelled.setdefault(fold(label), label) for label in filter(None, labels))
     return f"{counted(len(counts), 'label')}: {listed([f'{label} ({n})' for label, n in counts.items()], 6)}"
 
 
@@ -221,8 +222,22 @@ def _word_readings(names: Sequence[str], folders: Sequence[tuple[str, ...]], *, 
             columns = [[word.letters for word in column] for column in zip(*differing, strict=True)]
             if all(len(set(map(fold, column))) < len(counts) for column in columns):  # kitchen_tea, cellar_tea, ...
                 readings += [_Reading(column, labels) for column in columns]
+        else:
+            readings += _end_readings([label.split() for label in labels])
         return readings
     return []
+
+
+def _end_readings(names: Sequence[list[str]]) -> list[_Reading]:
+    """The first or last word alone, if the others go with several of them: `tea`, `wine`, `new_tea`, `new_wine`."""
+    readings = []
+    for end, rest in ((0, slice(1, None)), (-1, slice(-1))):
+        pairs = {(fold(own[end]), fold(" ".join(own[rest]))) for own in names if own}
+        labels, others = Counter(label for label, _ in pairs), Counter(other for _, other in pairs)
+        crossed = {label for label, other in pairs if other and others[other] > 1 and labels[label] > 1}
+        if len(crossed) > 1 and 2 * len(crossed) >= len(labels):
+            readings.append(_Reading([own[end] if own else None for own in names]))
+    return readings
 
 
 def _is_a_word(label: str) -> bool:
@@ -243,6 +258,7 @@ def _patterns(path: Path, label: str, others: str) -> Iterator[str]:
         if "{label}" in template:
             head, _, tail = template.rpartition("}")
             head = re.sub(r"\*(?:\W\*|_\*){3,}", "*", head + "}")
-            heads = (re.sub(r"\{label\}(?:[\W_]+\{label\})+", "{label}", head), head)
+            heads = [re.sub(r"\{label\}(?:[\W_]+\{label\})+", "{label}", head), head]
+            heads.append(re.sub(r"^\*(?:\W\*|_\*)+", "*", head))
             tails = (tail[0] + "*", tail[0] + "{number}*") if tail else ("",)
             yield from (start + end + "/*" * depth for start, end in product(heads, tails))

@@ -1,7 +1,8 @@
 """Tables with no manifest. Labels come from a column, or else from the names of folders, files or sheets."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,9 +20,11 @@ from enose.io.request import Request
 from enose.io.tables.read import holds_a_table
 from enose.io.tables.table import Table
 from enose.io.text import fold
+from enose.shell import command_line
 from firmware_bridge.schema.names import names_a_sensor
 
 Described = tuple[TimedTable, MetadataColumns]
+_STEP = re.compile(r"expos\w+|sampling|inject\w*|measur\w+|a[bd]sorption|response|sensing|warmup|preheat\w*|hold")
 
 
 def claim(files: Sequence[Path], request: Request) -> list[Path]:
@@ -103,7 +106,8 @@ def _settle_labels(
     try:
         if tree.readings and 2 * count > len(tables) and not request.options.label_column and not by_path:
             by_path = len(sets) == len(usual) == 1  # the same in every row of every file
-            if len(usual) > 1 and 2 * len(set(tree.readings[0].labels)) <= len(tables):
+            repeated = 2 * len(set(tree.readings[0].labels)) <= len(tables)
+            if len(usual) > 1 and (repeated or _may_be_steps(usual)):
                 raise _column_or_paths(tables, tree, request)
         found = tree.labels(needed=by_path)
     except AmbiguousData as doubt:
@@ -113,6 +117,12 @@ def _settle_labels(
         request.note(f"No labels were taken, as {doubt.question} `enose inspect` shows the options that give them")
         found = _unlabelled(tree)
     return [(timed, meta.without_label()) for timed, meta in tables] if by_path else tables, found
+
+
+def _may_be_steps(labels: Iterable[str]) -> bool:
+    """Whether a label column may hold a rig's steps: `baseline` and `inject`, or one word such as `step1`, `step2`."""
+    words = {re.sub(r"[\W\d_]+", "", label) for label in labels if not is_air_phase(label)} - {""}
+    return len(words) == 1 or any(map(_STEP.fullmatch, words))
 
 
 def _unlabelled(tree: PathTree) -> list[PathLabel | None]:
@@ -134,7 +144,8 @@ def _label_advice(timed: TimedTable) -> str:
     if doses := [c.name for c in timed.channels if c.role == "ignore" and "ppm" in c.name.lower()]:
         return (
             f"This is a recording of set concentrations ({', '.join(doses)}), with no classes. Predict them with "
-            f"`enose train --target {doses[0]}` or `enose identify`, or name a column of classes with --label-column."
+            f"`enose train {command_line(['--target', doses[0]])}` or `enose identify`, or name a column of classes "
+            "with --label-column."
         )
     unnamed = [index for index, name in enumerate(table.names) if not names_a_sensor(name)]
     if likely := [table.names[index] for index in unnamed if could_be_label(table, index)]:

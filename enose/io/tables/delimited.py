@@ -15,12 +15,13 @@ from enose.io.tables.dialect import COMMENT, HAS_CONTENT, WHITESPACE, find_decim
 from enose.io.tables.header import Row, find_header, n_filled, usual_width
 from enose.io.tables.numbers import match_number
 from enose.io.tables.row_parser import Columns, RowParser, parse_numbers
-from enose.io.tables.table import Column, Table, check_width, make_column, make_table
-from enose.io.text import keyword, tidy
+from enose.io.tables.table import ROWS_JUDGED, Column, Table, check_width, make_column, make_table
+from enose.io.text import check_decoded, keyword, tidy
 from firmware_bridge.schema.missing import OVERLOAD
 from firmware_bridge.schema.placeholders import column_placeholder
 
-_SAMPLE_LINES, _SAMPLE_BYTES = 200, 2**18
+_SAMPLE_BYTES, _FEWEST_LINES = 2**18, 8
+"""Of a very wide table, fewer lines than `ROWS_JUDGED` are looked at."""
 _MONITOR_STAMP = re.compile(rb"^(\d\d:\d\d:\d\d[.:]\d{3}) -> ([^\n]*)", re.MULTILINE)
 _QUOTED_CELL = re.compile(rb'(?<![^\n,;\t|])"(?:[^"]++|"")*+"(?![^\n,;\t|])')
 _LONGEST_CELL_BYTES = 2**16
@@ -83,7 +84,7 @@ def read_delimited(source: str, data: bytes, rest: Iterator[bytes], expected: Co
 
     With `expected` header keywords it is a typed list: no line of it may be skipped.
     """
-    head = list(islice(_lines(data), _SAMPLE_LINES))
+    head = list(islice(_lines(data), ROWS_JUDGED))
     lines = [(start, line) for start, line in head if not COMMENT.match(line)]
     if not lines:
         raise InputError(f"{source} is empty.")
@@ -112,8 +113,15 @@ def read_delimited(source: str, data: bytes, rest: Iterator[bytes], expected: Co
     check_width(source, width)
 
     decimal = find_decimal(source, body, separator)
+    notes: list[str] = []
+    remarks: list[tuple[int, str]] = []
     if expected:
-        values, notes = _typed_columns(source, b"".join([data[start:], *rest]).decode(), separator, width), list[str]()
+        headings = {lines[index][0] for index in (header.names, header.units) if index is not None}
+        remarks = [(at, line) for at, line in head if at < start and at not in headings and line[:4] != "sep="]
+        text = b"".join([data[start:], *rest]).decode()
+        check_decoded(source, [*(line for _, line in head), *text.split("\n")])
+        values, below = _typed_columns(source, text, separator, width)
+        remarks = [(0, line) if at > max(headings, default=start) else (-1, line) for at, line in remarks] + below
     else:
         padded = [index for index, cell in enumerate(body[0]) if re.fullmatch(r"0\d+", cell)]
         values, notes = RowParser(source, separator, decimal, width, padded).read(data[start:], rest)
@@ -130,15 +138,18 @@ def read_delimited(source: str, data: bytes, rest: Iterator[bytes], expected: Co
     columns = [make_column(names[i], units[i], values[i], decimal) for i in range(indent, width)]
     table = make_table(source, columns, notes)
     intact = len(table) == len(values[0])
-    return replace(table, grid=values[indent:width].T) if intact and isinstance(values, np.ndarray) else table
+    grid = values[indent:width].T if intact and isinstance(values, np.ndarray) else None
+    return replace(table, grid=grid, remarks=tuple(remarks))
 
 
-def _typed_columns(source: str, text: str, separator: str, width: int) -> Columns:
-    """The cells of a list that was typed by hand: a short line leaves fields empty, and a long one is a slip."""
-    rows = []
-    for line in text.split("\n"):
+def _typed_columns(source: str, text: str, separator: str, width: int) -> tuple[Columns, list[tuple[int, str]]]:
+    """The cells and comments of a list typed by hand: a short line leaves fields empty, and a long one is a slip."""
+    rows: list[list[str | float]] = []
+    comments = []
+    for line in filter(HAS_CONTENT.search, text.split("\n")):
         cells = split(line, separator)
-        if not HAS_CONTENT.search(line) or COMMENT.match(line) or (line.startswith("#") and len(cells) != width):
+        if COMMENT.match(line) or (line.startswith("#") and len(cells) != width):
+            comments.append((len(rows), line))
             continue
         if n_filled(cells[width:]):
             raise InputError(
@@ -146,7 +157,7 @@ def _typed_columns(source: str, text: str, separator: str, width: int) -> Column
                 "Put text in quotes, and write fractions with a point."
             )
         rows.append([cell or np.nan for cell in cells[:width]] + [np.nan] * (width - len(cells)))
-    return list(np.array(rows, object).reshape(-1, width).T)
+    return list(np.array(rows, object).reshape(-1, width).T), comments
 
 
 def _without_arrows(data: bytes, separator: str) -> bytes:
@@ -158,7 +169,7 @@ def _without_arrows(data: bytes, separator: str) -> bytes:
 def _lines(data: bytes) -> Iterator[tuple[int, str]]:
     """The first lines that hold something, each with its offset."""
     stream, count = io.BytesIO(data), 0
-    while ((start := stream.tell()) < _SAMPLE_BYTES or count < 8) and (raw := stream.readline()):
+    while ((start := stream.tell()) < _SAMPLE_BYTES or count < _FEWEST_LINES) and (raw := stream.readline()):
         if HAS_CONTENT.search(line := raw.decode().rstrip("\n")):
             count += 1
             yield start, line

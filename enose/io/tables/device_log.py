@@ -12,14 +12,15 @@ from firmware_bridge.decoder import Decoder
 from firmware_bridge.errors import BridgeError
 from firmware_bridge.frames import Frame
 
+_BYTES_JUDGED, _LINES_JUDGED, _LINE_BYTES_JUDGED = 2**15, 20, 1000
 _CHECKSUMMED = re.compile(rb"\$.*\*[0-9A-Fa-f]{2,8}$")
 _NAMED_VALUE = re.compile(rb'[A-Za-z][\w.()\-]*"? ?[:=] ?"?-?\d')
 
 
 def is_device_log(data: bytes) -> bool:
     """Whether most of the lines past any preamble name their own values or carry a checksum."""
-    lines = data[:32768].split(b"\n")
-    later = [line for line in lines[len(lines) // 2 :][-20:] if line.strip() and not line.startswith(b"#")]
+    lines = data[:_BYTES_JUDGED].split(b"\n")
+    later = [line for line in lines[len(lines) // 2 :][-_LINES_JUDGED:] if line.strip() and not line.startswith(b"#")]
     return 2 * sum(bool(_CHECKSUMMED.match(line)) or _names_its_values(line) for line in later) > len(later)
 
 
@@ -27,7 +28,7 @@ def _names_its_values(line: bytes) -> bool:
     """A table with one remark such as `fan=1` does not, nor one with a date such as `2024-01-31T10:00`."""
     if (b":" not in line and b"=" not in line) or b'"{""' in line:
         return False
-    line = re.sub(rb"T?\d\d:\d\d[\d:.]*", b"", line[:1000])
+    line = re.sub(rb"T?\d\d:\d\d[\d:.]*", b"", line[:_LINE_BYTES_JUDGED])
     return 2 * len(_NAMED_VALUE.findall(line)) > line.count(b",") + line.count(b";") + line.count(b"\t")
 
 

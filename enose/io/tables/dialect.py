@@ -13,6 +13,8 @@ _SEPARATORS = ("\t", ";", "|", ",", WHITESPACE)
 COMMENT = re.compile(r"[ \t]*(?:#+(?:\s|$)|//|```|%\s|sep=.$|#(?:group|datatype|default),)")
 HAS_CONTENT = re.compile(r'[^\s,;|"]')
 """Found in a line that is more than separators."""
+_VOTERS = 9
+"""So many lines vote on the separator, and are the first to be searched for a decimal mark."""
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -24,7 +26,8 @@ def split(line: str, separator: str) -> list[str]:
 
 
 def find_separator(lines: Sequence[str]) -> str:
-    later = lines[len(lines) // 2 :][-9:]
+    """The first separator that splits most of the later lines. In `1,5 2,5` it is the blank."""
+    later = lines[len(lines) // 2 :][-_VOTERS:]
     for separator in _SEPARATORS:
         if 2 * sum(len(split(line, separator)) > 1 for line in later) > len(later):
             spaced = (split(line, WHITESPACE) for line in later)
@@ -42,7 +45,7 @@ def find_decimal(source: str, rows: Sequence[Sequence[str]], separator: str) -> 
     """The decimal mark. If no number proves it, as with `1,234`, it is refused where it could mark thousands."""
     if separator != ";" and not any("," in "".join(row) for row in rows):
         return "."
-    some = (match_number(cell) for row in rows[:: len(rows) // 8 + 1] for cell in row)
+    some = (match_number(cell) for row in rows[:: len(rows) // _VOTERS + 1] for cell in row)
     if mark := decimal_mark(match["digits"] for match in some if match):
         return mark
     numbers = [

@@ -13,6 +13,12 @@ from firmware_bridge.schema.units import is_unit
 
 Row = Sequence[str]
 _DATE_CLOCK_OR_FILE = re.compile(r"(?i)\s*\d+[-/.:]\d+[-/.:]\d+|.*\w\.(csv|tsv|txt|dat|log|xlsx)\s*$")
+_LAST_ROWS = 5
+"""So many rows, well past any titles, show which columns hold numbers."""
+_FEWEST_NAMES = 2
+_FEWEST_NUMBERED = 3
+"""Fewer columns headed 1, 2, 3 may as well be a row of readings."""
+_MOST_DIGITS = 8
 
 
 @dataclass(frozen=True)
@@ -51,7 +57,7 @@ def find_header(rows: Sequence[Row], expected: Collection[str] = ()) -> Header:
                 return Header(index + 2, index, index + 1)
             return Header(index + 1, index)
     width = usual_width(rows)
-    later = [row for row in rows[len(rows) // 2 :] if len(row) == width][-5:]
+    later = [row for row in rows[len(rows) // 2 :] if len(row) == width][-_LAST_ROWS:]
     numeric = [
         i for i in range(width) if 2 * sum(_is_value(r[i]) for r in later) > sum(not is_missing(r[i]) for r in later)
     ]
@@ -67,14 +73,14 @@ def find_header(rows: Sequence[Row], expected: Collection[str] = ()) -> Header:
     if len(full) > 1 and _is_units(rows[full[-1]]):
         return Header(first, full[-2], full[-1])
     if not full:
-        short = (
-            first > 0 and 2 * n_filled(rows[first - 1]) >= max(width, 4) and not any(map(_is_value, rows[first - 1]))
-        )
+        above = rows[first - 1] if first else ()
+        short = n_filled(above) >= max(width / 2, _FEWEST_NAMES) and not any(map(_is_value, above))
         return Header(first, first - 1 if short else None)
     return Header(first, full[-1], first - 1 if first - 1 > full[-1] and _is_units(rows[first - 1]) else None)
 
 
 def _is_data(row: Row, numeric: list[int]) -> bool:
+    """Whether numbers outweigh words in the `numeric` columns, and fill most of them or start the row."""
     if len(row) <= numeric[-1]:
         return False
     values = sum(_is_value(row[i]) for i in numeric)
@@ -85,11 +91,15 @@ def _is_data(row: Row, numeric: list[int]) -> bool:
 
 
 def _could_name(row: Row, numeric: list[int]) -> bool:
+    """Whether a row has words over at least half of the `numeric` columns."""
     words = sum(1 for i in numeric if i < len(row) and row[i].strip() and not _is_value(row[i]))
-    return len(row) >= numeric[-1] and 2 * words >= len(numeric) and n_filled(row) >= min(2, numeric[-1] + 1)
+    return (
+        len(row) >= numeric[-1] and 2 * words >= len(numeric) and n_filled(row) >= min(_FEWEST_NAMES, numeric[-1] + 1)
+    )
 
 
 def _is_units(row: Row) -> bool:
+    """Whether a row has no numbers, and is mostly units or a few words repeated."""
     cells = [tidy(cell) for cell in row if cell.strip()]
     words = [cell for cell in cells if not _is_value(cell)]
     return len(words) == len(cells) and (2 * sum(map(is_unit, cells)) > len(cells) or 2 * len(set(cells)) <= len(cells))
@@ -97,8 +107,8 @@ def _is_units(row: Row) -> bool:
 
 def _numbers_the_columns(row: Row, below: Row, numeric: list[int]) -> bool:
     """True of headers such as `time,1,2,3`, and of `0,1,2,3` above fractions."""
-    counted = [int(cell) for cell in row if cell.strip().isdecimal() and len(cell) < 9]
-    if len(counted) < 3 or counted[0] > 1 or counted != list(range(counted[0], counted[0] + len(counted))):
+    counted = [int(cell) for cell in row if cell.strip().isdecimal() and len(cell) <= _MOST_DIGITS]
+    if len(counted) < _FEWEST_NUMBERED or counted not in ([*range(len(counted))], [*range(1, len(counted) + 1)]):
         return False
     has_word = any(not _is_value(row[i]) for i in numeric)
     return has_word or (counted[0] == 0 and len(counted) >= len(numeric) - 1 and sum("." in cell for cell in below) > 1)

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from enose.errors import InputError
-from enose.io.tables.table import Column, Table, cell_text, check_width, make_column, make_table
-from enose.io.text import tidy
+from enose.io.tables.table import Column, Table, cell_text, check_width, make_column, make_table, remade
+from enose.io.text import NOT_JSON, tidy
 
 Record = dict[str, Any]
 _BEYOND_THE_DECODER = re.compile(rb'\s*\{[^\n]*?(?:"\{\\"|"(?i:label|class)" ?: ?")')
@@ -29,7 +28,7 @@ def holds_records(start: bytes) -> bool:
 
 def read_json_lines(source: str, data: bytes) -> Table:
     """The table of an object on each line."""
-    lines = [line for line in data.split(b"\n") if line.strip()]
+    lines = [line for line in data.decode().split("\n") if line.strip()]
     records = [record for line in lines if (record := _parse_object(line))]
     notes = [f"Lines that are no whole JSON object were left out: {len(lines) - len(records)}"]
     return records_table(source, records, notes if len(records) < len(lines) else [])
@@ -38,7 +37,7 @@ def read_json_lines(source: str, data: bytes) -> Table:
 def read_json(source: str, data: bytes) -> Table:
     """The table in one JSON document."""
     try:
-        return records_table(source, _records(msgspec.json.decode(data)))
+        return records_table(source, _records(_decode(data.decode())))
     except InputError:
         raise
     except RecursionError:
@@ -83,9 +82,10 @@ def with_json_cells_expanded(table: Table) -> Table:
     """The table with a column for each key, in place of any column whose cells are JSON objects."""
     for index, column in enumerate(table.columns):
         if column.numbers is None and column.cells is not None and _parse_object(column.cells[len(table) // 2]):
-            inner = _columns(table.source, [_parse_object(cell) or {} for cell in column.cells])
-            columns = [*table.columns[:index], *inner, *table.columns[index + 1 :]]
-            return replace(make_table(table.source, columns, table.notes), sheet=table.sheet)
+            records = [_parse_object(cell) or {} for cell in column.cells]
+            notes = [f"Cells that are no whole JSON object were read as missing: {records.count({})}"] * ({} in records)
+            inner = _columns(table.source, records)
+            return remade(table, [*table.columns[:index], *inner, *table.columns[index + 1 :]], *notes)
     return table
 
 
@@ -116,8 +116,15 @@ def _flatten(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
         yield path, value
 
 
-def _parse_object(text: str | bytes) -> Record | None:
+def _parse_object(text: str) -> Record | None:
     try:
-        return msgspec.json.decode(text, type=dict) if text[:1] in ("{", b"{") else None
+        return _decode(text) if text[:1] == "{" else None
     except (ValueError, RecursionError):
         return None
+
+
+def _decode(text: str) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except msgspec.DecodeError:
+        return msgspec.json.decode(NOT_JSON.sub(b"null", text.encode()))

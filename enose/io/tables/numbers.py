@@ -7,7 +7,10 @@ from collections.abc import Iterable, Sequence
 
 from enose.io.text import tidy
 
-_UNIT = r"%|%RH|°?[CF]|[kKM]?(?:Ω|[oO]hms?)|m?[VW]|pp[mb]|[hk]?Pa|m?s|sec|min|h|k?g|counts?|[$€£¥]|USD|EUR|GBP"
+_UNIT = (
+    r"%|°?[CF]|(?i:% ?RH|[km]?ohms?|[hk]?Pa|m?bar|pp[mb]|lux|lx)|[kKM]?Ω|m?[VW]|[mμun]A|[mμu]g/m3|m?s|sec|min|h|k?g"
+    r"|counts?|[$€£¥]|USD|EUR|GBP"
+)
 _NUMBER = re.compile(
     rf"[$€£¥]? ?(?P<digits>[-+]?(?:\d{{1,3}}(?:[ ',.]\d{{3}})+|\d+|(?=[.,]\d))(?:[.,]\d*)?(?:[eE][-+]?\d+)?)"
     rf" ?(?P<unit>{_UNIT})?",

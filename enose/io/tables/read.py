@@ -67,7 +67,7 @@ def _read_text(path: Path, expected: Collection[str], encoding: str | None, tran
     if source.lower().endswith(".json"):
         with path.open("rb") as file:
             if not json.is_json_lines(file.read(2**16).replace(b"\r", b"")):
-                return json.read_json(source, read_utf8(path, MAX_JSON_BYTES))
+                return json.read_json(source, read_utf8(path, MAX_JSON_BYTES, encoding))
     if transposed:
         return read_delimited(source, transposed_text(b"".join(read_blocks(path, encoding))), iter(()))
     blocks = read_blocks(path, encoding)

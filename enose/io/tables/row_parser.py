@@ -20,6 +20,10 @@ from enose.io.threads import map_ahead
 
 SMALL_BYTES, _BYTES_A_COLUMN = 2**15, 2**10
 """NumPy parses about this much while pandas starts up, and while it sets up each column."""
+_TAIL_BYTES, _FEWEST_ABOVE, _MOST_ABOVE = 2**16, 8, 50
+"""The last line is compared with those above it, to see whether it was cut short."""
+_USUAL_WIDTH = 0.2
+"""A width that this share of the lines have is the writer's habit, and no damage."""
 
 Columns = list[NDArray[Any]] | Floats
 """One array, a row for each column, if all are numbers."""
@@ -58,7 +62,7 @@ class RowParser:
         return [np.concatenate(parts) for parts in zip(*parsed, strict=True)], notes
 
     def _ends_truncated(self, block: bytes) -> bool:
-        tail = block[-65536:].decode(errors="ignore").split("\n")[1:][-51:]
+        tail = block[-_TAIL_BYTES:].decode(errors="ignore").split("\n")[1:][-_MOST_ABOVE - 1 :]
         *above, last = [split(line, self.separator)[-1].strip() for line in tail] or [""]
         return _is_truncated(last, [cell for cell in above if cell])
 
@@ -108,7 +112,7 @@ class RowParser:
         sound, damaged = [], []
         for line, cells in zip(lines, rows, strict=True):
             too_long = len(cells) > width and n_filled(cells[width:]) > 0
-            too_short = len(cells) < width and widths[len(cells)] < max(2, len(lines) / 5)
+            too_short = len(cells) < width and widths[len(cells)] < max(2, _USUAL_WIDTH * len(lines))
             if line.startswith("#") and len(cells) != width:
                 continue
             if too_long or (too_short and len(lines) > 1):
@@ -132,7 +136,7 @@ def parse_numbers(block: bytes, separator: str) -> Floats | None:
 
 def _is_truncated(last: str, above: Sequence[str]) -> bool:
     """Whether a field is the stump of a word above it, or of a number that is always longer."""
-    if len(above) < 8 or last in above:
+    if len(above) < _FEWEST_ABOVE or last in above:
         return False
     if not all(map(match_number, above)):
         return bool(last) and any(cell.startswith(last) and above.count(cell) > 2 for cell in above)

@@ -19,6 +19,8 @@ from firmware_bridge.schema.missing import OVERLOAD, is_missing
 from firmware_bridge.schema.placeholders import column_placeholder, distinct_names
 
 _PANDAS_ROWS = 20_000
+ROWS_JUDGED = 200
+"""So many rows show a table's header, separator and decimal mark, and which columns hold numbers."""
 _SUMMARIES = {"total", "sum", "mean", "average", "avg", "median", "std", "stdev", "sd", "min", "max"}
 
 
@@ -54,6 +56,8 @@ class Table:
     """Set where a workbook has several."""
     scan_channels: tuple[Channel, ...] = ()
     """Where rows of heater steps were gathered into scans, what their columns are."""
+    remarks: tuple[tuple[int, str], ...] = ()
+    """The titles and comments of a typed list, each with the row that it precedes; -1 is the header."""
     grid: Floats | None = None
     """The columns side by side, if they are stored so already."""
 
@@ -145,7 +149,8 @@ def check_width(source: str, width: int) -> None:
     if width > MAX_CHANNELS:
         raise InputError(
             f"{source} has {width} columns; the limit is {MAX_CHANNELS}. "
-            "Keep fewer, or if each row is a sensor, add --rows sensor."
+            "If each row is a sensor, add --rows sensor. If a row holds a whole recording, save each as a file with "
+            "a column for each sensor."
         )
 
 
@@ -166,8 +171,8 @@ def make_column(name: str, unit: str, values: NDArray[Any], decimal: str) -> Col
     texts = [tidy(cell_text(value)) for value in distinct[written]]
     distinct[written] = texts
     cells = distinct[codes]
-    sample = [text for text in map(cell_text, cells[:: len(cells) // 200 + 1]) if not is_missing(text)]
-    sample = sample or [text for text in texts[:200] if not is_missing(text)]
+    sample = [text for text in map(cell_text, cells[:: len(cells) // ROWS_JUDGED + 1]) if not is_missing(text)]
+    sample = sample or [text for text in texts[:ROWS_JUDGED] if not is_missing(text)]
     if 2 * sum(match_number(text) is None for text in sample) <= len(sample):
         numbers[written], units = to_numbers(texts, decimal)
         if len(beside := set(units) - {""}) <= 1:
@@ -196,6 +201,11 @@ def make_table(source: str, columns: Sequence[Column], notes: Sequence[str]) -> 
     names = distinct_names([column.name or column_placeholder(i) for i, column in enumerate(columns)])
     table = Table(source, tuple(columns), tuple(names), len(unwanted), tuple(notes))
     return table.take(np.flatnonzero(~unwanted)) if unwanted.any() else table
+
+
+def remade(table: Table, columns: Sequence[Column], *notes: str) -> Table:
+    """The same file or sheet with other columns."""
+    return replace(make_table(table.source, columns, [*table.notes, *notes]), sheet=table.sheet)
 
 
 def _named_by_later_header(columns: Sequence[Column]) -> Sequence[Column]:

@@ -16,7 +16,7 @@ from enose.errors import InputError
 from enose.io.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
 from enose.io.tables.header import find_header
 from enose.io.tables.numbers import decimal_mark, match_number
-from enose.io.tables.table import Table, cell_text, check_width, make_column, make_table
+from enose.io.tables.table import ROWS_JUDGED, Table, cell_text, check_width, make_column, make_table
 from enose.io.text import check_size, tidy
 
 
@@ -75,12 +75,12 @@ def _sheet(source: str, grid: list[list[Any]], expected: Collection[str]) -> Tab
     if len(grid) < 2 or len(grid[0]) < 2:
         return None
     check_width(source, len(grid[0]))
-    rows = [[cell_text(cell) for cell in row] for row in islice(grid, 200)]
+    rows = [[cell_text(cell) for cell in row] for row in islice(grid, ROWS_JUDGED)]
     header = find_header(rows, expected)
     body = grid[header.first_data :]
     if not body:
         return None
-    typed = (match_number(cell) for row in body[:200] for cell in row if isinstance(cell, str))
+    typed = (match_number(cell) for row in body[:ROWS_JUDGED] for cell in row if isinstance(cell, str))
     decimal = decimal_mark(match["digits"] for match in typed if match) or "."
     names, units = ([""] * len(grid[0]) if index is None else rows[index] for index in (header.names, header.units))
     columns = [
