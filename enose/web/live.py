@@ -174,6 +174,8 @@ def _is_same_verdict(before: Status, status: Status) -> bool:
     """Return whether a status only brings the last verdict up to date, as a smell goes on."""
     if status.exposure:
         return status.exposure == before.exposure
+    if (before.state, status.state) == ("unrecognised", "detected"):
+        return True
     return (status.state, status.label, status.faults) == (before.state, before.label, before.faults)
 
 

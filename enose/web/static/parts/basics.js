@@ -17,7 +17,7 @@ export const card = (title, ...children) =>
   h("section.card", { key: title, "aria-label": title }, h("h2", title), ...children);
 
 /** Messages shared with the terminal put commands between backticks. */
-const withCode = (text) =>
+export const withCode = (text) =>
   typeof text === "string" ? text.split("`").map((part, k) => (k % 2 ? h("code", part) : part)) : text;
 
 /** Tones, here and elsewhere: good, warn, bad, busy, found and plain. */

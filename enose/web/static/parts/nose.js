@@ -4,7 +4,7 @@ import { h } from "../lib/dom.js";
 import { brief, duration, percent, sentence } from "../lib/format.js";
 import { link, route } from "../lib/route.js";
 import { store } from "../lib/store.js";
-import { notice, progress } from "./basics.js";
+import { notice, progress, withCode } from "./basics.js";
 
 const STATES = {
   waiting: ["plain", "Waiting for readings"],
@@ -68,7 +68,7 @@ export function noseCard(...actions) {
         "dl.values",
         values.map(([name, value]) => h("div", h("dt", name), h("dd", value === null ? "–" : brief(value, 4)))),
       ),
-      problem && h("p.detail", sentence(problem)),
+      problem && h("p.detail", withCode(sentence(problem))),
       nose?.state === "sampling" && progress("Smelling"),
       nose?.intensity > 0 &&
         nose.state !== "silent" &&
