@@ -58,7 +58,7 @@ int enose_self_test(enose_nose *nose) {
     float readings[ENOSE_READINGS];
     enose_flash_copy(readings, stream_readings[n], sizeof readings);
     const uint32_t now_ms = enose_flash_uint32(&stream_ms[n]);
-    for (uint32_t k = 0; k < ENOSE_STREAM_REPEATS; k++) enose_add(nose, now_ms + k * ENOSE_PERIOD_MS, readings);
+    for (uint32_t k = 0; k < ENOSE_STREAM_REPEATS; k++) enose_add(nose, now_ms + k * (uint32_t)ENOSE_PERIOD_MS, readings);
     if (nose->status.state != enose_flash_uint8(&stream_states[n])) return STREAM_CHECK + n;
     if (!close_to(telling_number(&nose->status), &stream_numbers[n])) return STREAM_CHECK + n;
   }
