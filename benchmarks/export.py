@@ -1,7 +1,7 @@
 """The exported SVM against m2cgen's and micromlgen's, with one compiler and the same flags; and the time of export.
 
 The peers get features that are scaled already, and give votes or a label alone. Ours also scales them, gives confidence
-and novelty, and has landmarks to measure as well.
+and novelty, and has landmarks to measure as well. The repair of failed sensors is left out, as they have none.
 """
 
 import subprocess
@@ -104,10 +104,14 @@ def _time(program: Path, size: int, samples: np.ndarray) -> Result:
 
 
 def _rows(case: str, folder: Path) -> Iterator[Row]:
+    from msgspec.structs import replace
+
     from enose.export.exporting import export_model
+    from enose.model.model import Model
 
     (classes, width, *_), model, samples = CASES[case], folder / "model.json", simulated_features(case)[2]
     what = f"{save_model(case, model)} support vectors, {width} features, {classes} classes"
+    replace(Model.load(model), repair=None).save(model, force=True)
     yield Row(f"export: {what}", duration(median_seconds(lambda: export_model(model, folder, force=True), 3)))
     (folder / "ours.c").write_text(_OURS)
     scaled = isolated(_write_peers, case, folder)[0]

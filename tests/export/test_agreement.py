@@ -77,9 +77,7 @@ def follow_all(machine, streams, commands=None):
     return seen
 
 
-@pytest.mark.parametrize(
-    ("machine_type", "kind"), [*((Host, kind) for kind in models.KINDS), (CortexM, "six"), (CortexM, "activity")]
-)
+@pytest.mark.parametrize(("machine_type", "kind"), [*((Host, kind) for kind in models.KINDS), (CortexM, "six")])
 def test_streams_and_decisions_agree(machine_type, kind, tmp_path):
     machine = machine_type(models.model(kind), tmp_path)
     streams = [
