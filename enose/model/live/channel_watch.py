@@ -15,7 +15,7 @@ PATIENCE = 0.5
 """How long a channel may give no valid reading, as a share of the detector's `track_s`."""
 CLIMATE_PATIENCE_S = 60.0
 """Humidity sensors are often read less often than the gas sensors, and humidity moves slowly."""
-STILL_STEP = 0.25
+STILL_STEP = 1 / 8
 """Of `track_s`: the most that one repeated reading adds to the time for which a channel has been still."""
 
 
