@@ -42,6 +42,14 @@ def test_whitening_outlasts_drift_that_goes_on_in_the_same_direction():
     assert accuracy(classifier(whiten=True), *later) > 0.85 > accuracy(classifier(), *later) + 0.1
 
 
+def test_allowing_for_gain_makes_a_change_of_gain_count_less():
+    rng, labels = np.random.default_rng(0), np.arange(90) % CLASSES
+    x = 0.2 * np.exp(0.3 * PATTERNS[labels] + rng.normal(0, 0.3, (90, 1)) + rng.normal(0, 0.005, (90, len(OWNERS))))
+    aged = x * np.exp(rng.normal(0, 0.2, SENSORS))[OWNERS]
+    blind, wary = (Scaler.whitening(x, labels, OWNERS, gain_sd=gain_sd) for gain_sd in (0.0, 0.07))
+    assert np.linalg.norm(wary(aged) - wary(x)) < 0.8 * np.linalg.norm(blind(aged) - blind(x))
+
+
 @settings(max_examples=25, deadline=None)
 @given(st.integers(0, 10**6), st.integers(2, 30), st.integers(1, 9))
 def test_whitening_keeps_the_total_variance_and_ignores_units_whatever_the_shape(seed, count, width):

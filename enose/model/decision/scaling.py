@@ -70,9 +70,11 @@ class Scaler(msgspec.Struct, frozen=True, dict=True):
         return cls(tuple(mean.tolist()), tuple(map(tuple, sources.tolist())), tuple(map(tuple, weights.tolist())))
 
     @classmethod
-    def whitening(cls, x: Floats, labels: Ints, owners: Ints, weights: Floats | None = None) -> Self:
+    def whitening(
+        cls, x: Floats, labels: Ints, owners: Ints, weights: Floats | None = None, gain_sd: float = 0.0
+    ) -> Self:
         """Whiten x by its scatter within classes. It uses the labels and mixes the sensors, so no subset shares it."""
-        centre, matrix = fit_whitening(x, labels, owners, weights)
+        centre, matrix = fit_whitening(x, labels, owners, weights, gain_sd)
         return cls(tuple(centre.tolist()), (), tuple(map(tuple, matrix.T.tolist())))
 
     @cached_property

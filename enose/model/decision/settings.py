@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from calibration.arrays import Floats, Ints
 from enose.errors import InputError
-from enose.model.bounds import Positive
+from enose.model.bounds import Positive, Share
 from enose.model.decision.scaling import Scaler
 
 
@@ -20,13 +20,15 @@ class Settings:
     max_vectors: int | None = None
     whiten: bool = False
     """Whether the features are whitened by their scatter within classes, which takes the place of `decorrelate`."""
+    gain_sd: Share = 0.0
+    """The change in each sensor's gain that whitening allows for, beyond what training shows."""
     repair: bool = False
     """Whether a sensor that disagrees with the others is repaired before each decision."""
 
     def fit_scaler(self, features: Floats, owners: Ints, labels: Ints, weights: Floats | None = None) -> Scaler:
         """Fit the scaler to features (exposures, features), whose sensors are `owners`."""
         if self.whiten:
-            return Scaler.whitening(features, labels, owners, weights)
+            return Scaler.whitening(features, labels, owners, weights, self.gain_sd)
         return Scaler.fit(features, owners if self.decorrelate else None)
 
 

@@ -36,6 +36,8 @@ MIN_GRID_GAIN = 0.02
 """The same for C and gamma, whose first setting is seldom far from the best."""
 WHITENED = (Settings(10.0, 0.1, whiten=True), Settings(100.0, 0.3, whiten=True))
 """A wide kernel still tells classes apart after they have drifted. The second setting is for many classes."""
+GAIN_SD = 0.07
+"""`Settings.gain_sd` for the features of a response. What a gain does to a level or a table's column is not known."""
 WHITENING_EXPOSURES = 900
 """Whitening is judged on at most this many, since every fold needs a fit of its own."""
 
@@ -94,8 +96,9 @@ def tune_for_drift(inner: InnerFolds, tuned: Tuned) -> Tuned:
         z = tuned.settings.fit_scaler(features, examples.feature_owners(tuned.recipe), labels)(features)
         allowed = np.sum(held_out_labels(z, labels, fold_of, tuned.settings) != labels) + MIN_RECIPE_GAIN * len(rows)
         recipes = dict.fromkeys([0, tuned.recipe] if examples.tables[0][0].shape == shape else [tuned.recipe])
+        gain_sd = GAIN_SD if shape[1] > 1 else 0.0
         for recipe, settings in product(recipes, WHITENED):
-            candidate = Tuned(recipe, replace(settings, decorrelate=examples.decorrelate[recipe]))
+            candidate = Tuned(recipe, replace(settings, decorrelate=examples.decorrelate[recipe], gain_sd=gain_sd))
             errors = (
                 np.sum(fit_and_predict(examples, candidate, rows[~test], rows[test]) != labels[test])
                 for test in (fold_of == number for number in np.unique(fold_of))
