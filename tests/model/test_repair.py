@@ -71,7 +71,7 @@ def test_novelty_after_whitening_is_the_relative_distance_to_the_nearest_vector(
 def test_a_repaired_sensor_gets_its_conditional_mean_and_the_others_stay():
     x, broken = exposures(120, 1)[0], exposures(10, 2)[0]
     broken[:, OWNERS == 3] += np.log(0.1)
-    repaired, marked = Repair.fit(x[None], OWNERS)(broken)
+    repaired, marked = Repair.fit(x[None], np.arange(120) % CLASSES, OWNERS)(broken)
 
     covariance = np.cov(x.T, bias=True) * (1 + OWN_SHARE * (OWNERS[:, None] == OWNERS)) + RIDGE * np.diag(x.var(axis=0))
     own, rest = OWNERS == 3, OWNERS != 3
@@ -85,14 +85,21 @@ def test_sound_sensors_are_left_alone_even_when_they_are_noisy_and_the_exposures
     x = np.random.default_rng(count).normal(size=(count + 200, len(OWNERS)))
     views = x[:count] + 0.05 * np.random.default_rng(0).normal(size=(3, count, len(OWNERS)))
     for training in (views[:1], views):
-        assert Repair.fit(training, OWNERS)(x[count:])[1].any(axis=1).mean() < most
+        assert Repair.fit(training, np.zeros(count, int), OWNERS)(x[count:])[1].any(axis=1).mean() < most
+
+
+def test_a_rare_class_that_moves_one_sensor_alone_is_not_repaired():
+    x, labels = exposures(200, 1)
+    x[:4, OWNERS == 2] += 1
+    labels[:4] = CLASSES
+    assert not Repair.fit(x[None], labels, OWNERS)(x[:4])[1].any()
 
 
 def test_a_small_array_has_no_repair_and_at_most_a_quarter_is_replaced():
-    x = exposures(60, 1)[0]
-    assert Repair.fit(x[None, :, :6], OWNERS[:6]) is None
+    x, labels = exposures(60, 1)
+    assert Repair.fit(x[None, :, :6], labels, OWNERS[:6]) is None
     noise = 5 * np.random.default_rng(0).normal(size=x.shape)
-    assert Repair.fit(x[None], OWNERS)(x + noise)[1].sum(axis=1).max() == SENSORS // 4
+    assert Repair.fit(x[None], labels, OWNERS)(x + noise)[1].sum(axis=1).max() == SENSORS // 4
 
 
 def test_repair_gives_the_label_at_once_but_recognises_only_once_the_sensor_is_known_to_have_failed():

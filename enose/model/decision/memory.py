@@ -1,5 +1,6 @@
 """The labelled feature vectors that a classifier keeps, so that it can be fitted again without its training data."""
 
+from dataclasses import replace
 from typing import Annotated, NamedTuple, Self
 
 import msgspec
@@ -61,8 +62,8 @@ class Memory(msgspec.Struct, frozen=True, kw_only=True):
     @classmethod
     def of(cls, rows: Exemplars, owners: Ints, per_input: int, settings: Settings, false_rejections: float) -> Self:
         return cls(
-            settings=settings,
-            false_rejections=false_rejections,
+            settings=replace(settings, max_vectors=settings.max_vectors and int(settings.max_vectors)),
+            false_rejections=float(false_rejections),
             owners=tuple(owners.tolist()),
             per_input=per_input,
             labels=tuple(rows.labels.tolist()),

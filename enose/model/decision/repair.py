@@ -65,7 +65,7 @@ class Repair(msgspec.Struct, frozen=True, kw_only=True, dict=True):
             raise InputError("repair must replace some of the sensors, but not all")
 
     @classmethod
-    def fit(cls, views: Floats, owners: Ints, weights: Floats | None = None) -> Self | None:
+    def fit(cls, views: Floats, labels: Ints, owners: Ints, weights: Floats | None = None) -> Self | None:
         """Fit to features (views, exposures, features). None for an array that is too small or too wide."""
         sensors, (_, count, width) = int(owners.max()) + 1, views.shape
         if sensors < MIN_SENSORS or width > MAX_FEATURES:
@@ -82,7 +82,10 @@ class Repair(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         leverage = (1 + pulls @ z.swapaxes(1, 2)) * (weights[:count] / weights.sum())[:, None, None]
         z = np.linalg.solve(np.eye(len(views)) - leverage, z).reshape(x.shape)
         misfits = ((z @ precision) * (z @ residuals)) @ owned
-        limits = np.maximum(LIMIT_PER_FEATURE * owned.sum(axis=0), 2 * np.quantile(misfits, 0.9, axis=0))
+        # A class that moves one sensor alone is no fault, however rare it is.
+        by_class = (np.median(misfits[labels.repeat(len(views)) == label], axis=0) for label in np.unique(labels))
+        usual = np.max([np.quantile(misfits, 0.9, axis=0), *by_class], axis=0)
+        limits = np.maximum(LIMIT_PER_FEATURE * owned.sum(axis=0), 2 * usual)
         metric = precision / np.outer(spread, spread)
         return cls(
             mean=tuple(mean.tolist()),

@@ -46,7 +46,11 @@ class TrainingSet:
 
     def fit_repair(self, rows: Ints, settings: Settings) -> Repair | None:
         """Fit the repair of sensors to these exposures, if the settings ask for it and the array allows it."""
-        return Repair.fit(self.features[:, rows], self.owners, self._weights(rows)) if settings.repair else None
+        return (
+            Repair.fit(self.features[:, rows], self.labels[rows], self.owners, self._weights(rows))
+            if settings.repair
+            else None
+        )
 
     def _weights(self, rows: Ints) -> Floats:
         return np.ones(len(rows)) if self.weights is None else self.weights[rows]

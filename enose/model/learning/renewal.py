@@ -121,9 +121,7 @@ class Renewer:
         self.classes = (*classifier.classes, *sorted(set(names) - set(classifier.classes)))
         settings = self._memory.settings
         self._stored = replace(settings, max_vectors=max_vectors or settings.max_vectors)
-        # Old, moved and recent exposures weigh up to three times what training's did, which would harden the margin.
-        self._settings = replace(self._stored, c=settings.c / 3)
-        check_max_vectors(self._settings.max_vectors, len(self.classes))
+        check_max_vectors(self._stored.max_vectors, len(self.classes))
         views = np.linspace(0, len(features) - 1, len(self._known.features)).round().astype(int)
         self._new = Exemplars(
             features[views],
@@ -134,6 +132,9 @@ class Renewer:
             np.full(len(names), np.nan) if ppm is None else ppm,
             np.full(len(names), self._known.rounds.max() + 1),
         )
+        # A class with recent exposures weighs up to three times what it did, which would harden the margin.
+        relearnt = np.union1d(self._new.labels, self._known.labels[self._known.rounds > 0])
+        self._settings = replace(self._stored, c=settings.c / (1 + 2 * len(relearnt) / len(self.classes)))
 
     def predict(self, train: Ints, test: Ints) -> Ints:
         """Return the labels of the new exposures `test`, after learning the new exposures `train` alone."""

@@ -114,7 +114,7 @@ def fit_and_predict(examples: Examples, tuned: Tuned, train: Ints, test: Ints) -
     known, new = (examples.features(tuned.recipe, rows) for rows in (train, test))
     labels, owners = examples.labels[train], examples.feature_owners(tuned.recipe)
     scaler = tuned.settings.fit_scaler(known, owners, labels)
-    if tuned.settings.repair and (repair := Repair.fit(known[None], owners)):
+    if tuned.settings.repair and (repair := Repair.fit(known[None], labels, owners)):
         new = repair(new)[0]
     return predict_labels(scaler(known), labels, scaler(new), tuned.settings)
 
