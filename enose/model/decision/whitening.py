@@ -40,12 +40,13 @@ def fit_whitening(
 ) -> tuple[Floats, Floats]:
     """Return the centre and the matrix W of z = (x - centre) W, for features x whose sensors are `owners`.
 
-    W W' is the mean of three metrics, each scaled to the same total variance: the inverse of the within-class scatter,
+    W W' is a mean of three metrics, each scaled to the same total variance: the inverse of the within-class scatter,
     the same for each sensor alone, and plain standardising. The first is the sharpest, but trusts relations between
     sensors that do not all last; the others hold it back. The variance of z is 1 a feature, as after standardising.
 
     A few days of training show little of how each sensor's gain will drift, so the first metric can allow for a
     change of `gain_sd` in it. That moves a small response in proportion and a logarithm by a constant: about tanh x.
+    So guarded, the first metric counts double, which rejects more unknown smells.
     """
     weights = np.ones(len(x)) if weights is None else weights
     mean, spread = standardise(x, weights)
@@ -53,5 +54,6 @@ def fit_whitening(
     (means, within), total = class_means(z, labels, weights), scatter(z, weights)
     same, gains = owners[:, None] == owners, scatter(gain_sd * np.tanh(x) / spread, weights)
     joint, by_sensor = np.linalg.inv([within + same * gains, same * within] + RIDGE * identity)
-    metric = sum(each / max(np.vdot(each, total), 1e-9) for each in (joint, by_sensor, identity)) * len(identity) / 3
+    metrics = [each * len(identity) / max(np.vdot(each, total), 1e-9) for each in (joint, by_sensor, identity)]
+    metric = np.average(metrics, axis=0, weights=(2 if gain_sd else 1, 1, 1))
     return mean + spread * means.mean(axis=0), np.linalg.cholesky(metric) / spread[:, None]
