@@ -35,6 +35,7 @@ AREAS = {
     "volterra_accuracy": "Volterra models: fit",
     "swarms": "Continuous swarms",
     "commands": "Commands, from start to exit",
+    "release": "Commands, against release 0.1.0 on the same input",
 }
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 MARK = "<!-- Everything below is written by `python -m benchmarks --write`. -->\n"

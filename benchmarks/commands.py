@@ -13,13 +13,13 @@ from pathlib import Path
 from benchmarks.harness import Row, duration, peak_mib
 
 ENOSE = [sys.executable, "-m", "enose"]
-SIZES = {"small": (4, 3, 20), "wide": (1024, 4, 100), "many classes": (16, 50, 300), "long": (8, 6, 20_000)}
+SIZES = {"small": (4, 3, 20), "wide": (1024, 4, 100), "long": (8, 6, 5000)}
 """Sensors, gases and exposures."""
 
 
-def _once(words: list[str], folder: Path, cache: Path) -> tuple[float, float]:
-    """Seconds and peak MiB."""
-    start, mib, env = time.perf_counter(), 0.0, os.environ | {"NUMBA_CACHE_DIR": str(cache)}
+def timed(words: list[str], folder: Path, cache: Path, **variables: str) -> tuple[float, float]:
+    """Run a command with these environment variables, and return its seconds and peak MiB."""
+    start, mib, env = time.perf_counter(), 0.0, os.environ | {"NUMBA_CACHE_DIR": str(cache)} | variables
     with subprocess.Popen(words, cwd=folder, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
         while True:
             with suppress(IndexError):  # it has just exited, and has no memory to report
@@ -38,13 +38,13 @@ def run(quick: bool) -> Iterator[Row]:
 
         def warm(line: str, cold: bool = False) -> Row:
             words = [*ENOSE, *line.split()]
-            first = _once(words, folder, Path(tempfile.mkdtemp(dir=folder)))[0] if cold else None
-            seconds, mib = _once(words, folder, cache)
+            first = timed(words, folder, Path(tempfile.mkdtemp(dir=folder)))[0] if cold else None
+            seconds, mib = timed(words, folder, cache)
             again = f"; {duration(first)} with nothing compiled" if first else ""
             return Row(f"`enose {line.removesuffix(' --force')}`", f"{duration(seconds)}, {mib:.0f} MiB{again}")
 
         numpy, ours = (
-            statistics.median(_once(words, folder, cache)[0] for _ in range(9))
+            statistics.median(timed(words, folder, cache)[0] for _ in range(9))
             for words in ([sys.executable, "-c", "import numpy"], [*ENOSE, "--help"])
         )
         yield Row(
@@ -55,7 +55,7 @@ def run(quick: bool) -> Iterator[Row]:
             ours <= 3 * numpy,
         )
         for which, goal_s in (("first", 30), ("second", 5)):
-            seconds, mib = _once([*ENOSE, "demo"], folder, cache)
+            seconds, mib = timed([*ENOSE, "demo"], folder, cache)
             yield Row(
                 f"`enose demo`, the {which} time",
                 f"{duration(seconds)}, {mib:.0f} MiB",

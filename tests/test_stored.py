@@ -3,10 +3,15 @@
 import json
 from typing import ClassVar
 
+import numpy as np
 import pytest
 
+import enose
 from enose.errors import InputError
 from enose.io.stored import Document, load_document
+from tests.support import ROOT
+
+STORED = ROOT / "tests" / "stored"
 
 
 def in_seconds(content):
@@ -64,3 +69,18 @@ def test_what_cannot_be_migrated_is_explained(tmp_path, content, message):
 def test_the_format_picks_among_several_kinds(tmp_path):
     Other().save(tmp_path / "other.json")
     assert load_document(tmp_path / "other.json", Third, Other) == Other()
+
+
+def test_a_model_of_format_2_names_the_smells_of_its_stream():
+    statuses = enose.run_gateway(STORED / "model-2.json", STORED / "stream.csv")
+    assert list(dict.fromkeys(status.label for status in statuses if status.label)) == ["ethanol", "acetone"]
+
+
+def test_a_regressor_and_its_selection_of_format_1_open():
+    model, selection = (
+        enose.load_model(STORED / "regressor-1.json"),
+        enose.TargetSelection.load(STORED / "target-selection-1.json"),
+    )
+    (status,) = model.start(model.channels).add(0.0, np.array([1200.0, 1100.0]))
+    assert status.values == pytest.approx({"co": 40.6234089})
+    assert selection.sensors == model.sensors == ("MQ1", "MQ2") and selection.held_out.r2["co"] > 0.9

@@ -69,6 +69,8 @@ def command(
                     terminal.say(": ".join(filter(None, ("Attention", status.nose, sentence))), "yellow")
     if not any(status.values for status in latest.values()):
         terminal.say(f"Exposures: {', '.join(f'{count} {name}' for name, count in verdicts.most_common()) or 'none'}.")
+    if 2 * verdicts["unrecognised"] > verdicts.total():
+        return terminal.suggest("recalibrate", model, log or "NEW_DATA", "--out", "recalibrated.json")
     if source.startswith("sim:") or Path(source).is_file():
         return terminal.suggest("export", model, "--target", "arduino", "--out", "arduino")
     options = {"device": device, "publish": publish and _without_login(publish), "no_discovery": not discovery}

@@ -77,6 +77,7 @@ class Model(Classifier, Document, frozen=True, kw_only=True, dict=True):
             {
                 "the SVM must take the recipe's features": self.width == inputs * len(self.recipe.features),
                 "a model of time series, and no other, has onset thresholds": (onset is None) == self.recipe.tabular,
+                "the reference must have the model's sensors": onset is None or {*self.sensors} <= {*reference.sensors},
                 "the detector must have one threshold a channel": onset is None or len(onset.onset) == inputs,
                 "the live settings must fit the recipe": self.live is None or self.live.fits(inputs, self.classes),
                 "the reference must have one baseline a channel": len(reference.baseline) in (0, inputs),
