@@ -12,7 +12,7 @@ import pytest
 ROOT = Path(__file__).parent.parent
 ENOSE = [sys.executable, "-m", "enose"]
 WINDOWS = sys.platform == "win32"
-posix_only = pytest.mark.skipif(WINDOWS, reason="it needs a pty, signals or symbolic links")
+posix_only = pytest.mark.skipif(WINDOWS, reason="it needs POSIX: a pty, signals, links or its file errors")
 
 
 def run_enose(*words, code=0, **options):

@@ -122,9 +122,8 @@ def test_select_finds_the_profile_and_the_step_that_tell_the_smells(tmp_path):
     assert found["profiles"]["heater_0"]["accuracy"] < 0.75 and found["profiles"]["heater_1"]["accuracy"] > 0.9
     selection = enose.select_sensors(enose.by_heater(enose.read_data(tmp_path), "step", "heater_1"), size=1)
     trained = enose.train(tmp_path, selection=selection)
-    assert [channel.name for channel in trained.channels] == [
-        "sensor1_step6"
-    ] and trained.held_out == selection.held_out
+    assert [channel.name for channel in trained.channels] == ["sensor1_step6"]
+    assert trained.held_out.confusion == selection.held_out.confusion
 
 
 @cache

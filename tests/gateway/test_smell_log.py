@@ -13,6 +13,7 @@ from enose.gateway.smell_log import AIR_S, SmellLog
 from enose.io.data import read_data
 from enose.io.manifest import read_manifest
 from enose.model.live.status import Status
+from tests.support import posix_only
 
 CHANNELS = (Channel(name="MQ2"), Channel(name="MQ3"))
 SCRIPT = [
@@ -81,6 +82,7 @@ def test_labels_reach_the_manifest_also_after_a_restart(tmp_path):
     assert [exposure.label for exposure in read_data(tmp_path).exposures] == ["coffee", None, "=green, tea"]
 
 
+@posix_only
 def test_a_manifest_that_cannot_be_written_loses_no_smell(tmp_path):
     (tmp_path / "manifest.csv").mkdir()
     with SmellLog(tmp_path, (notes := []).append) as log:

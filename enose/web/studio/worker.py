@@ -60,9 +60,9 @@ _WORK: dict[Kind, Callable[[Request, Progress], str]] = {
 }
 
 
-def _end_with_the_studio(draft: str) -> None:
-    """Wait for standard input to close, as it does when the studio ends, even by a kill. Then leave nothing behind."""
-    os.read(sys.stdin.fileno(), 1)
+def _end_with_the_studio(pipe: int, draft: str) -> None:
+    """Wait for the pipe to close, as it does when the studio ends, even by a kill. Then leave nothing behind."""
+    os.read(pipe, 1)
     shutil.rmtree(draft, ignore_errors=True)
     os._exit(1)
 
@@ -70,6 +70,9 @@ def _end_with_the_studio(draft: str) -> None:
 def main() -> None:
     request = msgspec.json.decode(sys.argv[1], type=Request)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the studio too, which ends this process
+    # On Windows, loading a compiled library can hang while another thread waits on standard input.
+    pipe = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     steps, sys.stdout = sys.stdout.buffer, sys.stderr
 
     def report(job: Job) -> None:
@@ -77,12 +80,12 @@ def main() -> None:
             steps.write(msgspec.json.encode(job) + b"\n")
             steps.flush()
         except OSError:
-            _end_with_the_studio(request.draft)
+            _end_with_the_studio(pipe, request.draft)
 
     def progress(stage: str, done: int, total: int) -> None:
         report(Job(request.kind, stage, done=done, total=total))
 
-    threading.Thread(target=_end_with_the_studio, args=(request.draft,), daemon=True).start()
+    threading.Thread(target=_end_with_the_studio, args=(pipe, request.draft), daemon=True).start()
     try:
         progress("Reading the recordings", 0, 0)
         report(Job(request.kind, _WORK[request.kind](request, progress), "done"))
