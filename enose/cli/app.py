@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from enose.collector import collect_rarely
 from enose.errors import InputError
 
 COMMANDS = (
@@ -58,6 +59,7 @@ def _root(
 def main() -> None:
     from firmware_bridge.errors import BridgeError
 
+    collect_rarely()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Windows gives a pipe or a file a code page that lacks most labels
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from enose.cli import options
+from enose.selection.precompile import compiling_search
 
 
 def command(
@@ -20,6 +21,11 @@ def command(
 
     Example: enose demo
     """
+    with compiling_search():
+        _run(folder, seed, as_json)
+
+
+def _run(folder: Path | None, seed: int, as_json: bool) -> None:
     from enose.cli.select import show
     from enose.cli.terminal import Terminal
     from enose.demo import DAYS, EXPOSURES_A_DAY, is_free, run_demo
