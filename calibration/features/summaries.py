@@ -20,14 +20,17 @@ PEAK_KNEE = 0.01
 def _mean(values: Floats, otherwise: Floats | float = 0.0) -> Floats:
     """The mean of the known values along axis 1."""
     known = values == values
-    count = known.sum(axis=1)
-    return np.where(count > 0, np.where(known, values, 0.0).sum(axis=1) / np.maximum(count, 1), otherwise)
+    count = np.add.reduce(known, 1, float)
+    return np.where(count, np.add.reduce(np.where(known, values, 0.0), 1) / np.maximum(count, 1.0), otherwise)
 
 
 def _since_last(values: Floats, per_step: bool) -> Floats:
     """Each known value less the known one before it, along axis 1."""
+    known = values == values
+    if not np.count_nonzero(known[:, 1:] > known[:, :-1]):  # no gap, as in a window that is still filling
+        return values[:, 1:] - values[:, :-1]
     steps = np.arange(values.shape[1])[:, None]
-    last = np.maximum.accumulate(np.where(values == values, steps, 0), axis=1)[:, :-1]
+    last = np.maximum.accumulate(np.where(known, steps, 0), axis=1)[:, :-1]
     difference = values[:, 1:] - np.take_along_axis(values, last, axis=1)
     return difference / (steps[1:] - last) if per_step else difference
 
@@ -41,10 +44,10 @@ class _Trace:
     @cached_property
     def quarters(self) -> list[Floats]:
         """The mean change in each quarter of the window. An empty quarter repeats the one before, or is 0."""
-        quarter = np.arange(self.changes.shape[1]) * 4 // self.changes.shape[1]
+        starts = [(k * self.changes.shape[1] + 3) // 4 for k in range(5)]
         means: list[Floats] = []
         for k in range(4):
-            means.append(_mean(self.changes[:, quarter == k], means[-1] if means else 0.0))
+            means.append(_mean(self.changes[:, starts[k] : starts[k + 1]], means[-1] if means else 0.0))
         return means
 
     @cached_property

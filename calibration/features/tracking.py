@@ -196,7 +196,7 @@ class AirTracker:
     def _warm_up(self, now_s: float, level: Floats) -> None:
         if math.isnan(self.since_s):
             self.since_s, self._mark_s, self.baseline = now_s, now_s, level
-        elif (np.abs(level - self.baseline) > self._noise).any():
+        elif any((np.abs(level - self.baseline) > self._noise).tolist()):
             self._mark_s, self.baseline = now_s, level
         settle_s = self.settings.settle_s
         steady = self.settings.starts_clean or now_s - self._mark_s >= settle_s
@@ -239,7 +239,8 @@ class AirTracker:
         return size_of(level - self._home) < max(allowed, min(RETURNED * self.settings.reach, self.size / 2))
 
     def _in_smell(self, smooth: Smoother, lasting: bool) -> None:
-        self.residue = self.residue * math.exp(-self.decay * smooth.step_s)
+        if self.decay:
+            self.residue = self.residue * math.exp(-self.decay * smooth.step_s)
         sunk = (self._mark - self.size) * math.exp(-smooth.step_s / (PEAK_MEMORY * self.settings.rise_s))
         self._mark = self.size + max(sunk, 0.0)
         if self.size < (FALLEN_LASTING if lasting else FALLEN) * self._mark:
@@ -250,8 +251,7 @@ class AirTracker:
         now_s, settings = smooth.time_s, self.settings
         if self.phase is Air.FADING:
             self._lower_residue(smooth)
-            rise = self.response - self.residue
-            if (np.abs(rise) > self._threshold).any() and settings.along_smell(rise) > 0:
+            if self.residue is not self.response and self._is_new_smell(self.response - self.residue):
                 self._enter(Air.SMELL, now_s)
                 return
         if self.size < STALLED * self._mark:
@@ -262,9 +262,13 @@ class AirTracker:
             self.residue = np.zeros(len(self.response))
             self._enter(Air.SMELL, now_s)
 
+    def _is_new_smell(self, rise: Floats) -> bool:
+        return any((np.abs(rise) > self._threshold).tolist()) and self.settings.along_smell(rise) > 0
+
     def _lower_residue(self, smooth: Smoother) -> None:
         lower = np.abs(self.response) <= np.abs(self.residue)
-        self.residue = np.where(lower, self.response, self.residue)
-        if lower.all() and self.size > 0:
-            decay = -float(self.response.dot(smooth.slope)) / (len(lower) * self.size**2)
+        falling = all(lower.tolist())
+        self.residue = self.response if falling else np.where(lower, self.response, self.residue)
+        if falling and self.size > 0:
+            decay = -float(self.response.dot(smooth.step)) / (smooth.step_s * len(lower) * self.size**2)
             self.decay += (min(max(decay, 0.0), 1 / self.settings.rise_s) - self.decay) / 3

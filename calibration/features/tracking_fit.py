@@ -52,14 +52,25 @@ class Trace:
         smooth, smoothed = Smoother(tick_s, time_s[0] - tick_s, np.zeros(len(baseline))), []
         for tick in zip(time_s.tolist(), ticks, strict=True):
             smooth.add(*tick)
-            smoothed.append((smooth.level - smooth.step / 2, smooth.slope))
-        response, slope = np.array(smoothed).transpose(1, 0, 2)
-        return cls(time_s, response, slope, baseline)
+            smoothed.append((smooth.level, smooth.step, smooth.step_s))
+        level, step, step_s = map(np.array, zip(*smoothed, strict=True))
+        return cls(time_s, level - step / 2, step / step_s[:, None], baseline)
 
     @cached_property
     def peak(self) -> Floats:
         """The response at its largest."""
         return self.response[sizes_of(self.response).argmax()]
+
+    @cached_property
+    def rise_s(self) -> float:
+        return rise_s(self.time_s, self.response)
+
+    @cached_property
+    def lag_sums(self) -> Floats:
+        """The centred sums of response * slope and of slope * slope past the steepest point, (2, inputs)."""
+        past = slice(min(sizes_of(self.slope).argmax() + 1, len(self.time_s) - 1), None)
+        response, slope = (part[past] - part[past].mean(axis=0) for part in (self.response, self.slope))
+        return np.array([(response * slope).sum(axis=0), (slope * slope).sum(axis=0)])
 
 
 def fit_air(traces: Sequence[Trace], labels: Ints, blank: Bools, onset: Thresholds, tick_s: float) -> AirSettings:
@@ -71,7 +82,7 @@ def fit_air(traces: Sequence[Trace], labels: Ints, blank: Bools, onset: Threshol
     smells = smells or [np.ones(len(labels), bool)]
     smelt, sizes = np.any(smells, axis=0), sizes_of(peaks)
     sniffs = [trace for trace, keep in zip(traces, smelt, strict=True) if keep]
-    usual_rise_s = max(float(np.median([rise_s(trace.time_s, trace.response) for trace in sniffs])), tick_s)
+    usual_rise_s = max(float(np.median([trace.rise_s for trace in sniffs])), tick_s)
     weak = min(float(np.quantile(sizes[own], WEAK_QUANTILE)) for own in smells)
     blanks = 1.5 * np.quantile(np.abs(peaks[blank]), 0.9, axis=0) if blank.any() else 0.0
     return air_settings(
@@ -128,11 +139,7 @@ def rise_s(time_s: Floats, response: Floats) -> float:
 
 def _lags_s(traces: Sequence[Trace]) -> Floats:
     """Return each input's time constant. Past its steepest point, a first-order rise holds response + lag * slope."""
-    covariance, variance = np.zeros((2, len(traces[0].baseline)))
-    for trace in traces:
-        past = slice(min(sizes_of(trace.slope).argmax() + 1, len(trace.time_s) - 1), None)
-        response, slope = (part[past] - part[past].mean(axis=0) for part in (trace.response, trace.slope))
-        covariance, variance = covariance + (response * slope).sum(axis=0), variance + (slope * slope).sum(axis=0)
+    covariance, variance = np.sum([trace.lag_sums for trace in traces], axis=0)
     return -covariance / (variance + 1e-30)
 
 

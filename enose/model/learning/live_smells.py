@@ -1,6 +1,5 @@
 """Fits the live part of a model of exposures that begin in clean air."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -192,11 +191,10 @@ class EvidenceTicks(NamedTuple):
 
     def settled(self, from_s: float, rise_s: float) -> Floats:
         """Return the running mean of the drive at `from_s`, at the end, and halfway between them."""
-        means = [self.drive[0]]
-        for step_s, drive in zip(np.diff(self.time_s), self.drive[1:], strict=True):
-            means.append(drive + math.exp(-step_s / (DRIVE_MEMORY * rise_s)) * (means[-1] - drive))
-        rows = self.time_s.searchsorted(np.linspace(from_s, self.time_s[-1], 3))
-        return np.array(means)[rows.clip(max=len(means) - 1)]
+        rows = self.time_s.searchsorted(np.linspace(from_s, self.time_s[-1], 3)).clip(max=len(self.time_s) - 1)
+        # The share of each mean that comes from the ticks up to each tick.
+        shares = np.exp(np.minimum(self.time_s - self.time_s[rows, None], 0.0) / (DRIVE_MEMORY * rise_s))
+        return np.diff(shares, prepend=0.0) @ self.drive
 
 
 def evidence_ticks(trace: Trace, air: AirSettings) -> EvidenceTicks:

@@ -1,5 +1,6 @@
 """Replays held-out recordings through the live engine, and scores what it says."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -22,6 +23,8 @@ from enose.model.validation.study import Study
 MISSED, UNRECOGNISED = -1, -2
 CONTINUES = 5
 """An exposure continues the one before if it starts within this many samples of its end."""
+LEAST_BATCH = 32
+"""In samples. Smaller batches cost more than an earlier stop saves."""
 
 
 class FoldModel(NamedTuple):
@@ -38,6 +41,7 @@ class Outcome(NamedTuple):
     """A class, `MISSED` or `UNRECOGNISED`."""
     verdict_s: float
     right_s: float
+    """Only for a model of levels: the replay of a sniff stops once its verdict is certain."""
     length_s: float
     false_alarms: int
     clean_air_s: float
@@ -68,11 +72,35 @@ def replay(model: FoldModel | None, study: Study, rows: Ints) -> dict[int, Outco
     for run in unbroken_runs(study.dataset, rows):
         engine, changes = LiveClassifier(_warmed(model, study.dataset.exposures[run[0]]), study.dataset.channels), []
         for row in run:
-            recording = study.dataset.exposures[row].recording
-            changes += engine.add(recording.time_s, recording.readings)
+            exposure, start = study.dataset.exposures[row], 0
+            time_s, readings = exposure.recording.time_s, exposure.recording.readings
+            may_stop = row == run[-1] and _goes_by_majority(exposure, model.live_parts[1])
+            while start < len(time_s):
+                until_s = _open_until_s(exposure, changes, time_s[max(start - 1, 0)], study) if may_stop else np.inf
+                if until_s is None:
+                    break
+                stop = max(int(time_s.searchsorted(until_s)), start) + LEAST_BATCH
+                changes += engine.add(time_s[start:stop], readings[start:stop])
+                start = stop
         changes += engine.finish()
         outcomes |= {row: _outcome(study, row, changes, model.live_parts[1]) for row in run}
     return outcomes
+
+
+def _goes_by_majority(exposure: Exposure, live: LiveSettings) -> bool:
+    """Whether all that counts after the onset is the first verdict, and the one that stands longest."""
+    return live.air is not None and live.evidence == "ticks" and not is_clean_air(exposure.label)
+
+
+def _open_until_s(exposure: Exposure, changes: Sequence[Status], now_s: float, study: Study) -> float | None:
+    """Return the earliest time at which a verdict can be sure to stand longest; None if one already is."""
+    now_s, standing_s = max(now_s, exposure.start_s), defaultdict[int, float](float)
+    for status, end_s in zip(changes, [*(status.time for status in changes[1:]), now_s], strict=False):
+        if (code := _code(status, study.classes)) != MISSED:
+            standing_s[code] += max(end_s - max(status.time, exposure.start_s), 0.0)
+    second_s, longest_s = sorted([0.0, 0.0, *standing_s.values()])[-2:]
+    short_s = exposure.recording.time_s[-1] - now_s - (longest_s - second_s)
+    return None if short_s < 0 and longest_s > 0 else now_s + short_s / 2
 
 
 def _warmed(model: FoldModel, exposure: Exposure) -> FoldModel:

@@ -37,6 +37,8 @@ class ChannelWatch:
         self._longest_step_s, self._time_s = STILL_STEP * thresholds.track_s, np.nan
         self._held = np.full(len(self.columns), np.nan)
         self._valid_s = self._changed_s = np.full(len(self.columns), np.nan)
+        self.sound_until_s = -np.inf
+        """No channel can be faulty before this time, whatever it reads."""
         # About the latest batch: a row for each sample.
         self._readings = self._invalid_for_s = self._still_for_s = np.empty((0, len(self.columns)))
 
@@ -65,7 +67,8 @@ class ChannelWatch:
         self._held, self._valid_s, self._changed_s = held[-1], valid_s[-1], changed_s[-1] + unseen_s[-1]
         self._invalid_for_s, self._still_for_s = now_s - valid_s, seen_s - changed_s
         faulty = (self._invalid_for_s > self._patience_s) | (self._still_for_s > self._flat_s)
-        return readings, np.asarray(faulty.any(axis=1))
+        self.sound_until_s = min(np.minimum(self._valid_s + self._patience_s, self._changed_s + self._flat_s).tolist())
+        return readings, np.logical_or.reduce(faulty, 1)
 
     def faults(self, row: int) -> dict[str, Problem]:
         """What is wrong at this sample of the latest batch."""

@@ -132,6 +132,7 @@ class LiveClassifier(TickEngine):
         if (previous._live.memory_s, previous._recipe) == (self._live.memory_s, self._recipe):
             self._running = previous._running
         if self._tracker and previous._tracker and previous._smooth:
+            previous._catch_up()
             # Another knee or compensation gives other levels for the same air, so the baseline moves with them.
             shift = self._to_levels(previous._readings) - previous._to_levels(previous._readings)
             if np.isfinite(shift).all():
@@ -181,10 +182,10 @@ class LiveClassifier(TickEngine):
             if hole and size_of(smooth.step) > JUMP * air.typical:
                 self._window = None
                 tracker.reheat()
-        before, began_s = tracker.phase, tracker.since_s
-        if self._label not in (None, self._spell) or (before is not Air.SMELL and now_s - began_s > DIP * air.rise_s):
-            self._spell, self._spell_s = self._label, now_s
-        phase = tracker.add(smooth, self._label is not None, now_s - self._spell_s >= SPELL * air.rise_s)
+        before, began_s, label = tracker.phase, tracker.since_s, self._label
+        if label not in (None, self._spell) or (before is not Air.SMELL and now_s - began_s > DIP * air.rise_s):
+            self._spell, self._spell_s = label, now_s
+        phase = tracker.add(smooth, label is not None, now_s - self._spell_s >= SPELL * air.rise_s)
         if phase is Air.SMELL:
             # A window cannot be taken again in the middle of a smell, so its verdict outlives a reset.
             carries_on = (kind != "ticks" and before is Air.REHEATING) or (kind == "windows" and self._window)
@@ -212,14 +213,16 @@ class LiveClassifier(TickEngine):
     def _weigh_tick(self, tracker: AirTracker, smooth: Smoother, step_s: float) -> None:
         """Follow where the response is heading, and take the verdict and ppm from that."""
         live, evidence, response = self._live, self._evidence, tracker.response
-        drive = response - smooth.step / 2 + self._lag_s * smooth.slope
-        sinking = self._label is not None and tracker.size < HOLDING * tracker.peak and response.dot(smooth.step) < 0
-        if sinking or drive.dot(response) < HOLDING * response.dot(response):
+        named = self._label is not None
+        if named and tracker.size < HOLDING * tracker.peak and response.dot(smooth.step) < 0:
+            return
+        drive = response + smooth.step * (self._lag_s / smooth.step_s - 0.5)
+        if drive.dot(response) < HOLDING * len(response) * tracker.size**2:
             return
         kept = math.exp(-step_s / (DRIVE_MEMORY * tracker.settings.rise_s)) if self._latest else 0.0
         self._drive = drive + kept * (self._drive - drive)
         self._intensity = size_of(self._drive) / tracker.settings.typical
-        if self._label is None or evidence.in_doubt or smooth.time_s - self._judged_s >= RECHECK * live.tick_s:
+        if not named or evidence.in_doubt or smooth.time_s - self._judged_s >= RECHECK * live.tick_s:
             self._judge(tracker, smooth.time_s, drive, step_s)
         age_s = smooth.time_s - tracker.since_s
         if age_s >= live.ppm_from_s and smooth.time_s - self._ppm_s >= tracker.settings.rise_s:

@@ -3,6 +3,7 @@
 import abc
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -27,7 +28,9 @@ class TickEngine(abc.ABC):
         self.status: Status | None = None
         self._least_tick_s = TICK_SHARE * tick_s
         self._time_s, self._due_s = -math.inf, -math.inf
-        self._samples: list[Floats] = []
+        self._waiting_s: list[float] = []
+        self._waiting: list[Floats] = []  # batches of readings that have not been looked at
+        self._samples: list[Floats] = []  # batches of levels in the tick under way
         self._readings = np.full(len(channels), np.nan)  # the latest
         self._faulty = False
 
@@ -44,31 +47,54 @@ class TickEngine(abc.ABC):
         time_s, readings = np.atleast_1d(time_s), np.atleast_2d(readings)
         if readings.shape != (len(time_s), self._width):
             raise InputError(f"expected {len(time_s)} rows of {self._width} readings, not {readings.shape}")
-        if not len(time_s):
+        times_s = time_s.tolist()
+        if not times_s:
             return []
-        held, faulty = self._watch.add(time_s, readings)
-        levels = self._to_levels(held)
-        self._readings = held[-1].copy()
-        complete = np.asarray(np.isfinite(levels).all(axis=1)).tolist()
-        changes, samples = [], self._samples
-        for row, (now_s, fault) in enumerate(zip(time_s.tolist(), faulty.tolist(), strict=True)):
-            if now_s < self._time_s:
-                raise InputError(f"time goes back by {self._time_s - now_s:g} s at {now_s:g} s. Give samples in order.")
+        if times_s[0] < self._time_s or times_s != sorted(times_s):
+            _refuse_disorder([self._time_s, *times_s])
+        self._time_s = times_s[-1]
+        self._waiting_s += times_s
+        self._waiting.append(readings.copy())
+        # A batch costs little more than one sample, so samples wait while they can bring neither a tick nor a fault.
+        if self._time_s < self._due_s and self._time_s < self._watch.sound_until_s:
+            return []
+        return self._catch_up()
+
+    def _catch_up(self) -> list[Status]:
+        """Take in the samples that are waiting."""
+        times_s, batches, self._waiting_s, self._waiting = self._waiting_s, self._waiting, [], []
+        if not batches:
+            return []
+        held, faulty = self._watch.add(np.array(times_s), batches[0] if len(batches) == 1 else np.concatenate(batches))
+        levels, self._readings = self._to_levels(held), held[-1].copy()
+        usable = (np.logical_and.reduce(np.isfinite(levels), 1) & ~faulty).tolist()
+        changes: list[Status] = []
+        first = 0  # of the rows that are not yet in a tick
+        for row, now_s in enumerate(times_s):
+            if usable[row] and now_s < self._due_s:
+                continue
             self._time_s, status = now_s, None
-            if fault:
+            if usable[row]:
+                self._due_s, self._faulty = now_s + self._least_tick_s, False
+                status = self._tick(now_s, self._mean_with(levels[first : row + 1]))
+            elif faulty[row]:
                 status = self._fault(now_s, self._watch.faults(row))
-            elif complete[row]:
-                samples.append(levels[row])
-                if now_s >= self._due_s:
-                    mean = samples[0] if len(samples) == 1 else np.add.reduce(samples) / len(samples)
-                    samples.clear()
-                    self._due_s, self._faulty = now_s + self._least_tick_s, False
-                    status = self._tick(now_s, mean)
-            elif self.status is None:
-                status = Status(now_s, "warming-up")
+            else:
+                self._samples += [levels[first:row]] * (first < row)
+                status = None if self.status else Status(now_s, "warming-up")
+            first = row + 1
             if status:
                 changes += self._report(status)
+        self._time_s = times_s[-1]
+        if first < len(levels):
+            self._samples.append(levels[first:].copy())
         return changes
+
+    def _mean_with(self, levels: Floats) -> Floats:
+        """Return the mean of the tick that ends with these samples."""
+        if self._samples:
+            levels, self._samples = np.concatenate([*self._samples, levels]), []
+        return levels[0] if len(levels) == 1 else np.add.reduce(levels) / float(len(levels))
 
     def finish(self) -> list[Status]:
         """Decide on what is still pending, because the stream has ended."""
@@ -76,7 +102,8 @@ class TickEngine(abc.ABC):
 
     def silence(self) -> list[Status]:
         """Report a fault, because no frame has come for too long."""
-        return self._report(self._fault(max(self._time_s, 0.0), dict.fromkeys(self._watch.names, "silent")))
+        changes, faults = self._catch_up(), dict[str, Problem].fromkeys(self._watch.names, "silent")
+        return changes + self._report(self._fault(max(self._time_s, 0.0), faults))
 
     def _fault(self, now_s: float, faults: dict[str, Problem]) -> Status | None:
         """Drop the tick under way. Return the status unless it is the present one."""
@@ -93,3 +120,9 @@ class TickEngine(abc.ABC):
             return []
         self.status = status
         return [status]
+
+
+def _refuse_disorder(times_s: list[float]) -> None:
+    for before_s, now_s in pairwise(times_s):
+        if now_s < before_s:
+            raise InputError(f"time goes back by {before_s - now_s:g} s at {now_s:g} s. Give samples in order.")
