@@ -106,6 +106,8 @@ def _integrals_before(edges_s: Floats, time_s: Floats, levels: Floats) -> Floats
 
 def _area_and_span(edges_s: Floats, time_s: Floats, levels: Floats) -> Floats:
     """The curve is a cubic Hermite spline, whose slope at a sample is that of the chord between its neighbours."""
+    needed = time_s.searchsorted(edges_s[-1], side="right") + 2  # later samples shape no part of the curve that counts
+    time_s, levels = time_s[:needed], levels[:needed]
     edges_s, last = np.minimum(np.maximum(edges_s, time_s[0]), time_s[-1]), len(time_s) - 1
     previous, following = np.maximum(np.arange(-1, last), 0), np.minimum(np.arange(1, last + 2), last)
     slopes = (levels[following] - levels[previous]) / np.maximum(time_s[following] - time_s[previous], 1e-9)[:, None]
@@ -134,12 +136,15 @@ class Window:
 
     def add(self, time_s: Floats, levels: Floats) -> None:
         """Take in samples: times (n,) and levels (n, inputs). Those outside the window are passed over."""
-        self._before += _totals_before(self._edges_s, time_s, levels)
+        if len(time_s) == 1:  # as on a stream
+            self._before[self._edges_s.searchsorted(time_s[0], side="right") :] += _sums_and_counts(levels)
+        else:
+            self._before += _totals_before(self._edges_s, time_s, levels)
 
     @property
     def changes(self) -> Floats:
         """Level less baseline, (steps, inputs); NaN for a step with no sample."""
-        return _means(np.diff(self._before, axis=0)) - self.baseline
+        return _means(self._before[1:] - self._before[:-1]) - self.baseline
 
     def features(self) -> Floats:
         """(inputs, features)."""

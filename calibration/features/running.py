@@ -26,6 +26,9 @@ def smell_features(drive: Floats) -> Floats:
 
     The pattern is the response divided by its size. It depends on the smell, and little on the dose.
     """
+    if drive.ndim == 1:  # a live tick, where NumPy's cost for each call outweighs the arithmetic
+        one = math.sqrt(drive.dot(drive) / len(drive)) + 1e-9
+        return np.array([*(drive / one).tolist(), math.log(one)])
     size = np.sqrt(np.add.reduce(drive * drive, -1, keepdims=True) / drive.shape[-1]) + 1e-9
     return np.concatenate([drive / size, np.log(size)], axis=-1)
 
@@ -47,7 +50,7 @@ class RunningLevels:
             return column
         self._weights = self._weights * np.exp((self._time_s - time_s) / self._memories_s) + 1
         self._time_s, self._means = time_s, self._means + (column - self._means) / self._weights
-        return np.hstack([column, column - self._means])
+        return np.concatenate([column, column - self._means], axis=1)
 
 
 def running_levels(time_s: Floats, levels: Floats, memory_s: float) -> Floats:

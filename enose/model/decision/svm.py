@@ -50,6 +50,8 @@ class _Arrays(NamedTuple):
     intercepts: Floats
     halves: Ints
     """Where the two sums of each pair's decision value are, among those of (classes - 1, classes)."""
+    duels: tuple[Ints, Ints]
+    """The first and the second class of each pair."""
     pair: list[list[int]]
     """The number of the pair i < j."""
     by_pair: Floats | None
@@ -120,6 +122,7 @@ class Svm(msgspec.Struct, frozen=True, kw_only=True, dict=True):
             starts=np.cumsum((0, *self.counts[:-1])),
             intercepts=np.array(self.intercepts),
             halves=np.array([(second - 1) * classes + first, first * classes + second]),
+            duels=(first, second),
             pair=pair.tolist(),
             by_pair=by_pair,
         )
@@ -145,7 +148,8 @@ class Svm(msgspec.Struct, frozen=True, kw_only=True, dict=True):
 
     def _score_block(self, z: Floats) -> Scores:
         arrays, classes = self._arrays, len(self.counts)
-        exponents, distances = np.hsplit(z @ arrays.slopes + arrays.offsets, [len(self.vectors)])
+        both = z @ arrays.slopes + arrays.offsets
+        exponents, distances = both[:, : len(self.vectors)], both[:, len(self.vectors) :]
         sizes = (z * z).sum(axis=1)
         exponents -= self.gamma * sizes[:, None]
         if self.softening:
@@ -159,7 +163,7 @@ class Svm(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         sums = np.empty((len(z), classes - 1, classes))
         for own, (start, count) in enumerate(zip(arrays.starts, self.counts, strict=True)):
             sums[..., own] = kernel[:, start : start + count] @ arrays.coefficients[:, start : start + count].T
-        values, first, second = self._pair_values(sums), *np.triu_indices(classes, 1)
+        values, (first, second) = self._pair_values(sums), arrays.duels
         samples = np.arange(len(z))[:, None]
         votes = np.bincount((np.where(values > 0, first, second) + classes * samples).ravel(), None, len(z) * classes)
         winners = votes.reshape(-1, classes).argmax(axis=1)[:, None]

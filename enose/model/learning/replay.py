@@ -70,7 +70,8 @@ def replay(model: FoldModel | None, study: Study, rows: Ints) -> dict[int, Outco
         return dict.fromkeys(rows.tolist(), Outcome(MISSED, np.nan, 0.0, 1.0, 0, 0.0))
     outcomes: dict[int, Outcome] = {}
     for run in unbroken_runs(study.dataset, rows):
-        engine, changes = LiveClassifier(_warmed(model, study.dataset.exposures[run[0]]), study.dataset.channels), []
+        engine = LiveClassifier(_warmed(model, study.dataset.exposures[run[0]]), study.dataset.channels)
+        changes: list[Status] = []
         for row in run:
             exposure, start = study.dataset.exposures[row], 0
             time_s, readings = exposure.recording.time_s, exposure.recording.readings

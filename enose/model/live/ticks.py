@@ -102,7 +102,8 @@ class TickEngine(abc.ABC):
 
     def silence(self) -> list[Status]:
         """Report a fault, because no frame has come for too long."""
-        changes, faults = self._catch_up(), dict[str, Problem].fromkeys(self._watch.names, "silent")
+        changes = self._catch_up()
+        faults: dict[str, Problem] = dict.fromkeys(self._watch.names, "silent")
         return changes + self._report(self._fault(max(self._time_s, 0.0), faults))
 
     def _fault(self, now_s: float, faults: dict[str, Problem]) -> Status | None:

@@ -90,6 +90,18 @@ def test_batches_make_no_difference(cuts, outages):
     assert [status for batch in batches for status in live.add(*batch)] + live.finish() == classify(recording)
 
 
+@pytest.mark.parametrize("value", [np.nan, 1000])
+def test_each_status_comes_with_its_own_sample_though_the_caller_reuses_its_buffer(value):
+    recording = stream(900, PUFFS[:1], rate_hz=10)
+    recording.readings[2003:, 2] = value
+    live, buffer, changes = LiveClassifier(model(), NOSE.channels), np.empty(len(NOSE.channels)), []
+    for time_s, buffer[:] in zip(recording.time_s, recording.readings, strict=True):
+        changes += (new := live.add(time_s, buffer))
+        assert all(status.time == time_s for status in new)
+    assert changes == classify(recording)
+    assert changes[-1].state == "fault"
+
+
 def test_channels_are_matched_by_name():
     recording = stream(200)
     shuffled = Recording("", recording.time_s, recording.readings[:, ::-1])
