@@ -69,6 +69,8 @@ class Results(NamedTuple):
 
 # Inputs are finite by the time they get here, so nothing below tests for NaN or infinity.
 _inner = kernel(fastmath=True, no_cpython_wrapper=True, _nrt=False, forceinline=True)
+# For the long kernels. A call costs them nothing, and each inlined copy would be optimised anew on the first run.
+_called = kernel(fastmath=True, no_cpython_wrapper=True, _nrt=False)
 
 
 @_inner
@@ -79,7 +81,7 @@ def _count(subset: Bools) -> int:
     return count
 
 
-@_inner
+@_called
 def _gather(features: Singles, subset: Bools, relative_gamma: float, points: Singles) -> None:
     """Fill `points` with the subset's features times sqrt(gamma / ln 2), and then with zeros."""
     scale, filled = np.float32(np.sqrt(relative_gamma / _count(subset) / np.log(2.0))), 0
@@ -93,7 +95,7 @@ def _gather(features: Singles, subset: Bools, relative_gamma: float, points: Sin
             points[f, t] = 0
 
 
-@_inner
+@_called
 def _squared_distances(points: Singles, i: int, row: Singles) -> None:
     """Fill `row` with |x_t - x_i|^2, for points (features, m) that are padded to a multiple of 4 features."""
     for t in range(len(row)):
@@ -105,7 +107,7 @@ def _squared_distances(points: Singles, i: int, row: Singles) -> None:
             row[t] += a * a + b * b + c * c + d * d
 
 
-@_inner
+@_called
 def _kernel_row(points: Singles, i: int, row: Singles) -> None:
     """Fill `row` with K(x_t, x_i) = 2 ** -|x_t - x_i|^2, for points that are scaled by sqrt(gamma / ln 2).
 
@@ -158,7 +160,7 @@ def _ranked(value: np.float32, t: int, mask: np.int32) -> np.int32:
     return np.int32(((bits ^ ((bits >> 31) & 0x7FFFFFFF)) & ~mask) | t)
 
 
-@_inner
+@_called
 def _solve(points: Singles, state: Singles, cache: Singles, slots: Ints, owners: Ints, tolerance: float) -> float:
     """Optimise beta in place, and return the bias.
 
@@ -244,7 +246,7 @@ def _start(bounds: Singles, folds: Ints, fold: int, state: Singles) -> int:
     return 0 if above and below else 1 if above else -1
 
 
-@_inner
+@_called
 def _mark_neighbours(points: Singles, labels: Ints, row: Singles, wanted: Bools) -> None:
     """Set `wanted[a, b]` where a point of class a or b has its nearest point of another class in the other."""
     for a in range(len(wanted)):
@@ -260,7 +262,7 @@ def _mark_neighbours(points: Singles, labels: Ints, row: Singles, wanted: Bools)
         wanted[a, b] = wanted[b, a] = True
 
 
-@_inner
+@_called
 def _vote(row: Singles, labels: Ints, duals: Singles, biases: Singles, sums: Singles) -> int:
     """Return the class that wins most pairs, and of those the first, as in LIBSVM.
 
