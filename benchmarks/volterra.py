@@ -48,7 +48,8 @@ def _numpy_fit(samples: int, repeats: int) -> tuple[float, Floats]:
 
 
 def _our_fit(samples: int, repeats: int) -> tuple[float, float, Floats]:
-    from calibration.volterra.accumulation import accumulate, one_blas_thread
+    from calibration.blas import one_blas_thread
+    from calibration.volterra.accumulation import accumulate
     from calibration.volterra.basis import Lags
     from calibration.volterra.regression import Regularization, solve
     from calibration.volterra.series import Series, Structure

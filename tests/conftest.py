@@ -7,3 +7,4 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 os.environ.setdefault("MPLBACKEND", "Agg")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the tests already run in a process for each core

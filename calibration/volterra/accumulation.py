@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from calibration.arrays import Floats, Ints
+from calibration.blas import BLAS_THREADS, one_blas_thread
 from calibration.errors import InputError
 from calibration.volterra.basis import Basis
 from calibration.volterra.regression import Axes, Equations, Sums
@@ -17,15 +16,7 @@ from calibration.volterra.series import Structure
 _MIN_BLOCK = 1024
 _AXIS_SAMPLES = 4000
 _TERM_VALUES = 2**19
-_BLAS = ThreadpoolController().select(user_api="blas")
-_WORKERS = min(4, max((library["num_threads"] for library in _BLAS.info()), default=1))
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """Limit BLAS to one thread: the matrices are small, and NumPy's and SciPy's pools would spin on each other."""
-    with _BLAS.limit(limits=1):
-        yield
+_WORKERS = min(4, BLAS_THREADS)
 
 
 def samples_needed(terms: int) -> int:

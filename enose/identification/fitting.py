@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 
 from calibration.arrays import Floats
-from calibration.volterra.accumulation import accumulate, check_enough, one_blas_thread, term_blocks
+from calibration.blas import one_blas_thread
+from calibration.volterra.accumulation import accumulate, check_enough, term_blocks
 from calibration.volterra.basis import Lags, Laguerre
 from calibration.volterra.regression import RIDGES, Axes, Regularization, solve
 from calibration.volterra.series import Ensemble, Series, Structure, step_times

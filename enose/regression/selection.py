@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from calibration.arrays import Floats, Ints
+from calibration.blas import one_blas_thread
 from enose.io.data import Data, as_dataset
 from enose.optimize.subsets import search_subsets
 from enose.progress import Progress, silent
@@ -22,6 +23,7 @@ MAX_CANDIDATES = 64
 """Of a wider array, only this many are searched: those that do best alone."""
 
 
+@one_blas_thread()
 def select_for_targets(
     data: Data,
     targets: str | Sequence[str],

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from calibration.arrays import Floats, Ints
+from calibration.blas import one_blas_thread
 from enose.errors import InputError
 from enose.io.data import Data, as_dataset
 from enose.model.provenance import Provenance
@@ -22,6 +23,7 @@ REACH_QUANTILE, REACH_MARGIN = 0.99, 1.5
 """Values are withheld beyond this many times the distance within which this share of held-out rows lay."""
 
 
+@one_blas_thread()
 def train_regressor(
     data: Data,
     targets: str | Sequence[str],

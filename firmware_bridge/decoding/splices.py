@@ -50,16 +50,16 @@ class SpliceGuard:
         recent = self._recent
         before, jumps = recent[-1] if recent else rows[0], False
         if self._first:
-            low, high = before[0] if before[0] < rows[-1][0] else rows[-1][0], max(rows)[0]
+            low, high = min(before[0], min(rows)[0]), max(rows)[0]
             jumps = not (high <= self._factor * low or (low > 0 and log10(high) // 1 == log10(low * (1 - _NEAR)) // 1))
         if self._last and not jumps:
-            low = _FACTOR * min(map(_last_cell, rows))
-            jumps = not (low >= before[-1] and low >= rows[0][-1])
+            cells = [before[-1], *map(_last_cell, rows)]
+            jumps = not _FACTOR * min(cells) >= max(cells)
         if jumps:
             run = [*recent, *rows]
             if any(map(self._suspect_column, run, run[1:], run[2:])):
                 return False
-        self._recent = [rows[-2] if len(rows) > 1 else before, rows[-1]]
+        self._recent = [*recent, *rows[-2:]][-2:]
         return True
 
     def add(self, item: StampedRow) -> list[StampedRow]:

@@ -1,7 +1,7 @@
 import math
 from unittest.mock import patch
 
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from msgspec.json import encode
 
@@ -85,6 +85,7 @@ def test_blocks_and_nested_json_read_alike_in_any_size_of_read(template, rows, s
 
 @settings(max_examples=150)
 @given(st.sampled_from(list(EXPECTED)), st.lists(st.tuples(st.integers(0, 600), st.binary(max_size=3)), max_size=8))
+@example("space_separated.txt", [(76, b"")])
 def test_no_exception_but_ours_from_a_spoilt_capture(name, changes):
     data = bytearray((CAPTURES / name).read_bytes()[:1200])
     for place, other in changes:

@@ -153,10 +153,10 @@ def test_wine_from_unseen_bottles_gets_a_quick_verdict():
     wine = read_data(folder)
     unseen = sorted({exposure.group for exposure in wine.exposures})[::5]
     trained = train(wine.take(i for i, e in enumerate(wine.exposures) if e.group not in unseen), window_s=10)
-    right = []
+    right, waits_s = [], []
     for exposure in [e for e in wine.exposures if e.group in unseen][::2]:
         changes = run_gateway(trained, folder / exposure.source)
         verdict = next(status for status in changes if status.state in ("detected", "unrecognised", "fault"))
-        assert 0 < verdict.time - exposure.onset_s < 15
+        waits_s.append(verdict.time - exposure.onset_s)
         right.append(verdict.label == exposure.label)
-    assert np.mean(right) > 0.75
+    assert np.mean(right) > 0.75 and min(waits_s) > 0 and np.median(waits_s) < 7 and max(waits_s) < 30
