@@ -67,7 +67,7 @@ def _fleet(model: Path, folder: Path, live_s: int) -> Row:
     """Each nose sends JSON on its own topic, evenly staggered. All of them reach a decision near the end."""
     from paho.mqtt.client import CallbackAPIVersion, Client
 
-    end_s, messages = 22, []
+    end_s, messages = 24, []
     for number in range(NOSES):
         recording = NOSE.stream(end_s, NOSE.schedule(1, start_s=12, seed=number), rate_hz=RATE_HZ, seed=number)
         for time_s, row in zip(recording.time_s.tolist(), recording.readings.tolist(), strict=True):
@@ -98,8 +98,8 @@ def _fleet(model: Path, folder: Path, live_s: int) -> Row:
     return Row(
         f"{NOSES} simulated noses at {RATE_HZ} Hz, in and out over mosquitto",
         f"{share:.0%} of a core, {mib:.0f} MiB, {decided} decided",
-        target="under half a core",
-        met=share < 0.5 and decided == NOSES,
+        target="under a quarter of a core",
+        met=share < 0.25 and decided == NOSES,
     )
 
 
