@@ -47,17 +47,16 @@ def pareto_subsets(
 ) -> EntropyFront:
     """Find the arrays of `size` sensors that best trade selectivity (sensor_entropy) against diversity (gas_entropy).
 
-    Parameters
-    ----------
-    matrix : sensitivities, gases x sensors.
-    size : the number of sensors in an array.
-    algorithm : "auto", "ga-qpso", "qpso", "spso", "pso" or "exhaustive".
-    evaluations : the most subsets to score. By default a swarm scores 20,000; "auto" enumerates up to three million,
-        and otherwise searches until it gains no more or has scored 800,000.
-    seed : seeds the swarm.
-    required, excluded : the columns that must, and must not, be in.
-    selectivity_only : minimise sensor_entropy alone, which gives one subset.
-    progress : called with the name of a stage, the steps done and their total.
+    Args:
+        matrix: Sensitivities, gases x sensors.
+        size: The number of sensors in an array.
+        algorithm: "auto", "ga-qpso", "qpso", "spso", "pso" or "exhaustive".
+        evaluations: The most subsets to score. By default a swarm scores 20,000; "auto" enumerates up to three million,
+            and otherwise searches until it gains no more or has scored 800,000.
+        seed: Seeds the swarm.
+        required, excluded: The columns that must, and must not, be in.
+        selectivity_only: Minimise sensor_entropy alone, which gives one subset.
+        progress: Called with the name of a stage, the steps done and their total.
     """
     sensitivity = _checked_matrix(matrix)
     sensors = sensitivity.shape[1]

@@ -45,19 +45,18 @@ def select_sensors(
 
     That is in accuracy, in rejecting unknown smells, and in accuracy after one of its sensors has failed.
 
-    Parameters
-    ----------
-    data : labelled exposures, as a `Dataset` or as the paths that `read_data` takes.
-    size : exactly this many sensors.
-    max_size : without `size`, at most this many; by default 8.
-    requirements : prices, budgets, and sensors that must or must not be in.
-    objective : "accuracy", or "entropy" to rank only the members of the entropy front.
-    algorithm : "auto", "ga-qpso", "qpso", "spso", "pso" or "exhaustive".
-    evaluations : the most subsets to score for each size; by default it follows the size of the data.
-    window_s : how long after the onset the features end; by default it is tuned.
-    seed : seeds the folds and the search.
-    scheduler : the address of a Dask cluster for the outer folds.
-    progress : called with the name of a stage, the steps done and their total.
+    Args:
+        data: Labelled exposures, as a `Dataset` or as the paths that `read_data` takes.
+        size: Exactly this many sensors.
+        max_size: Without `size`, at most this many; by default 8.
+        requirements: Prices, budgets, and sensors that must or must not be in.
+        objective: "accuracy", or "entropy" to rank only the members of the entropy front.
+        algorithm: "auto", "ga-qpso", "qpso", "spso", "pso" or "exhaustive".
+        evaluations: The most subsets to score for each size; by default it follows the size of the data.
+        window_s: How long after the onset the features end; by default it is tuned.
+        seed: Seeds the folds and the search.
+        scheduler: The address of a Dask cluster for the outer folds.
+        progress: Called with the name of a stage, the steps done and their total.
 
     Ctrl-C raises `Interrupted`, which holds the best array so far.
     """

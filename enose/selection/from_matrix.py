@@ -19,14 +19,13 @@ def select_from_matrix(
 ) -> Selection:
     """Find the entropy front of a sensitivity matrix, and recommend the member that best balances the two entropies.
 
-    Parameters
-    ----------
-    matrix : the matrix, or its CSV file.
-    size : the number of sensors to choose.
-    requirements : prices, budgets, and sensors that must or must not be in.
-    algorithm : "auto", "ga-qpso", "qpso", "spso", "pso" or "exhaustive".
-    evaluations : the most subsets to score.
-    seed : seeds the swarm.
+    Args:
+        matrix: The matrix, or its CSV file.
+        size: The number of sensors to choose.
+        requirements: Prices, budgets, and sensors that must or must not be in.
+        algorithm: "auto", "ga-qpso", "qpso", "spso", "pso" or "exhaustive".
+        evaluations: The most subsets to score.
+        seed: Seeds the swarm.
     """
     matrix = matrix if isinstance(matrix, Matrix) else read_matrix(matrix)
     catalogue = Catalogue(dict.fromkeys(matrix.sensors), size, None, requirements or Requirements())

@@ -32,27 +32,26 @@ from enose.selection.search import AccuracySearch, svm_search
 class SensorSelector(SelectorMixin, BaseEstimator):
     """Keeps the columns of the fewest sensors whose cross-validated score is within one standard error of the best.
 
-    Parameters
-    ----------
-    size : the number of sensors to keep, or None to choose it.
-    max_size : without `size`, the most to keep; by default 8.
-    sensors : for each column, the sensor that owns it. A sensor's columns are kept or dropped together. By default
-        each column is a sensor.
-    algorithm : "auto", "ga-qpso", "qpso", "spso", "pso" or "exhaustive".
-    evaluations : the most subsets to score for each size; by default it follows the size of the data.
-    random_state : seeds the inner folds and the swarm.
-    estimator : the model that scores a subset; by default a standardised RBF SVM.
-    cv : the folds, in any form that `cross_val_score` takes; by default five of whole groups, repeated on small data.
-    scoring : as in `cross_val_score`; by default the estimator's own score.
+    Args:
+        size: The number of sensors to keep, or None to choose it.
+        max_size: Without `size`, the most to keep; by default 8.
+        sensors: For each column, the sensor that owns it. A sensor's columns are kept or dropped together. By default
+            each column is a sensor.
+        algorithm: "auto", "ga-qpso", "qpso", "spso", "pso" or "exhaustive".
+        evaluations: The most subsets to score for each size; by default it follows the size of the data.
+        random_state: Seeds the inner folds and the swarm.
+        estimator: The model that scores a subset; by default a standardised RBF SVM.
+        cv: The folds, in any form that `cross_val_score` takes; by default five of whole groups, repeated on small
+            data.
+        scoring: As in `cross_val_score`; by default the estimator's own score.
 
     The compiled SVM, which is far faster, is used unless there is an `estimator`, a `scoring` other than "accuracy", or
     a `cv` whose splits are not k folds.
 
-    Attributes
-    ----------
-    sensors_ : the chosen sensors.
-    support_ : a mask of their columns.
-    exact_ : whether every subset was looked at.
+    Attributes:
+        sensors_: The chosen sensors.
+        support_: A mask of their columns.
+        exact_: Whether every subset was looked at.
     """
 
     def __init__(

@@ -60,10 +60,9 @@ class Predictions(msgspec.Struct, frozen=True):
 def predict(model: Model | str | Path, data: Data) -> Predictions:
     """Decide on each usable exposure. Accuracy is counted only on those that the model did not learn from.
 
-    Parameters
-    ----------
-    model : a `Model`, or its file.
-    data : exposures, labelled or not, as a `Dataset` or as the paths that `read_data` takes.
+    Args:
+        model: A `Model`, or its file.
+        data: Exposures, labelled or not, as a `Dataset` or as the paths that `read_data` takes.
     """
     model = model if isinstance(model, Model) else Model.load(model)
     admitted = admit(model, as_dataset(data, **model.reading))

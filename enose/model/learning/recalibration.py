@@ -70,13 +70,12 @@ def recalibrate(
     One exposure helps, and three of each class correct for drift or a twin device. A label that the model does not
     know becomes a new class. Exposures with no label, and those that it has learnt already, are passed over.
 
-    Parameters
-    ----------
-    model : a `Model`, or its file.
-    data : new labelled exposures, as a `Dataset` or as the paths that `read_data` takes.
-    max_vectors : the most vectors that the new SVM may keep.
-    seed : seeds the folds.
-    progress : called with the name of a stage, the steps done and their total.
+    Args:
+        model: A `Model`, or its file.
+        data: New labelled exposures, as a `Dataset` or as the paths that `read_data` takes.
+        max_vectors: The most vectors that the new SVM may keep.
+        seed: Seeds the folds.
+        progress: Called with the name of a stage, the steps done and their total.
     """
     model = model if isinstance(model, Model) else Model.load(model)
     admitted = _new_exposures(model, as_dataset(data, **model.reading))

@@ -77,15 +77,14 @@ def renew(
 ) -> Renewal:
     """Return the classifier as fitted again with these exposures, with a new confidence, novelty limit and memory.
 
-    Parameters
-    ----------
-    classifier : one that has a memory; see `memory_of_vectors`.
-    features : (views, exposures, features) of the new exposures.
-    names : their labels. One that the classifier does not know becomes a new class, after the others.
-    groups : equal for rows that must be held out together; by default each is its own.
-    ppm : their concentrations, NaN where not known.
-    max_vectors : the most vectors that the SVM may keep; by default as before.
-    seed : seeds the folds.
+    Args:
+        classifier: One that has a memory; see `memory_of_vectors`.
+        features: (views, exposures, features) of the new exposures.
+        names: Their labels. One that the classifier does not know becomes a new class, after the others.
+        groups: Equal for rows that must be held out together; by default each is its own.
+        ppm: Their concentrations, NaN where not known.
+        max_vectors: The most vectors that the SVM may keep; by default as before.
+        seed: Seeds the folds.
     """
     return Renewer(classifier, features, names, groups, ppm, max_vectors).renew(seed)
 

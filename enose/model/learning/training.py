@@ -41,18 +41,17 @@ def train(
 ) -> Model:
     """Fit an RBF SVM, and estimate its accuracy by repeating all of the tuning inside folds of whole groups.
 
-    Parameters
-    ----------
-    data : labelled exposures, as a `Dataset` or as the paths that `read_data` takes.
-    sensors : the sensors to use; by default all that pass screening.
-    selection : a `Selection` or its file, in place of `sensors`. The model uses its sensors and, on the same data,
-        carries its estimate, which allows for the choice of sensors.
-    window_s : how long after the onset the features end; by default it is tuned.
-    false_rejections : the share of known smells that may be called unrecognised.
-    max_vectors : the most vectors that the SVM may keep, for a small microcontroller.
-    max_features : the most features of each channel, for the same purpose.
-    seed : seeds the folds.
-    progress : called with the name of a stage, the steps done and their total.
+    Args:
+        data: Labelled exposures, as a `Dataset` or as the paths that `read_data` takes.
+        sensors: The sensors to use; by default all that pass screening.
+        selection: A `Selection` or its file, in place of `sensors`. The model uses its sensors and, on the same data,
+            carries its estimate, which allows for the choice of sensors.
+        window_s: How long after the onset the features end; by default it is tuned.
+        false_rejections: The share of known smells that may be called unrecognised.
+        max_vectors: The most vectors that the SVM may keep, for a small microcontroller.
+        max_features: The most features of each channel, for the same purpose.
+        seed: Seeds the folds.
+        progress: Called with the name of a stage, the steps done and their total.
     """
     if sensors is not None and selection is not None:
         raise InputError("give the sensors or a selection, not both.")
