@@ -3,6 +3,7 @@
 import msgspec
 import numpy as np
 
+from calibration.blas import one_blas_thread
 from calibration.response.responses import measure_responses
 from enose.errors import InputError
 from enose.io.data import Data, as_dataset
@@ -27,6 +28,7 @@ class Interrupted(KeyboardInterrupt):
         self.selection = selection
 
 
+@one_blas_thread()
 def select_sensors(
     data: Data,
     size: int | None = None,

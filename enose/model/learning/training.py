@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from calibration.blas import one_blas_thread
 from calibration.response.responses import measure_responses
 from enose.errors import InputError
 from enose.io.data import Data, as_dataset
@@ -27,6 +28,7 @@ from enose.model.validation.nested import OuterFolds
 from enose.progress import Progress, silent
 
 
+@one_blas_thread()
 def train(
     data: Data,
     *,
