@@ -24,6 +24,8 @@ class Settings:
     """The change in each sensor's gain that whitening allows for, beyond what training shows."""
     repair: bool = False
     """Whether a sensor that disagrees with the others is repaired before each decision."""
+    change_weight: Positive = 1.0
+    """How much each channel's features after its first count towards novelty. Whitening does not use it."""
 
     def fit_scaler(self, features: Floats, owners: Ints, labels: Ints, weights: Floats | None = None) -> Scaler:
         """Fit the scaler to features (exposures, features), whose sensors are `owners`."""

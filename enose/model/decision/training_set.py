@@ -32,12 +32,13 @@ class TrainingSet:
         features, labels = self.features[:, rows].reshape(views * len(rows), -1), np.tile(self.labels[rows], views)
         weights = np.tile(self._weights(rows) / views, views)
         scaler, width = settings.fit_scaler(features, self.owners, labels, weights), features.shape[1]
+        emphasis = np.where(np.arange(width) % self.per_input, settings.change_weight, 1.0)
         svm = fit_svm(
             scaler(features),
             labels,
             weights,
             scaler=scaler,
-            stretch=np.ones(width) if settings.whiten else plain_stretch(scaler, features, self.per_input),
+            stretch=np.ones(width) if settings.whiten else emphasis * plain_stretch(scaler, features, self.per_input),
             c=settings.c,
             gamma=settings.relative_gamma / width,
             max_vectors=settings.max_vectors,

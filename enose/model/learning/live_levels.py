@@ -30,6 +30,9 @@ GRID = (Settings(1.0, 0.5), Settings(10.0, 0.3), Settings(100.0, 0.3), Settings(
 """It starts at a low C, since the ticks of one run are near copies of one another."""
 MAX_TICKS = 1500
 HOLD_S = 5.0
+CHANGE_WEIGHT = 0.2
+"""`Settings.change_weight`. A level less its running mean is blind to a wrong gain, and has bursts in sound runs. At
+full weight those would set the novelty limit so wide that the levels could be far off."""
 
 
 class LevelTicks(NamedTuple):
@@ -106,10 +109,11 @@ class LevelFitter:
         if len(present) < 2:
             return None
         memory, settings = _tune(InnerFolds(examples, self.seed, ticks))
+        features, per_input = examples.features(memory, ticks)[None], examples.tables[memory].shape[-1]
         classifier = fit_classifier(
-            TrainingSet(examples.features(memory, ticks)[None], labels, examples.feature_owners(memory)),
+            TrainingSet(features, labels, examples.feature_owners(memory), per_input),
             tuple(study.classes[k] for k in present),
-            replace(settings, max_vectors=self.max_vectors),
+            replace(settings, max_vectors=self.max_vectors, change_weight=CHANGE_WEIGHT),
             calibration_folds(labels, examples.groups[ticks], self.seed, 5 if final else 3),
             false_rejections=self.false_rejections,
             doses=Doses(study.ppm[self._ticks.exposures[ticks]], examples.groups[ticks], study.split)
