@@ -40,27 +40,38 @@ def _public(seeds: range) -> Iterator[Row]:
     )
 
 
-def _unknown_smells(seeds: range) -> Row:
+def _named(model: enose.Model, strangers: enose.Dataset) -> tuple[float, float]:
+    """The share of the exposures that get a label from `predict`, and at any time in a replay."""
+    replays = (
+        model.start(strangers.channels).add(e.recording.time_s, e.recording.readings) for e in strangers.exposures
+    )
+    return (
+        float(np.mean([p.recognised for p in enose.predict(model, strangers).predictions])),
+        float(np.mean([any(status.label for status in changes) for changes in replays])),
+    )
+
+
+def _unknown_smells(seeds: range) -> Iterator[Row]:
     named, sizes = [], []
     for seed in seeds:
         nose = enose.VirtualNose(sensors=16, gases=6, seed=seed)
         known = nose.dataset(80, 5, gases=nose.gas_names[:4])
         strangers = nose.dataset(40, 2, gases=nose.gas_names[4:], first_day=5)
-        choices = enose.select_sensors(known), enose.select_sensors(known, 2)
-        models = (enose.train(known, selection=choice) for choice in choices)
-        named.append([np.mean([p.recognised for p in enose.predict(m, strangers).predictions]) for m in models])
-        sizes.append(len(choices[0].sensors))
-    ours, two = np.mean(named, axis=0).tolist()
-    return Row(
-        f"Two untrained gases named as known by `predict`, mean of {len(seeds)} virtual noses of 16 sensors",
-        f"{ours:.0%} by the recommended array (mean size {np.mean(sizes):.1f})",
-        f"the best two sensors {two:.0%}",
-        "at most 10%",
-        ours <= 0.1,
-    )
+        recommended = enose.select_sensors(known)
+        choices = recommended, enose.select_sensors(known, 2), None
+        named.append([_named(enose.train(known, selection=choice), strangers) for choice in choices])
+        sizes.append(len(recommended.sensors))
+    for how, (ours, two, full) in zip(("by `predict`", "live"), np.mean(named, axis=0).T.tolist(), strict=True):
+        yield Row(
+            f"Two untrained gases named as known {how}, mean of {len(seeds)} virtual noses of 16 sensors",
+            f"{ours:.0%} by the recommended array (mean size {np.mean(sizes):.1f})",
+            f"the best two sensors {two:.0%}; all 16 sensors {full:.0%}",
+            "at most 10%",
+            ours <= 0.1,
+        )
 
 
 def run(quick: bool) -> Iterator[Row]:
     if DATA.exists():
         yield from _public(range(1 if quick else 10))
-    yield _unknown_smells(range(1 if quick else 3))
+    yield from _unknown_smells(range(1 if quick else 3))

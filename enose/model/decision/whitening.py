@@ -12,6 +12,9 @@ MAX_FEATURES = 320
 """Wider arrays are neither whitened nor repaired: both keep a matrix of features x features."""
 RIDGE = 0.002
 """Added to each variance of standardised features, which bounds how far any direction is magnified."""
+GUARDED_WEIGHT = 5
+"""Of the joint metric against 1 for each of the others, where it allows for a change of gain. With more,
+known smells begin to go unrecognised after a sensor has been repaired."""
 
 
 def standardise(x: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
@@ -46,7 +49,7 @@ def fit_whitening(
 
     A few days of training show little of how each sensor's gain will drift, so the first metric can allow for a
     change of `gain_sd` in it. That moves a small response in proportion and a logarithm by a constant: about tanh x.
-    So guarded, the first metric counts double, which rejects more unknown smells.
+    So guarded, the first metric has `GUARDED_WEIGHT`, which rejects more unknown smells.
     """
     weights = np.ones(len(x)) if weights is None else weights
     mean, spread = standardise(x, weights)
@@ -55,5 +58,5 @@ def fit_whitening(
     same, gains = owners[:, None] == owners, scatter(gain_sd * np.tanh(x) / spread, weights)
     joint, by_sensor = np.linalg.inv([within + same * gains, same * within] + RIDGE * identity)
     metrics = [each * len(identity) / max(np.vdot(each, total), 1e-9) for each in (joint, by_sensor, identity)]
-    metric = np.average(metrics, axis=0, weights=(2 if gain_sd else 1, 1, 1))
+    metric = np.average(metrics, axis=0, weights=(GUARDED_WEIGHT if gain_sd else 1, 1, 1))
     return mean + spread * means.mean(axis=0), np.linalg.cholesky(metric) / spread[:, None]
