@@ -1,6 +1,7 @@
 """One decision against onnxruntime and scikit-learn, and the time of train, predict and recalibrate.
 
-The peers give a label alone. Ours also gives confidence and `recognised`, and has landmarks to measure as well.
+The peers give a label alone. Ours also gives confidence and `recognised`. The repair of a failed sensor, which
+the peers lack and which can change a label, is timed in a row of its own.
 """
 
 import tempfile
@@ -29,13 +30,14 @@ def simulated_features(case: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return x[:count], labels[:count], x[count:]
 
 
-def save_model(case: str, path: Path) -> int:
-    """A whole model, with the SVM that the peers get. Returns its number of support vectors."""
+def save_model(case: str, path: Path, repairs: bool = False) -> int:
+    """Save a whole model with the SVM that the peers get, and return its number of support vectors."""
     import msgspec
 
     from calibration.data.channels import Channel
     from calibration.data.exposures import Dataset, Exposure, Recording
     from enose.model.decision.fitting import fit_svm
+    from enose.model.decision.repair import Repair
     from enose.model.decision.scaling import Scaler
     from enose.model.learning.training import train
 
@@ -47,7 +49,8 @@ def save_model(case: str, path: Path) -> int:
     svm = fit_svm(
         scaler(x), labels, np.ones(len(x)), scaler=scaler, stretch=np.ones(x.shape[1]), c=C, gamma=1 / x.shape[1]
     )
-    msgspec.structs.replace(train(Dataset(channels, exposures, tabular=True)), svm=svm).save(path)
+    repair = Repair.fit(x[None], labels, np.arange(x.shape[1])) if repairs else None
+    msgspec.structs.replace(train(Dataset(channels, exposures, tabular=True)), svm=svm, repair=repair).save(path)
     return svm.support_count
 
 
@@ -117,6 +120,9 @@ def _decision_rows(case: str, folder: Path) -> Iterator[Row]:
         theirs = isolated(_onnxruntime, case, lean)[0]
         target = ("2x", theirs >= 2 * ours) if case == "large" else ("", None)
         yield Row(what, duration(ours), f"onnxruntime, {export}: {duration(theirs)} ({theirs / ours:.1f}x)", *target)
+    if case == "large":
+        save_model(case, path := folder / "repairing.json", repairs=True)
+        yield Row(f"{what}, with each sensor checked against the rest", duration(isolated(_ours, case, path)[0][0]))
 
 
 def _job_rows(exposures: int, sensors: int) -> Iterator[Row]:

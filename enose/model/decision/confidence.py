@@ -12,7 +12,6 @@ DECAY, KNEE = 2.0, 0.5
 """The log odds lost for each novelty limit beyond the knee. They are not fitted: held-out exposures seldom lie far out,
 and a model that has met no drift would learn from them that distance does no harm."""
 _LOWEST_OFFSET = -20.0
-_RIDGE = 1e-3
 
 
 class Confidence(msgspec.Struct, frozen=True):
@@ -37,6 +36,7 @@ def fit_confidence(margins: Floats, right: Bools, accuracy: float) -> Confidence
     The settings behind the margins were tuned on the same exposures, which flatters them. `accuracy` comes from
     folds that tuning never saw.
     """
+    from scipy.optimize import brentq, minimize
     from scipy.special import expit, log_expit, logit
 
     # Two imagined exposures on the boundary, one right and one wrong: without them a clean record would make even
@@ -44,22 +44,13 @@ def fit_confidence(margins: Floats, right: Bools, accuracy: float) -> Confidence
     targets = np.append(np.where(right, (right.sum() + 1) / (right.sum() + 2), 0.0), [0.5, 0.5])
     terms = np.column_stack([np.append(margins, [0.0, 0.0]), np.ones(len(targets))])
 
-    def loss(weights: Floats) -> float:
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        """Cross-entropy with a slight ridge, and its gradient."""
         odds = terms @ weights
-        return float(_RIDGE / 2 * weights @ weights - targets @ log_expit(odds) - (1 - targets) @ log_expit(-odds))
+        entropy = -(targets @ log_expit(odds) + (1 - targets) @ log_expit(-odds))
+        return entropy + 5e-4 * weights @ weights, (expit(odds) - targets) @ terms + 1e-3 * weights
 
-    # Newton's method, damped. Importing scipy.optimize for this would take a twentieth of `enose train`.
-    weights = np.zeros(2)
-    for _ in range(100):
-        chances = expit(terms @ weights)
-        curvature = (terms.T * chances * (1 - chances)) @ terms + _RIDGE * np.eye(2)
-        step, before = np.linalg.solve(curvature, (chances - targets) @ terms + _RIDGE * weights), loss(weights)
-        while loss(weights - step) > before:
-            step /= 2
-        weights = weights - step
-        if np.abs(step).max() < 1e-9:
-            break
-    slope, offset = weights.tolist()
+    slope, offset = minimize(loss, np.zeros(2), jac=True).x
     if slope <= 0:
         slope, offset = 0.0, logit(targets.mean())
 
@@ -67,8 +58,5 @@ def fit_confidence(margins: Floats, right: Bools, accuracy: float) -> Confidence
         return float(expit(slope * margins + offset).mean()) - accuracy
 
     if excess(offset) > 0:
-        offset, high = _LOWEST_OFFSET, offset
-        for _ in range(45):
-            middle = (offset + high) / 2
-            offset, high = (offset, middle) if excess(middle) > 0 else (middle, high)
+        offset = brentq(excess, _LOWEST_OFFSET, offset) if excess(_LOWEST_OFFSET) < 0 else _LOWEST_OFFSET
     return Confidence(float(slope), float(offset), DECAY, KNEE)

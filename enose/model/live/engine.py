@@ -71,10 +71,9 @@ class Runnable(Protocol):
 class LiveClassifier(TickEngine):
     """Classifies the stream of one nose. How the stream is cut into batches makes no difference.
 
-    Parameters
-    ----------
-    model : a `Model` that was trained on time series.
-    channels : the columns of the readings that `add` will be given. They are matched to the model's by name.
+    Args:
+        model: A `Model` that was trained on time series.
+        channels: The columns of the readings that `add` will be given. They are matched to the model's by name.
     """
 
     def __init__(self, model: Runnable, channels: Sequence[Channel]) -> None:
