@@ -98,8 +98,8 @@ def _fleet(model: Path, folder: Path, live_s: int) -> Row:
     return Row(
         f"{NOSES} simulated noses at {RATE_HZ} Hz, in and out over mosquitto",
         f"{share:.0%} of a core, {mib:.0f} MiB, {decided} decided",
-        target="under a quarter of a core",
-        met=share < 0.25 and decided == NOSES,
+        target="under a quarter of a core and 70 MiB",
+        met=share < 0.25 and mib < 70 and decided == NOSES,
     )
 
 

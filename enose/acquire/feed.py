@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from enose.acquire.storage.journal import Journal
 
 EXPLAIN_AFTER_S = 10.0
+WARNINGS_EVERY_S = 0.25
+"""How often several live devices are asked for warnings. At every read, that would cost their number squared."""
 
 
 class Feed:
@@ -70,6 +72,7 @@ class Feed:
         self._started_s = self._heard_s = time.monotonic()
         self._pace_origins_s: dict[str, float] = {}
         self._told: set[str] = set()
+        self._warnings_due_s = 0.0
         self._was_down = self._explained = self._changed = False
 
     @contextmanager
@@ -251,6 +254,10 @@ class Feed:
         if self._was_down != bool(problem):
             self._was_down = bool(problem)
             yield Note(None, f"{problem}; trying again" if problem else f"{self.name} is back")
+        now_s = time.monotonic()
+        if self.live and now_s < self._warnings_due_s and self._left_s():
+            return
+        self._warnings_due_s = now_s + WARNINGS_EVERY_S * (len(self.decoders) > 1)
         warnings = [warning for decoder in self.decoders.values() for warning in decoder.warnings]
         if any(decoder.time_base == "assumed" for decoder in self.decoders.values()):
             warnings.append(f"{self.name} has no clock, so 1 Hz is assumed. Give rate_hz in a profile (--device).")

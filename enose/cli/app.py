@@ -59,7 +59,8 @@ def _root(
 def main() -> None:
     from firmware_bridge.errors import BridgeError
 
-    collect_rarely()
+    if sys.argv[1:2] != ["run"]:  # the gateway compiles nothing, and on a Pi its memory counts for more
+        collect_rarely()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Windows gives a pipe or a file a code page that lacks most labels
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
