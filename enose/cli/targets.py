@@ -52,17 +52,16 @@ def show_selection(
     terminal.suggest("train", *data, *choice, "--out", "model.json")
 
 
-def show_regressor(terminal: "Terminal", model: "Regressor", out: Path) -> None:
+def show_regressor(terminal: "Terminal", model: "Regressor") -> dict[str, object]:
+    """Print a regressor's size and error, and return what `--json` gives of it."""
     from calibration.wording import counted, listed
 
     terminal.say(f"Sensors: {listed(model.sensors, 32)}")
     terminal.say(f"Support vector regression: {counted(len(model.svr.vectors), 'vector')}")
     if model.held_out:
         _show_error(terminal, model.held_out)
-    terminal.warn(model.warnings)
-    terminal.say(f"Wrote {out}.")
-    summary = {"model": str(out), "sensors": model.sensors, "targets": model.value_names, "held_out": model.held_out}
-    terminal.result(summary | {"rejected": model.rejected, "warnings": model.warnings})
+    summary: dict[str, object] = {"sensors": model.sensors, "targets": model.value_names, "held_out": model.held_out}
+    return summary | {"rejected": model.rejected, "warnings": model.warnings}
 
 
 def show_values(

@@ -1,7 +1,7 @@
 """`enose train`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -49,52 +49,36 @@ def command(
     from enose.cli.terminal import Terminal
     from enose.io.output import check_free
     from enose.model.learning.training import train
+    from enose.regression.model import Regressor
 
     terminal = Terminal(as_json)
     check_free(out, force=force)
     named = None if sensors is None else options.names(sensors)
     if targets:
-        from enose.regression.training import train_regressor
-
         refuse_with_target({"--window": window, "--max-features": max_features})
-        dataset = load_data(terminal, data, device, columns, targets=targets)
-        with terminal.progress() as progress:
-            regressor = train_regressor(
-                dataset,
-                targets,
-                sensors=named,
-                selection=selection,
-                max_vectors=max_vectors,
-                seed=seed,
-                progress=progress,
-            )
-        regressor.save(out, force=force)
-        show_rejections(terminal, [rejection for rejection in regressor.rejected if rejection not in dataset.rejected])
-        show_regressor(terminal, regressor, out)
-        return terminal.suggest(
-            *(("run", out, *source_arguments(data[-1])) if regressor.live else ("predict", out, "NEW_DATA"))
-        )
-    dataset = load_data(terminal, data, device, columns)
+    dataset = load_data(terminal, data, device, columns, targets=targets or ())
+    model: Model | Regressor
     with terminal.progress() as progress:
-        model = train(
-            dataset,
-            sensors=named,
-            selection=selection,
-            window_s=window,
-            false_rejections=false_rejections,
-            max_vectors=max_vectors,
-            max_features=max_features,
-            seed=seed,
-            progress=progress,
-        )
+        shared: dict[str, Any] = {"sensors": named, "selection": selection, "max_vectors": max_vectors, "seed": seed}
+        if targets:
+            from enose.regression.training import train_regressor
+
+            model = train_regressor(dataset, targets, progress=progress, **shared)
+        else:
+            shared |= {"window_s": window, "false_rejections": false_rejections, "max_features": max_features}
+            model = train(dataset, progress=progress, **shared)
     model.save(out, force=force)
 
     show_rejections(terminal, [rejection for rejection in model.rejected if rejection not in dataset.rejected])
-    describe(terminal, model)
+    if isinstance(model, Regressor):
+        result, runs = show_regressor(terminal, model), model.live is not None
+    else:
+        describe(terminal, model)
+        result = summary(model)
+        runs = model.held_out_live.usable if model.held_out_live else model.scans or not model.recipe.tabular
     terminal.warn(model.warnings)
     terminal.say(f"Wrote {out}.")
-    terminal.result({"model": str(out)} | summary(model))
-    runs = model.held_out_live.usable if model.held_out_live else model.scans or not model.recipe.tabular
+    terminal.result({"model": str(out)} | result)
     terminal.suggest(*(("run", out, *source_arguments(data[-1])) if runs else ("predict", out, "NEW_DATA")))
 
 
