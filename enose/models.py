@@ -1,31 +1,42 @@
 """The kinds of model, for the commands that take any of them."""
 
 import math
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, overload
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, TypeAlias, Union, overload
 
 from enose.errors import InputError
-from enose.identification.model import VolterraModel
 from enose.io.stored import load_document
-from enose.model.model import Model
-from enose.regression.model import Regressor
 
 if TYPE_CHECKING:
+    from enose.identification.model import VolterraModel
     from enose.io.data import Data
     from enose.model.inference.prediction import Predictions
+    from enose.model.model import Model
+    from enose.regression.model import Regressor
     from enose.regression.prediction import ValuePredictions
 
-AnyModel = Model | Regressor | VolterraModel
+AnyModel: TypeAlias = Union["Model", "Regressor", "VolterraModel"]
+
+_CLASSES = {
+    "enose-model": "enose.model.model:Model",
+    "enose-regressor": "enose.regression.model:Regressor",
+    "enose-volterra": "enose.identification.model:VolterraModel",
+}
+"""By a file's format. They are named and not imported, so that a gateway loads only the kind that it runs."""
 
 
 def load_model(path: str | Path) -> AnyModel:
     """Read the file at `path`: a classifier from `train`, a regressor from `train --target`, or a Volterra model."""
-    kinds: tuple[type[AnyModel], ...] = Model, Regressor, VolterraModel
-    return load_document(path, *kinds)
+    model: AnyModel = load_document(path, {form: partial(resolve_name, name) for form, name in _CLASSES.items()})
+    return model
 
 
-def load_classifier(path: str | Path) -> Model:
+def load_classifier(path: str | Path) -> "Model":
     """Read the classifier at `path`, for the commands that take no other kind of model."""
+    from enose.model.model import Model
+
     if isinstance(model := load_model(path), Model):
         return model
     raise InputError(
@@ -35,9 +46,9 @@ def load_classifier(path: str | Path) -> Model:
 
 
 @overload
-def predict(model: Model, data: "Data") -> "Predictions": ...
+def predict(model: "Model", data: "Data") -> "Predictions": ...
 @overload
-def predict(model: Regressor | VolterraModel, data: "Data") -> "ValuePredictions": ...
+def predict(model: "Regressor | VolterraModel", data: "Data") -> "ValuePredictions": ...
 @overload
 def predict(model: AnyModel | str | Path, data: "Data") -> "Predictions | ValuePredictions": ...
 def predict(model: AnyModel | str | Path, data: "Data") -> "Predictions | ValuePredictions":
@@ -48,7 +59,9 @@ def predict(model: AnyModel | str | Path, data: "Data") -> "Predictions | ValueP
         data: Recordings, or their paths. Where they hold the truth, it is compared with on those that are new to
             the model.
     """
+    from enose.identification.model import VolterraModel
     from enose.model.inference.prediction import predict as predict_labels
+    from enose.regression.model import Regressor
     from enose.regression.prediction import predict_values
 
     model = load_model(model) if isinstance(model, str | Path) else model
@@ -57,7 +70,7 @@ def predict(model: AnyModel | str | Path, data: "Data") -> "Predictions | ValueP
     return predict_values(model, data) if isinstance(model, Regressor) else predict_labels(model, data)
 
 
-def _apply_volterra(model: VolterraModel, data: "Data") -> "ValuePredictions":
+def _apply_volterra(model: "VolterraModel", data: "Data") -> "ValuePredictions":
     from calibration.data.exposures import Dataset
     from enose.regression.prediction import ValuePrediction, ValuePredictions
 

@@ -12,7 +12,7 @@ from enose.gateway.model_file import load_live_model
 from enose.gateway.topics import Topics
 from enose.io.output import write_file
 from enose.web.server import parse_address
-from firmware_bridge.transports.schemes import is_mqtt, scheme_of
+from firmware_bridge.transports.schemes import scheme_of, without_login
 
 ENVIRONMENT_FILE = "/etc/enose.env"
 
@@ -75,7 +75,7 @@ def write_service(
     source_for(source, profile_for(source, device))  # opens nothing, but refuses a mistyped address without quoting it
     if publish:
         Topics.parse(publish, discovery_prefix, source)
-    if any(is_mqtt(url) and re.match(r"\w+://[^/]*@", url) for url in (source, publish or "")):
+    if any(without_login(url) != url for url in (source, publish or "")):
         raise InputError(
             "every user can read a unit, so it must not hold a login. Take it out of the URL, and set "
             f"ENOSE_MQTT_USER and ENOSE_MQTT_PASSWORD in {ENVIRONMENT_FILE}."

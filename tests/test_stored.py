@@ -68,7 +68,7 @@ def test_what_cannot_be_migrated_is_explained(tmp_path, content, message):
 
 def test_the_format_picks_among_several_kinds(tmp_path):
     Other().save(tmp_path / "other.json")
-    assert load_document(tmp_path / "other.json", Third, Other) == Other()
+    assert load_document(tmp_path / "other.json", {Third.FORMAT: pytest.fail, Other.FORMAT: lambda: Other}) == Other()
 
 
 def test_a_model_of_format_2_names_the_smells_of_its_stream():

@@ -1,6 +1,5 @@
 """`enose run`."""
 
-import re
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -41,6 +40,7 @@ def command(
     from enose.acquire.stop_signals import stop_signals
     from enose.cli.terminal import Terminal
     from enose.web.gateway import run_gateway
+    from firmware_bridge.transports.schemes import without_login
 
     terminal, verdicts = Terminal(as_json, exit_on_closed_pipe=True), Counter[str]()
     latest: dict[str, Status] = {}
@@ -73,17 +73,13 @@ def command(
         return terminal.suggest("recalibrate", model, log or "NEW_DATA", "--out", "recalibrated.json")
     if source.startswith("sim:") or Path(source).is_file():
         return terminal.suggest("export", model, "--target", "arduino", "--out", "arduino")
-    options = {"device": device, "publish": publish and _without_login(publish), "no_discovery": not discovery}
+    options = {"device": device, "publish": publish and without_login(publish), "no_discovery": not discovery}
     options |= {"discovery_prefix": None if discovery_prefix == "homeassistant" else discovery_prefix}
     options |= {"web": web, "web_address": web_address, "log": log}
-    terminal.suggest("service", model, _without_login(source), *option_arguments(options))
+    terminal.suggest("service", model, without_login(source), *option_arguments(options))
 
 
 def _line(status: "Status") -> str:
     when = f"{datetime.fromisoformat(status.utc).astimezone():%F %T}" if status.utc else f"{status.time:9.1f} s"
     wanted = f"(a label for {status.exposure or 'this smell'} would help)" if status.ask else ""
     return "  ".join(filter(None, (when, status.nose, f"{status.state:12}", status.detail, wanted))).rstrip()
-
-
-def _without_login(url: str) -> str:
-    return re.sub(r"://[^/]*@", "://", url, count=1)

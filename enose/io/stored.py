@@ -1,6 +1,6 @@
 """Versioned JSON documents: models, selections and Volterra models. Loading one never runs code."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -43,15 +43,18 @@ class Document(msgspec.Struct, frozen=True, kw_only=True):
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """Read the document at `path`, in this or any earlier format version. The file is left as it is."""
-        return load_document(path, cls)
+        return load_document(path, {cls.FORMAT: lambda: cls})
 
 
 D = TypeVar("D", bound=Document)
 
 
-def load_document(path: str | Path, *kinds: type[D]) -> D:
-    """Read a document of whichever of these kinds its format names. Messages call it by the first."""
-    path, name = Path(path), kinds[0].FORMAT.replace("-", " ")
+def load_document(path: str | Path, kinds: Mapping[str, Callable[[], type[D]]]) -> D:
+    """Read a document of any of several formats. Messages call it by the first.
+
+    `kinds` has, for each format, a function that returns its class, so that only the file's own need be imported.
+    """
+    path, name = Path(path), next(iter(kinds)).replace("-", " ")
     if not path.is_file():
         problem = "that is a folder" if path.is_dir() else "no such file"
         raise InputError(f"{path}: {problem}. Give the path of an {name} file.")
@@ -60,7 +63,7 @@ def load_document(path: str | Path, *kinds: type[D]) -> D:
     try:
         text = path.read_text(encoding="utf-8-sig")
         header = msgspec.json.decode(text, type=_Header)
-        kind = next((kind for kind in kinds if header.format == kind.FORMAT), None)
+        kind = kinds[header.format]() if header.format in kinds else None
         if kind and 1 <= header.version <= kind.format_version():
             return msgspec.json.decode(_migrated(text, kind.MIGRATIONS[header.version - 1 :]), type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:

@@ -57,6 +57,11 @@ def is_mqtt(address: str) -> bool:
     return scheme_of(address) in ("mqtt", "mqtts")
 
 
+def without_login(address: str) -> str:
+    """Return an address without the `user:password@` before its host. An @ in the topic stays."""
+    return re.sub(r"://[^/]*@", "://", address, count=1)
+
+
 def is_file(address: str) -> bool:
     return address != "-" and os.path.exists(address) and (Path(address).is_file() or Path(address).is_fifo())  # noqa: PTH110
 
