@@ -2,15 +2,15 @@
 
 import os
 import re
+import shlex
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 import enose
-from tests.support import ROOT, enose_json, program, run_enose
+from enose.cli.app import COMMANDS, app
+from tests.support import ROOT, enose_json, run_enose
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.S | re.M)
@@ -44,15 +44,22 @@ def test_a_second_demo_compiles_nothing_and_spares_a_users_files(demo, tmp_path)
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda page: page.name
 )
-def test_the_examples_run(demo, page, tmp_path):
+def test_the_examples_run(demo, page, tmp_path, monkeypatch):
+    """They run in this process, since starting Python for each line would take longer than the examples."""
     shutil.copytree(demo[0], tmp_path, dirs_exist_ok=True)
-    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    monkeypatch.chdir(tmp_path)
     for language, code in BLOCK.findall(page.read_text("utf-8")):
-        runner = [program("bash"), "-euo", "pipefail", "-c"] if language == "sh" else [sys.executable, "-c"]
-        done = subprocess.run(
-            [*runner, code], cwd=tmp_path, env=env, capture_output=True, errors="replace", timeout=300
-        )
-        assert done.returncode == 0, code + done.stdout + done.stderr
+        if language == "python":
+            exec(compile(code, page.name, "exec"), {})
+            continue
+        for line in code.splitlines():
+            program, *words = shlex.split(line, comments=True)
+            if program == "cp":
+                shutil.copy(*words)
+            else:
+                assert program == "enose", line
+                done = CliRunner().invoke(app, words, catch_exceptions=False)
+                assert done.exit_code == 0, line + done.output
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -67,7 +74,5 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_reference_pages_list_every_command_and_public_name():
-    from enose.cli.app import COMMANDS
-
     assert [name for name in COMMANDS if f"`enose {name}" not in (ROOT / "docs/commands.md").read_text("utf-8")] == []
     assert [name for name in enose.__all__ if f"`{name}" not in (ROOT / "docs/python.md").read_text("utf-8")] == []
