@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from calibration.arrays import Ints
 from calibration.data.exposures import Dataset, Exposure, Recording
 
 STRETCH = "stretch"
@@ -16,8 +17,27 @@ WINDOWS = 10
 MIN_WINDOWS = 3
 MIN_WINDOW_S = 20.0
 MIN_WINDOW_SAMPLES = 8
+CONTINUES = 5
+"""An exposure continues the one before if it starts within this many samples of its end."""
 MAX_SNIFFS = 5
 """With more exposures of one label that start from clean air, they are sniffs and stay whole."""
+
+
+def unbroken_runs(dataset: Dataset, rows: Ints) -> list[list[int]]:
+    """Group these exposures into runs. A run with no clean air goes on while its group and its clock do."""
+    runs: list[list[int]] = []
+    exposures = dataset.exposures
+    for row in sorted(rows.tolist()):
+        if not (runs and runs[-1][-1] == row - 1 and _continues(exposures[row - 1], exposures[row])):
+            runs.append([])
+        runs[-1].append(row)
+    return runs
+
+
+def _continues(before: Exposure, after: Exposure) -> bool:
+    time_s = before.recording.time_s
+    gap_s, interval_s = after.recording.time_s[0] - time_s[-1], np.ptp(time_s) / max(len(time_s) - 1, 1)
+    return after.group == before.group and not after.clean_air.stop and bool(0 < gap_s <= CONTINUES * interval_s)
 
 
 def split_into_windows(dataset: Dataset) -> Dataset:

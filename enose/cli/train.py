@@ -88,7 +88,9 @@ def describe(terminal: "Terminal", model: "Model") -> None:
     recipe, svm = model.recipe, model.svm
     terminal.say(f"Sensors: {listed(model.sensors, 32)}")
     terminal.say(f"Classes: {listed(model.classes, 12)}")
-    if not recipe.tabular:
+    if model.replays:
+        terminal.say("`enose predict` gives each recording the label that stands longest when it is replayed.")
+    elif not recipe.tabular:
         terminal.say(
             f"`enose predict` decides {recipe.window_s:.4g} s after the onset, from {', '.join(recipe.features)}."
         )
@@ -101,7 +103,7 @@ def describe(terminal: "Terminal", model: "Model") -> None:
         terminal.say(f"Accuracy: {model.held_out.describe()}", "bold")
     if model.controls:
         terminal.say(f"Controls, on the same splits: {model.controls.describe()}")
-    if (share := model.recognition.false_rejections) is not None:
+    if (share := model.predictor.recognition.false_rejections) is not None:
         rejected = model.held_out.unknown_rejected if model.held_out else None
         unknown = "" if rejected is None else f", and {rejected:.0%} of synthetic unknown ones"
         terminal.say(f"Not recognised: {share:.1%} of held-out exposures of known smells{unknown}")

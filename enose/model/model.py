@@ -62,6 +62,8 @@ class Model(Classifier, Document, frozen=True, kw_only=True, dict=True):
     live: LiveSettings | None = None
     """How it runs on a stream. A model of format 1 has none stored, and decides on its window."""
     held_out_live: HeldOutLive | None = None
+    replays: bool = False
+    """Whether a recording gets the verdict of its replay, and not that of its first window. Only for a level model."""
     controls: Controls | None = None
     warnings: tuple[str, ...] = ()
     rejected: tuple[Rejection, ...] = ()
@@ -72,14 +74,15 @@ class Model(Classifier, Document, frozen=True, kw_only=True, dict=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        inputs, onset, reference = len(self.recipe.inputs), self.onset, self.reference
+        inputs, onset, live, reference = len(self.recipe.inputs), self.onset, self.live, self.reference
         require(
             {
                 "the SVM must take the recipe's features": self.width == inputs * len(self.recipe.features),
                 "a model of time series, and no other, has onset thresholds": (onset is None) == self.recipe.tabular,
                 "the reference must have the model's sensors": onset is None or {*self.sensors} <= {*reference.sensors},
                 "the detector must have one threshold a channel": onset is None or len(onset.onset) == inputs,
-                "the live settings must fit the recipe": self.live is None or self.live.fits(inputs, self.classes),
+                "the live settings must fit the recipe": live is None or live.fits(inputs, self.classes),
+                "only a level model replays": not self.replays or bool(live and live.classifier and not live.air),
                 "the reference must have one baseline a channel": len(reference.baseline) in (0, inputs),
                 "the reference must have the model's classes": len(reference.response) == len(self.classes),
             }
@@ -96,6 +99,11 @@ class Model(Classifier, Document, frozen=True, kw_only=True, dict=True):
     def scans(self) -> bool:
         """Whether it decides on each heater scan by itself."""
         return self.recipe.tabular and all(source.channel.heater for source in self.recipe.inputs)
+
+    @property
+    def predictor(self) -> Classifier:
+        """The classifier that decides on recordings."""
+        return self.live_parts[2] if self.replays else self
 
     @property
     def reading(self) -> Reading:

@@ -16,6 +16,7 @@ from calibration.features.onset_fit import DAY_S, detected_onset
 from calibration.quality.faults import ReadingCheck, find_faults, timing_fault
 from calibration.wording import counted, listed
 from enose.errors import InputError
+from enose.model.inference.levels import typical_ticks
 from enose.model.model import Model
 
 MIN_COVERAGE = 0.75
@@ -29,6 +30,12 @@ class Admitted:
     table: Floats
     skipped: tuple[Rejection, ...]
     warnings: tuple[str, ...]
+
+    def features(self, model: Model) -> Floats:
+        """Return the features (exposures, features) that the model's `predictor` decides on."""
+        if model.replays and model.live:
+            return typical_ticks(self.dataset, model.recipe, model.live)
+        return self.table.reshape(len(self.table), -1)
 
 
 def admit(model: Model, dataset: Dataset) -> Admitted:
@@ -115,7 +122,7 @@ def _verdicts(model: Model, onset: Thresholds, dataset: Dataset) -> Iterator[tup
             yield "", names  # on so quiet a nose, this is what clean air looks like
         elif fatal := [fault for fault in faults if fault.fatal or fault.channel in lively]:
             yield listed((fault if fault.channel else fault.reason for fault in fatal), 2), []
-        elif exposure.duration_s < MIN_COVERAGE * min(window_s, model.trained_on.shortest_s):
+        elif not model.replays and exposure.duration_s < MIN_COVERAGE * min(window_s, model.trained_on.shortest_s):
             yield f"lasts {exposure.duration_s:.3g} s, and the model decides on {window_s:.3g} s", []
         else:
             yield "", [str(fault.channel) for fault in faults]

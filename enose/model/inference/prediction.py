@@ -66,13 +66,13 @@ def predict(model: Model | str | Path, data: Data) -> Predictions:
     """
     model = model if isinstance(model, Model) else Model.load(model)
     admitted = admit(model, as_dataset(data, **model.reading))
-    dataset, features = admitted.dataset, admitted.table.reshape(len(admitted.table), -1)
-    decisions, seen = model.decide_all(features), model.trained_on.holds(dataset, model.recipe)
-    odd = disagreements(model, features)
+    dataset, classifier, features = admitted.dataset, model.predictor, admitted.features(model)
+    decisions, seen = classifier.decide_all(features), model.trained_on.holds(dataset, model.recipe)
+    odd = disagreements(classifier, features)
     if failed := failed_sensors(odd):
-        decisions = with_failed(model, failed).decide_all(features)
+        decisions = with_failed(classifier, failed).decide_all(features)
     asked = np.zeros(len(seen), bool)
-    asked[~seen] = choose_questions(model, features[~seen], list(compress(decisions, ~seen)))
+    asked[~seen] = choose_questions(classifier, features[~seen], list(compress(decisions, ~seen)))
     repaired = [tuple(model.sensors[s] for s in smell.sensors) for smell in odd] or [()] * len(seen)
     rows = zip(dataset.exposures, decisions, seen.tolist(), asked.tolist(), repaired, strict=True)
     predictions = tuple(

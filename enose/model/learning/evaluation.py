@@ -1,18 +1,21 @@
 """The accuracy that a model carries: from its own nested evaluation, or from the selection of its sensors."""
 
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from calibration.arrays import Ints
-from enose.model.decision.classifier import Classifier
-from enose.model.decision.training_set import TrainingSet
+from enose.model.decision.classifier import Classifier, Decision
 from enose.model.learning.planning import Planner
 from enose.model.learning.sensor_choice import SensorChoice
 from enose.model.learning.views import Views
 from enose.model.validation.controls import against_controls, run_controls
-from enose.model.validation.estimate import Controls, HeldOut
+from enose.model.validation.estimate import Controls, HeldOut, held_out
 from enose.model.validation.nested import OuterFolds, Tick
+from enose.model.validation.occasions import ceiling_line
+from enose.model.validation.study import Study
 from enose.model.validation.unknowns import synthetic_unknowns
 
 
@@ -44,7 +47,26 @@ def evaluate(outer: OuterFolds, planner: Planner, views: Views, choice: SensorCh
     return Evaluation(carried if carried and carried.accuracy < own.accuracy else own, controls)
 
 
-def unknown_rejected(classifier: Classifier, data: TrainingSet, seed: int) -> float:
+def replay_estimate(
+    study: Study, decisions: Sequence[Decision] | None, by_window: Evaluation, chosen: bool
+) -> HeldOut | None:
+    """Return the accuracy of a level model's held-out `decisions`; None if its window does a standard error better.
+
+    It can where each recording starts as the smell arrives, which a stream does not show.
+    """
+    if decisions is None:
+        return None
+    predicted = np.array([study.classes.index(decision.label) for decision in decisions])
+    own, window = against_controls(study, held_out(study, predicted), by_window.controls), by_window.held_out.accuracy
+    if own.accuracy < window - math.sqrt(window * (1 - window) / len(predicted)):
+        return None
+    reason = ceiling_line("the sensors were chosen on these exposures", "Test with `enose predict` on new recordings.")
+    return own.as_ceiling(reason if chosen and own.accuracy > window else None)
+
+
+def unknown_rejected(classifier: Classifier, seed: int) -> float:
     """Return the share of synthetic unknown smells that the classifier does not recognise."""
-    unknowns = synthetic_unknowns(data.features[0], data.owners, data.labels, seed)
+    assert classifier.memory
+    known = classifier.memory.exemplars
+    unknowns = synthetic_unknowns(known.features[0], np.array(classifier.memory.owners), known.labels, seed)
     return float(np.mean([not decision.recognised for decision in classifier.decide_all(unknowns)]))

@@ -13,7 +13,9 @@ import numpy as np
 from calibration.arrays import Ints
 from calibration.data.labels import is_clean_air
 from calibration.features.onset import Thresholds
+from enose.model.decision.classifier import Decision
 from enose.model.decision.training_set import TrainingSet
+from enose.model.inference.levels import typical_ticks
 from enose.model.learning.fitting import fit_classifier
 from enose.model.learning.live_levels import LevelFitter
 from enose.model.learning.live_smells import SmellFitter
@@ -42,6 +44,8 @@ class Live(NamedTuple):
     settings: LiveSettings | None = None
     held_out: HeldOutLive | None = None
     time_only: float | None = None
+    decisions: list[Decision] | None = None
+    """Of a level model: what `predict` would make of each exposure, held out."""
 
 
 def fit_live(
@@ -81,15 +85,16 @@ class _LiveFit:
     def run(self, window_accuracy: float) -> Live:
         study, fitter, repeated = self.outer.study, self._fitter, repeats_windows(self.plan.recipe)
         everything = np.arange(len(study.labels))
-        settings, replays = fitter.fit(everything, final=True), self._replay(self._on_ticks)
+        settings, models = fitter.fit(everything, final=True), self._fit_folds(self._on_ticks)
+        replays = self._replay(models)
         if fitter is self._smells:
             margin = WORTH_REPEATED_WINDOWS if repeated else WORTH_ONE_WINDOW
         else:  # with no baseline, nothing says when a single window should begin
             margin = -WORTH_REPEATED_WINDOWS if repeated else math.inf
         if settings is None:
-            replays = self._replay(self._on_windows)
+            replays = self._replay(self._fit_folds(self._on_windows))
         elif 2 * window_accuracy - 1 > self._worth(replays) + margin:
-            ticks, windows = replays, self._replay(self._on_windows)
+            ticks, windows = replays, self._replay(self._fit_folds(self._on_windows))
             settings = None if self._worth(windows) > self._worth(ticks) + margin else settings
             # Each fold is scored with the kind that the other folds would choose.
             replays = [
@@ -101,13 +106,26 @@ class _LiveFit:
             settings or self._window_settings(everything, self.plan),
             summarise_replay(study, dict(ChainMap(*replays)), by_time=levels is not None),
             levels.time_only(self.outer.splits) if levels else None,
+            self._decisions(models) if levels else None,
         )
 
-    def _replay(self, fit: Callable[[Ints], FoldModel | None]) -> _Replays:
+    def _fit_folds(self, fit: Callable[[Ints], FoldModel | None]) -> list[FoldModel | None]:
+        return self.outer.run(lambda train, test, tick: fit(train), "Fitting live models on the folds")
+
+    def _decisions(self, models: list[FoldModel | None]) -> list[Decision] | None:
+        decisions: dict[int, Decision] = {}
+        for model, (_, test) in zip(models, self.outer.splits, strict=True):
+            if model is None:
+                return None
+            _, live, classifier = model.live_parts
+            ticks = typical_ticks(self.outer.study.dataset.take(test), model.recipe, live)
+            decisions |= zip(test.tolist(), classifier.decide_all(ticks), strict=True)
+        return [decisions[row] for row in sorted(decisions)]
+
+    def _replay(self, models: list[FoldModel | None]) -> _Replays:
         outer, study = self.outer, self.outer.study
         most = MAX_REPLAYS if self._fitter is self._smells else len(study.labels)  # a run must stay whole
         replayed = thin(study.labels, study.groups, most, outer.seed)
-        models = outer.run(lambda train, test, tick: fit(train), "Fitting live models on the folds")
         # The engine is plain Python, which threads only slow down.
         pairs = zip(models, outer.splits, strict=True)
         return [replay(model, study, np.intersect1d(test, replayed)) for model, (_, test) in pairs]

@@ -2,21 +2,18 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from calibration.arrays import Floats, Ints
-from calibration.data.exposures import Dataset
 from calibration.data.labels import is_clean_air
+from calibration.data.segments import unbroken_runs
 from calibration.features.extraction import MAX_STEPS, Recipe
-from calibration.features.onset_fit import filled
-from calibration.features.running import in_ticks, running_levels
 from enose.model.decision.ppm import Doses
 from enose.model.decision.settings import Settings
 from enose.model.decision.training_set import TrainingSet
+from enose.model.inference.levels import LevelTicks, level_ticks
 from enose.model.learning.fitting import fit_classifier
-from enose.model.learning.replay import unbroken_runs
 from enose.model.live.settings import SHORTEST_TICK_S, LiveSettings
 from enose.model.validation.examples import Examples
 from enose.model.validation.inner_folds import InnerFolds, in_threads
@@ -33,33 +30,6 @@ HOLD_S = 5.0
 CHANGE_WEIGHT = 0.2
 """`Settings.change_weight`. A level less its running mean is blind to a wrong gain, and has bursts in sound runs. At
 full weight those would set the novelty limit so wide that the levels could be far off."""
-
-
-class LevelTicks(NamedTuple):
-    """A row for each tick that lies in an exposure."""
-
-    features: list[Floats]
-    """For each memory, (ticks, inputs, 1 or 3)."""
-    exposures: Ints
-    elapsed_s: Floats
-    """Since the start of the run."""
-
-
-def level_ticks(dataset: Dataset, recipe: Recipe, tick_s: float, memories_s: list[float]) -> LevelTicks:
-    """Return the features that the engine would compute if each unbroken run were replayed."""
-    to_levels, parts = recipe.levels(dataset.channels), []
-    for run in unbroken_runs(dataset, np.arange(len(dataset.exposures))):
-        exposures = [dataset.exposures[row] for row in run]
-        clock_s = np.concatenate([e.recording.time_s for e in exposures])
-        levels = filled(to_levels(np.concatenate([e.recording.readings for e in exposures])))
-        time_s, levels = in_ticks(clock_s, levels, tick_s)
-        owner = np.searchsorted([e.recording.time_s[0] for e in exposures], time_s, "right") - 1
-        first_s, last_s = np.array([e.recording.time_s[e.exposed][[0, -1]] for e in exposures]).T
-        inside = (time_s >= first_s[owner]) & (time_s <= last_s[owner])
-        features = [running_levels(time_s, levels, memory_s)[inside] for memory_s in memories_s]
-        parts.append((np.array(run)[owner[inside]], time_s[inside] - time_s[0], *features))
-    rows, elapsed_s, *tables = map(np.concatenate, zip(*parts, strict=True))
-    return LevelTicks(tables, rows, elapsed_s)
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ from calibration.features.tracking_fit import THRESHOLD, Trace, portable, sizes_
 from enose.model.decision.classifier import Classifier
 from enose.model.decision.memory import Memory
 from enose.model.decision.ppm import PpmCurve
-from enose.model.learning.live_levels import level_ticks
+from enose.model.inference.levels import level_ticks
 from enose.model.learning.live_smells import EvidenceTicks, evidence_ticks
 from enose.model.learning.renewal import renew
 from enose.model.live.settings import OTHER, LiveSettings

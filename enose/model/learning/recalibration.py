@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from calibration.arrays import Ints
+from calibration.blas import one_blas_thread
 from calibration.data.channels import match_names
 from calibration.data.exposures import Dataset, Rejection
 from calibration.features.onset_fit import with_detected_onsets
@@ -20,6 +21,7 @@ from enose.model.decision.ppm import PpmCurve
 from enose.model.decision.settings import Settings
 from enose.model.inference.admission import Admitted, admit
 from enose.model.inference.health import moved_reference
+from enose.model.inference.levels import typical_ticks
 from enose.model.learning.live_renewal import renew_live
 from enose.model.learning.renewal import Renewer, Retention, memory_of_vectors
 from enose.model.learning.views import onset_views
@@ -27,7 +29,7 @@ from enose.model.model import Model
 from enose.model.validation.estimate import HeldOut, held_out
 from enose.model.validation.examples import Examples
 from enose.model.validation.inner_folds import InnerFolds
-from enose.model.validation.nested import OuterFolds
+from enose.model.validation.nested import OuterFolds, Tick
 from enose.model.validation.splits import groups_per_class
 from enose.model.validation.study import Study
 from enose.model.validation.tuning import Tuned, tune_for_drift
@@ -62,6 +64,7 @@ class Recalibration(msgspec.Struct, frozen=True):
     retained: Retained
 
 
+@one_blas_thread()
 def recalibrate(
     model: Model | str | Path, data: Data, *, max_vectors: int | None = None, seed: int = 0, progress: Progress = silent
 ) -> Recalibration:
@@ -84,13 +87,21 @@ def recalibrate(
     views = onset_views(admitted.table, dataset, detected, model.recipe)
     ppm = np.array([exposure.concentration_ppm for exposure in dataset.exposures], dtype=float)
     renewer = Renewer(_with_memory(model, len(views), seed), views, names, None, ppm, max_vectors)
-    study, decisions = _study(model, renewer.classes, admitted), model.decide_all(admitted.table)
+    study, decisions = _study(model, renewer.classes, admitted), model.predictor.decide_all(admitted.features(model))
     counts, warnings = np.bincount(study.labels, minlength=len(study.classes)), list(admitted.warnings)
+
+    def predict(train: Ints, test: Ints, tick: Tick) -> Ints:
+        if not model.replays:
+            return renewer.predict(train, test)
+        live = renew_live(model, dataset.take(train), set(), max_vectors, seed)
+        assert live and live.classifier
+        decided = live.classifier.decide_all(typical_ticks(dataset.take(test), model.recipe, live))
+        return np.array([study.classes.index(decision.label) for decision in decided])
 
     after = None
     if 2 * counts[counts > 1].sum() > counts.sum():
         outer = OuterFolds(study, seed, progress)
-        after = outer.estimate(outer.run(lambda train, test, _: renewer.predict(train, test)))
+        after = outer.estimate(outer.run(predict))
         if study.split == "exposure":
             warnings.append("Single exposures were held out, so the figure says nothing of how later days will go.")
     else:

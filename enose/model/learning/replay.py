@@ -8,8 +8,9 @@ import msgspec
 import numpy as np
 
 from calibration.arrays import Floats, Ints
-from calibration.data.exposures import Dataset, Exposure
+from calibration.data.exposures import Exposure
 from calibration.data.labels import is_clean_air
+from calibration.data.segments import unbroken_runs
 from calibration.features.extraction import Recipe
 from calibration.features.onset import Thresholds
 from enose.model.decision.classifier import Classifier
@@ -21,8 +22,6 @@ from enose.model.validation.estimate import grouped_interval
 from enose.model.validation.study import Study
 
 MISSED, UNRECOGNISED = -1, -2
-CONTINUES = 5
-"""An exposure continues the one before if it starts within this many samples of its end."""
 LEAST_BATCH = 32
 """In samples. Smaller batches cost more than an earlier stop saves."""
 
@@ -45,23 +44,6 @@ class Outcome(NamedTuple):
     length_s: float
     false_alarms: int
     clean_air_s: float
-
-
-def unbroken_runs(dataset: Dataset, rows: Ints) -> list[list[int]]:
-    """Group these exposures into runs. A run with no clean air goes on while its group and its clock do."""
-    runs: list[list[int]] = []
-    exposures = dataset.exposures
-    for row in sorted(rows.tolist()):
-        if not (runs and runs[-1][-1] == row - 1 and _continues(exposures[row - 1], exposures[row])):
-            runs.append([])
-        runs[-1].append(row)
-    return runs
-
-
-def _continues(before: Exposure, after: Exposure) -> bool:
-    time_s = before.recording.time_s
-    gap_s, interval_s = after.recording.time_s[0] - time_s[-1], np.ptp(time_s) / max(len(time_s) - 1, 1)
-    return after.group == before.group and not after.clean_air.stop and bool(0 < gap_s <= CONTINUES * interval_s)
 
 
 def replay(model: FoldModel | None, study: Study, rows: Ints) -> dict[int, Outcome]:

@@ -11,7 +11,9 @@ import numpy as np
 
 from calibration.arrays import Floats, Ints
 from calibration.data.labels import is_clean_air, label_medians
+from calibration.data.segments import unbroken_runs
 from calibration.wording import listed
+from enose.model.decision.classifier import Decision
 from enose.model.decision.repair import score_repaired
 from enose.model.decision.settings import Settings
 from enose.model.decision.training_set import TrainingSet
@@ -73,6 +75,22 @@ def find_suspects(
             (rank, Suspect(study.dataset.exposures[row].source, study.classes[labels[row]], predicted, reason))
         )
     return tuple(suspect for _, suspect in sorted(found, key=lambda pair: -pair[0])[:MAX_SUSPECTS])
+
+
+def confirmed_by_replay(
+    suspects: tuple[Suspect, ...], study: Study, decisions: Sequence[Decision]
+) -> tuple[Suspect, ...]:
+    """Return the suspects that a level model's held-out `decisions` doubt too.
+
+    One stage of a run shades into the next, so being taken for either neighbour is no sign of a wrong label.
+    """
+    exposures, doubted = study.dataset.exposures, set()
+    for run in unbroken_runs(study.dataset, np.arange(len(exposures))):
+        for k, row in enumerate(run):
+            nearby = {exposures[other].label for other in run[max(k - 1, 0) : k + 2]}
+            if not decisions[row].recognised or decisions[row].label not in nearby:
+                doubted.add(exposures[row].source)
+    return tuple(suspect for suspect in suspects if suspect.source in doubted)
 
 
 def _distance_ratio(z: Floats, labels: Ints, peers: Ints, row: int, other: int) -> float:

@@ -14,12 +14,12 @@ from enose.model.decision.novelty import FALSE_REJECTIONS
 from enose.model.decision.ppm import Doses
 from enose.model.inference.health import reference_of
 from enose.model.learning.caveats import live_warnings, ppm_warnings
-from enose.model.learning.evaluation import evaluate, unknown_rejected
+from enose.model.learning.evaluation import evaluate, replay_estimate, unknown_rejected
 from enose.model.learning.fitting import fit_classifier
 from enose.model.learning.live_fit import fit_live
 from enose.model.learning.planning import Planner
 from enose.model.learning.sensor_choice import SensorChoice, with_named_sensors, with_selection
-from enose.model.learning.suspects import find_suspects
+from enose.model.learning.suspects import confirmed_by_replay, find_suspects
 from enose.model.learning.views import Views
 from enose.model.model import Model
 from enose.model.provenance import Provenance
@@ -84,28 +84,30 @@ def train(
     )
     progress("Fitting the live model", 0, 1)
     live = fit_live(outer, planner, views, plan, false_rejections, evaluation.held_out.accuracy)
+    replayed = replay_estimate(study, live.decisions, evaluation, chosen=chosen.choice is not None)
+    responses = measure_responses(study.dataset)
+    suspects = find_suspects(study, responses.change, training_set, plan.settings, outer.splits)
+    held_out = replayed or evaluation.held_out
     warnings = (
         *study.warnings,
         *chosen.warnings,
         *live_warnings(live.held_out),
-        *estimate_warnings(study, evaluation.held_out),
+        *estimate_warnings(study, held_out),
         *ppm_warnings(study, classifier),
     )
-    held_out = msgspec.structs.replace(
-        evaluation.held_out, unknown_rejected=unknown_rejected(classifier, training_set, seed)
-    )
-    responses = measure_responses(study.dataset)
-    return Model(
+    model = Model(
         **msgspec.structs.asdict(classifier),
         recipe=plan.recipe,
         onset=views.thresholds(plan.recipe),
-        held_out=held_out,
+        replays=replayed is not None,
         live=live.settings,
         held_out_live=live.held_out and live.held_out.within(evaluation.held_out, chosen=chosen.choice is not None),
         controls=msgspec.structs.replace(evaluation.controls, time_only=live.time_only),
         warnings=warnings,
         rejected=study.dataset.rejected,
-        suspects=find_suspects(study, responses.change, training_set, plan.settings, outer.splits),
+        suspects=confirmed_by_replay(suspects, study, live.decisions) if replayed and live.decisions else suspects,
         reference=reference_of(study.dataset, plan.recipe, study.labels, responses),
         trained_on=Provenance.of(study.dataset, plan.recipe),
     )
+    held_out = msgspec.structs.replace(held_out, unknown_rejected=unknown_rejected(model.predictor, seed))
+    return msgspec.structs.replace(model, held_out=held_out)

@@ -1,5 +1,6 @@
 """Data with no clean air, and the figure that `train` prints for a stream."""
 
+from collections import Counter
 from dataclasses import replace
 from functools import cache
 
@@ -9,6 +10,8 @@ import pytest
 from calibration.data.channels import Channel
 from calibration.data.exposures import Dataset, Exposure, Recording
 from enose.io.data import read_data
+from enose.model.inference.prediction import predict
+from enose.model.learning.recalibration import recalibrate
 from enose.model.learning.training import train
 from enose.model.model import Model
 from tests.rigs.rooms import NOSES, at_each_second, model_of, score_sniffs
@@ -27,15 +30,52 @@ def spoiling(seed):
     return time_s, np.exp(levels), ends_s.searchsorted(time_s)
 
 
-@cache
-def level_model():
+def runs(seeds):
     exposures = [
         Exposure(Recording(f"{run}-{name}", time_s[stage == k], readings[stage == k]), name, f"run {run}")
-        for run in range(8)
+        for run in seeds
         for time_s, readings, stage in [spoiling(run)]
         for k, name in enumerate(STAGES)
     ]
-    return train(Dataset(CHANNELS, tuple(exposures), group_name="run"))
+    return Dataset(CHANNELS, tuple(exposures), group_name="run")
+
+
+@cache
+def level_model():
+    return train(runs(range(8)))
+
+
+def test_predict_gives_each_recording_the_verdict_that_stands_longest_in_its_replay():
+    model, data = level_model(), runs(range(20, 24))
+    pieces = [  # cut anywhere, so that the verdict changes inside some
+        Exposure(Recording(f"{seed}-{start}", time_s[start : start + 50], gain * readings[start : start + 50]))
+        for seed, gain in [(30, 1), (31, 1), (32, 4)]
+        for time_s, readings, _ in [spoiling(seed)]
+        for start in range(0, 300, 50)
+    ]
+    data = replace(data, exposures=(*data.exposures, *pieces))
+    replayed = []
+    for exposure in data.exposures:
+        time_s = exposure.recording.time_s
+        if time_s[0] == 0:
+            engine, changes = model.start(CHANNELS), []
+        changes += engine.add(time_s, exposure.recording.readings)
+        standing = np.searchsorted([status.time for status in changes], time_s, "right") - 1
+        replayed.append(Counter(changes[k].label for k in standing).most_common(1)[0][0])
+
+    assert [p.predicted if p.recognised else None for p in predict(model, data).predictions] == replayed
+    assert set(replayed) == {*STAGES, None}
+
+
+def test_recalibration_judges_a_level_model_as_predict_does():
+    result = recalibrate(level_model(), runs(range(20, 23)))
+    assert result.model.replays and (result.before.accuracy, result.after.accuracy) == (1, 1)
+
+
+def test_a_wrong_label_in_a_run_is_the_only_suspect():
+    data = runs(range(8))
+    model = train(replace(data, exposures=(replace(data.exposures[0], label="spoilt"), *data.exposures[1:])))
+    assert [suspect.source for suspect in model.suspects] == ["0-fresh"]
 
 
 def test_a_level_model_runs_from_its_first_sample_and_delivers_its_printed_figure(tmp_path):
@@ -98,3 +138,5 @@ def test_the_data_decides_how_public_recordings_run_live(name, evidence, accurac
     model = train(read_data(public_data(name)))
     assert (model.live.air, model.live.evidence) == (None, evidence)
     assert model.held_out_live.accuracy > accuracy and model.held_out_live.verdict_s <= verdict_s
+    assert model.held_out.accuracy > accuracy and model.replays == (evidence == "ticks")
+    assert name != "beef" or not model.suspects
