@@ -68,6 +68,16 @@ def test_another_heater_profile_is_refused_live_after_a_reset_and_in_files(model
             attempt()
 
 
+def test_a_stream_whose_temperatures_alone_differ_is_refused_but_a_strange_smell_is_not(model):
+    reheated = [[(celsius, ticks) for (celsius, _), (_, ticks) in zip(SLOW, STANDARD, strict=True)]]
+    fits, other = bosch.parallel_mode(bosch.rows(["air"])), bosch.parallel_mode(bosch.rows(["air"], reheated))
+    for lines in (other, fits + other):
+        with pytest.raises(enose.InputError, match="sensor0 .* other temperatures"):
+            run(model, lines)
+    strong = [row._replace(ohm=row.ohm**0.5) for row in bosch.rows(["air"])]
+    assert {status.state for status in run(model, bosch.parallel_mode(strong))} == {"unrecognised"}
+
+
 def test_one_bad_scan_is_passed_over_and_two_are_a_fault(model):
     def states(*scans):
         rows = bosch.rows(["coffee"], seed=99)

@@ -18,6 +18,13 @@ from enose.model.decision.classifier import Classifier, Decision
 from enose.model.live.status import Problem, Status
 from enose.model.live.upkeep import Upkeep
 
+MIN_CORRELATION, MISMATCHED_SCANS = 0.8, 5
+"""Bosch's sketches print no heater temperatures, but those set the shape of a scan. In public BME688 and BME690 data,
+scans correlate above 0.85 with their profile's mean whatever the smell, bar single ones, and below 0.61 with another's.
+"""
+MIN_STEPS, MIN_SPAN = 5, 2.0
+"""With fewer steps, or a narrower span of their levels, a smell could change the shape as much."""
+
 
 class ScanClassifier:
     """Classifies each scan on its own, so it has no baseline to learn, and a sleep between scans does not matter.
@@ -32,6 +39,10 @@ class ScanClassifier:
         self._to_levels = Levels(recipe.inputs, named_as([source.channel for source in recipe.inputs], channels))
         self.status: Status | None = None
         self._time_s, self._after_invalid = -math.inf, False
+        self._mean, owners = np.array(classifier.svm.scaler.mean), np.array([i.channel.owner for i in recipe.inputs])
+        steps = {owner: np.flatnonzero(owners == owner) for owner in owners.tolist()}
+        self._steps = {o: k for o, k in steps.items() if len(k) >= MIN_STEPS and np.ptp(self._mean[k]) >= MIN_SPAN}
+        self.restart()
 
     def add(self, time_s: Floats | float, readings: Floats) -> list[Status]:
         """Take in one scan, or times (n,) and readings (n, channels). Return the changes of status, in order."""
@@ -58,6 +69,7 @@ class ScanClassifier:
 
     def restart(self) -> None:
         self._after_invalid = False
+        self._mismatches = dict.fromkeys(self._steps, 0)
 
     def mark_clean_air(self) -> list[Status]:
         return []
@@ -67,10 +79,24 @@ class ScanClassifier:
 
     def _judge(self, now_s: float, levels: Floats) -> Status:
         """Each change of state or label counts as one smell."""
+        self._check_heater_profiles(levels)
         status = _status(now_s, decision := self._upkeep.decide(levels))
         if self.status is None or _gist(status) != _gist(self.status):
             self._upkeep.review(decision)
         return replace(status, ask=self._upkeep.ask, attention=self._upkeep.attention)
+
+    def _check_heater_profiles(self, levels: Floats) -> None:
+        """Refuse a sensor if none of its first scans since a start or reset has the shape that it had in training."""
+        for sensor in list(self._mismatches):
+            steps = self._steps[sensor]
+            self._mismatches[sensor] += 1
+            if np.ptp(levels[steps]) and np.corrcoef(levels[steps], self._mean[steps])[0, 1] >= MIN_CORRELATION:
+                del self._mismatches[sensor]
+            elif self._mismatches[sensor] >= MISMATCHED_SCANS:
+                raise InputError(
+                    f"the resistances of {sensor} do not rise and fall from step to step as in training, so its heater "
+                    "runs at other temperatures. Set the model's heater profile, or train on this one."
+                )
 
     def _report(self, status: Status) -> list[Status]:
         if self.status and _gist(status) == _gist(self.status):
