@@ -1,8 +1,10 @@
 import shlex
+import shutil
 import subprocess
 import sys
 
 import pytest
+import shellingham
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -25,16 +27,40 @@ QUOTED_ON_WINDOWS = {
     "salt&pepper": '"salt&pepper"',
     "Earl's tea": '"Earl\'s tea"',
     '5" cup': '"5"" cup"',
+    "50% salt": '"50% salt"',
+    r"\\pi\c$\nose": r'"\\pi\c$\nose"',
     "": '""',
+}
+FOR_ONE_SHELL = {
+    "$5 wine's": {"cmd": '"$5 wine\'s"', "pwsh": "'$5 wine''s'"},
+    r"a\%PATH%": {"cmd": r'"a\\"^%"PATH"^%', "pwsh": r"'a\%PATH%'"},
+    "“Earl’s” `tea`": {"cmd": '"“Earl’s” `tea`"', "pwsh": "'“Earl’’s” `tea`'"},
 }
 
 
-@pytest.mark.parametrize(("word", "quoted"), [*QUOTED_ON_WINDOWS.items(), ("$x's", "'$x''s'")])
-def test_windows_gets_double_quotes_unless_powershell_would_expand_them(word, quoted):
-    assert command_line([word], windows=True) == quoted
+@pytest.mark.parametrize("shell", ["cmd", "pwsh"])
+def test_windows_gets_double_quotes_unless_one_of_its_shells_would_act_within_them(shell, monkeypatch):
+    monkeypatch.setattr(shellingham, "detect_shell", lambda: (shell, ""))
+    wanted = QUOTED_ON_WINDOWS | {word: quoted[shell] for word, quoted in FOR_ONE_SHELL.items()}
+    assert {word: command_line([word], windows=True) for word in wanted} == wanted
 
 
-def test_this_systems_shell_gets_the_words_back(tmp_path):
+@pytest.fixture
+def echo(tmp_path):
     (tmp_path / "echo.py").write_text("import sys; print(ascii(sys.argv[1:]))")
-    line = command_line([sys.executable, tmp_path / "echo.py", *QUOTED_ON_WINDOWS])
-    assert subprocess.check_output(line, shell=True, text=True).strip() == ascii(list(QUOTED_ON_WINDOWS))
+    return [sys.executable, tmp_path / "echo.py"]
+
+
+def test_this_systems_shell_gets_the_words_back(echo, monkeypatch):
+    monkeypatch.setattr(shellingham, "detect_shell", lambda: ("cmd", ""))
+    words = [*QUOTED_ON_WINDOWS, *FOR_ONE_SHELL]
+    assert subprocess.check_output(command_line([*echo, *words]), shell=True, text=True).strip() == ascii(words)
+
+
+@pytest.mark.skipif(not shutil.which("pwsh"), reason="PowerShell is not installed")
+def test_powershell_gets_the_words_back(echo, monkeypatch):
+    monkeypatch.setattr(shellingham, "detect_shell", lambda: ("pwsh", ""))
+    words = [*QUOTED_ON_WINDOWS, *FOR_ONE_SHELL]
+    line = "& " + command_line([*echo, *words], windows=True)
+    printed = subprocess.check_output(["pwsh", "-NoProfile", "-Command", line], text=True).strip()
+    assert printed == ascii(words).replace("my data\\\\'", "my data\\\\\\\\'")  # which names the same folder
