@@ -22,8 +22,8 @@ def _quote_for_windows(word: str) -> str:
         return word
     if not _SPECIAL_IN_QUOTES.search(word):
         return _double_quote(word)
-    if _started_by_cmd():
-        return "^%".join(part and _double_quote(part) for part in word.split("%"))
+    if _started_by_cmd():  # no variable has quotes in its name
+        return re.sub(r"%(\w+)(?=[%:])", r'%"\1"', _double_quote(word))
     return "'" + re.sub(r"['\u2018-\u201b]", r"\g<0>\g<0>", word) + "'"
 
 

@@ -72,7 +72,7 @@ def test_a_stream_whose_temperatures_alone_differ_is_refused_but_a_strange_smell
     reheated = [[(celsius, ticks) for (celsius, _), (_, ticks) in zip(SLOW, STANDARD, strict=True)]]
     fits, other = bosch.parallel_mode(bosch.rows(["air"])), bosch.parallel_mode(bosch.rows(["air"], reheated))
     for lines in (other, fits + other):
-        with pytest.raises(enose.InputError, match="sensor0 .* other temperatures"):
+        with pytest.raises(enose.InputError, match=r"sensor0 .* other temperatures"):
             run(model, lines)
     strong = [row._replace(ohm=row.ohm**0.5) for row in bosch.rows(["air"])]
     assert {status.state for status in run(model, bosch.parallel_mode(strong))} == {"unrecognised"}

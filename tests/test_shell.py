@@ -33,7 +33,7 @@ QUOTED_ON_WINDOWS = {
 }
 FOR_ONE_SHELL = {
     "$5 wine's": {"cmd": '"$5 wine\'s"', "pwsh": "'$5 wine''s'"},
-    r"a\%PATH%": {"cmd": r'"a\\"^%"PATH"^%', "pwsh": r"'a\%PATH%'"},
+    r"a\%PATH%": {"cmd": r'"a\%"PATH"%"', "pwsh": r"'a\%PATH%'"},
     "“Earl’s” `tea`": {"cmd": '"“Earl’s” `tea`"', "pwsh": "'“Earl’’s” `tea`'"},
 }
 
