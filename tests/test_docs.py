@@ -62,6 +62,16 @@ def test_the_examples_run(demo, page, tmp_path, monkeypatch):
                 assert done.exit_code == 0, line + done.output
 
 
+def test_the_device_settings_load(tmp_path):
+    blocks = [
+        code for page in PAGES for code in re.findall(r"^```toml\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
+    ]
+    assert blocks
+    for code in blocks:
+        (tmp_path / "device.toml").write_text(code, "utf-8")
+        enose.load_profile(tmp_path / "device.toml")
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     def anchors(path):
