@@ -1,9 +1,11 @@
-"""Command lines for the user to paste into a shell."""
+"""Command lines for the user to paste into a shell, and what Windows' shells do not do for them."""
 
+import glob
 import re
 import shlex
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 
 _PLAIN_ON_WINDOWS = re.compile(r"(?!-[^-].*[.:])[\w./:\\+-]+")
 """cmd.exe and PowerShell give a meaning to most other characters, and PowerShell splits `-a.b`."""
@@ -14,6 +16,15 @@ _SPECIAL_IN_QUOTES = re.compile(r"%\w+[%:]|\$[\w{(?$^:]|[`\u201c-\u201e]")
 def command_line(words: Iterable[object], *, windows: bool = sys.platform == "win32") -> str:
     """Join the words of a command, quoted for a POSIX shell, or on Windows for cmd.exe and PowerShell."""
     return " ".join(map(_quote_for_windows if windows else shlex.quote, map(str, words)))
+
+
+def expand_wildcards(paths: list[Path] | None) -> list[Path]:
+    """Expand paths such as `*.csv`, which Windows' shells leave to the program."""
+    expanded = []
+    for path in paths or []:
+        matches = [] if path.exists() else glob.glob(str(path), recursive=True)  # noqa: PTH207 - it may be absolute
+        expanded += sorted(map(Path, matches)) or [path]
+    return expanded
 
 
 def _quote_for_windows(word: str) -> str:
