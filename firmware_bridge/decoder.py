@@ -1,4 +1,4 @@
-"""Bytes and messages in; frames, gaps and notes out. No I/O."""
+"""Turns one device's bytes or messages into frames, gaps and notes. It does no I/O."""
 
 import copy
 import re
@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from firmware_bridge.decoding.alternation import MixedBoards
 from firmware_bridge.decoding.changes import ChangeWatch
 from firmware_bridge.decoding.declared import Declarations, Declared, apply_declared
 from firmware_bridge.decoding.detection import Candidate
@@ -19,7 +20,7 @@ from firmware_bridge.errors import LayoutError
 from firmware_bridge.formats.checksum import find_checksum
 from firmware_bridge.formats.lines import Line, LineSplitter, message_lines, stream_line
 from firmware_bridge.formats.registry import family_named
-from firmware_bridge.formats.topics import match_topic
+from firmware_bridge.formats.topics import is_on_topic
 from firmware_bridge.frames import Event, Note
 from firmware_bridge.layout import Layout
 from firmware_bridge.limits import MAX_LINE_BYTES
@@ -84,7 +85,7 @@ class Decoder:
         if block and self._splitter.joining:
             self._splitter.joining = False
             first, _, rest = block.partition(b"\n")
-            if not _is_whole_header(stream_line(first, arrival_s).text):
+            if not _is_whole_header(stream_line(first, arrival_s)):
                 block = rest
                 if first:
                     self.take(Line("", arrival_s, fault="cut"), events)
@@ -103,29 +104,28 @@ class Decoder:
         return events + self.feed(b"", arrival_s) if self._framer is None else events
 
     def check(self) -> None:
-        """Raise the refusal of a new layout. It waits for the next call, so that the frames before it come out."""
+        """Raise the refusal of what the device now sends. It waits for this, so that the frames before it come out."""
         if self._refusal:
             raise self._refusal
 
     def _begin(self) -> list[Event]:
-        """The events of calls that return none."""
-        if self._refusal:
-            raise self._refusal
+        """Return the events that `join` and `interrupt` have left."""
+        self.check()
         events, self._early = self._early, []
         return events
 
     def join(self) -> None:
-        """A live byte stream has connected, perhaps in the middle of a line."""
+        """Note that a live byte stream has connected, perhaps in the middle of a line."""
         self._drop_half_line()
         self._splitter.joining = True
 
     def interrupt(self, reason: str) -> None:
-        """The link was lost. A gap with this reason comes before the next frame."""
+        """Note that the link was lost. A gap with this reason comes before the next frame."""
         self._drop_half_line()
         self._take_early(Line(reason, fault=INTERRUPTED))
 
     def finish(self) -> list[Event]:
-        """No more is coming: settle on the best layout, if there is one, and give out what was held."""
+        """End the stream: settle on the best layout, if there is one, and return what was held."""
         self._drop_half_line()
         events = self._begin()
         if self._framer is None:
@@ -137,6 +137,8 @@ class Decoder:
             self._framer.flush(events)
             if self._framer.scanner:
                 self._framer.add_scans(self._framer.scanner.finish(), events)
+            elif self._follows_changes and not self._framer.watch and self._framer.stopped_fitting:
+                self._refusal = self._refusal or LayoutError(self._framer.warnings["misfits"])
         return events
 
     def take(self, line: Line, events: list[Event]) -> None:
@@ -153,14 +155,17 @@ class Decoder:
                 self.layout, self._channels, self._framer = None, (), None
                 self._learner = LayoutLearner(self._given, self._declared)
         if self._framer:
-            if not self._framer.take(line, events) and self.pass_on:
-                self.pass_on(line, events)
-            elif (watch := self._framer.watch) and watch.lines:
-                self._look_for_change(self._framer, line.arrival_s, events)
-        elif line.topic and self._given.topic and match_topic(self._given.topic, line.topic) is None:
+            try:
+                if not self._framer.take(line, events) and self.pass_on:
+                    self.pass_on(line, events)
+                elif (watch := self._framer.watch) and watch.lines:
+                    self._look_for_change(self._framer, line.arrival_s, events)
+            except MixedBoards as refusal:
+                self._refusal = refusal
+        elif not is_on_topic(line, self._given):
             self.skipped["other topic"] += 1
         elif line.fault:  # kept in its place, but callers of join and interrupt take no events
-            self._learner.mark(line)
+            self._learner.held.append(line)
         else:
             self._settle(self._learner.hold(line), events)
         if self._framer is None and self._learner.full:
@@ -190,7 +195,7 @@ class Decoder:
 
     @property
     def timelines(self) -> list[Timeline]:
-        """That of the device, and with `all_senders` those of the nameless boards that share its topic."""
+        """The device's timeline, and with `all_senders` those of the nameless boards that share its topic."""
         return self._framer.timelines if self._framer else []
 
     @property
@@ -210,11 +215,11 @@ class Decoder:
             return self._warnings
         passed_over = self._framer.watch.passed_over if self._framer.watch else {}
         occasional = [
-            f"{name} comes less often than the other readings, and is not recorded. Send it with every frame."
+            f"{name} comes less often than the other readings, so it is kept only as notes. Send it with every frame."
             for name, count in passed_over.items()
             if count > 1
         ]
-        return self._warnings + self._framer.warnings + occasional
+        return [*self._warnings, *self._framer.warnings.values(), *occasional]
 
     @property
     def holding(self) -> bool:
@@ -222,7 +227,7 @@ class Decoder:
         return self._framer.holding if self._framer else self._learner.promising
 
     def explain(self) -> str:
-        """Why there are no frames, and the cure."""
+        """Say why there are no frames, and the cure."""
         if self._learner.refusal:
             return f"the device cannot be read: {self._learner.refusal}."
         if self._framer and self._framer.scanner and self._framer.scanner.learning:
@@ -351,12 +356,13 @@ def _listed(channels: tuple[str, ...]) -> str:
     return ", ".join(channels[:16]) + (f" and {len(channels) - 16} more" if channels[16:] else "")
 
 
-def _is_whole_header(text: str) -> bool:
+def _is_whole_header(line: Line) -> bool:
     """Whether a connection's first line can be trusted: it names columns, as after a reset, or its checksum is right.
 
     The rest of a row that began before we listened has neither.
     """
-    return bool(find_checksum([text]) or (_NAMES_ONLY.match(text) and (re.search(r"\w\W+\w", text) or is_known(text))))
+    has_names = _NAMES_ONLY.match(line.text) and (re.search(r"\w\W+\w", line.text) or is_known(line.text))
+    return bool(has_names or find_checksum([line]))
 
 
 def _heads_a_recording(text: str, given: Layout) -> bool:

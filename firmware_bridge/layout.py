@@ -33,11 +33,12 @@ HELP = {
     "topic": "the MQTT topics to read; + and # are wildcards",
     "device_key": "the field that tells devices apart",
     "select": "read only the messages whose fields have these values",
+    "single_board": "only one board publishes on the topic, though its readings take turns between two levels",
 }
 
 
 class Layout(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
-    """`HELP` explains each setting. Once the layout is `complete` nothing is guessed; until then the rest is learnt."""
+    """The settings that `HELP` explains. Once they are `complete` nothing is guessed; until then the rest is learnt."""
 
     family: str = ""
     columns: tuple[str, ...] = ()
@@ -61,6 +62,7 @@ class Layout(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, forb
     topic: str = ""
     device_key: str = ""
     select: dict[str, str | int] = msgspec.field(default_factory=dict)
+    single_board: bool = False
 
     def __post_init__(self) -> None:
         if max(len(self.columns), len(self.pivot_steps)) > MAX_COLUMNS:

@@ -69,13 +69,36 @@ class Gateway(Iterator[Status]):
         if isinstance(model, str | Path):
             self._file = ModelFile(Path(model))
             model = self._file.load()
-        model.check_live()
+        else:
+            model.check_live()
         self._noses, self._notify, self._observers = Noses(model, notify), notify, observers
         self._commands: SimpleQueue[tuple[Command, Future[str]]] = SimpleQueue()
         self._publisher: Publisher | None = None
         self._smells: SmellLog | None = None
         self._ended = False
-        self._statuses = self._run(source, device, publish, discovery_prefix, log, real_time, stop)
+
+        def statuses() -> Generator[Status, None, None]:  # so that nothing is opened until the iteration begins
+            with ExitStack() as stack:
+                stack.callback(self._refuse_commands)
+                profile = _with_rate(profile_for(source, device), source, self.model.rate_hz, notify)
+                # What is not asked for is not imported, for a quick start on a small Pi.
+                if publish:
+                    from enose.gateway.publishing import Publisher
+                    from enose.gateway.topics import Topics
+
+                    topics = Topics.parse(publish, discovery_prefix, source)
+                    publisher = Publisher(topics, profile.link, self.model, notify, self._submit, logs=bool(log))
+                    self._publisher = stack.enter_context(publisher)
+                self.feed = stack.enter_context(open_feed(source, profile, real_time=real_time, notes=True, stop=stop))
+                if log:
+                    from enose.gateway.smell_log import SmellLog
+
+                    self._smells = stack.enter_context(SmellLog(Path(log), notify))
+                for observer in observers:
+                    stack.enter_context(observer.attached(self))
+                yield from self._follow(self.feed)
+
+        self._statuses = statuses()
 
     def __next__(self) -> Status:
         return next(self._statuses)
@@ -128,36 +151,6 @@ class Gateway(Iterator[Status]):
         while not self._commands.empty():
             self._commands.get()[1].set_exception(InputError("the gateway has stopped."))
 
-    def _run(
-        self,
-        source: SourceLike,
-        device: Device,
-        publish: str | None,
-        discovery_prefix: str | None,
-        log: str | Path | None,
-        real_time: bool,
-        stop: threading.Event | None,
-    ) -> Generator[Status, None, None]:
-        with ExitStack() as stack:
-            stack.callback(self._refuse_commands)
-            profile = _with_rate(profile_for(source, device), source, self.model.rate_hz, self._notify)
-            # What is not asked for is not imported, for a quick start on a small Pi.
-            if publish:
-                from enose.gateway.publishing import Publisher
-                from enose.gateway.topics import Topics
-
-                topics = Topics.parse(publish, discovery_prefix, source)
-                publisher = Publisher(topics, profile.link, self.model, self._notify, self._submit, logs=bool(log))
-                self._publisher = stack.enter_context(publisher)
-            self.feed = stack.enter_context(open_feed(source, profile, real_time=real_time, notes=True, stop=stop))
-            if log:
-                from enose.gateway.smell_log import SmellLog
-
-                self._smells = stack.enter_context(SmellLog(Path(log), self._notify))
-            for observer in self._observers:
-                stack.enter_context(observer.attached(self))
-            yield from self._follow(self.feed)
-
     def _follow(self, feed: Feed) -> Iterator[Status]:
         noses, chores_s = self._noses, 0.0
         if feed.live:
@@ -173,23 +166,24 @@ class Gateway(Iterator[Status]):
             elif isinstance(event, Note) and event.device is None:
                 self._notify(event.text)
             if changes or self._smells:
-                yield from self._shared(changes, event)
+                yield from self._broadcast(changes, event)
             if now_s >= chores_s:
                 chores_s = now_s + CHORES_S
                 self._look_for_new_model()
-                yield from self._shared(noses.check_silence(now_s) if feed.live else [])
+                yield from self._broadcast(noses.check_silence(now_s) if feed.live else [])
                 if self._publisher:
                     self._publisher.pump()
             while not self._commands.empty():
-                yield from self._shared(self._obey(*self._commands.get()))
+                yield from self._broadcast(self._execute(*self._commands.get()))
         if not feed.stop.is_set():
             if not feed.health.frames:
                 raise InputError(feed.explain())
-            yield from self._shared(noses.finish())
+            yield from self._broadcast(noses.finish())
         if feed.health.gaps or feed.health.skipped:
             self._notify(f"{feed.name}: {feed.health}")
 
-    def _shared(self, changes: list[Status], cause: Event | None = None) -> Iterator[Status]:
+    def _broadcast(self, changes: list[Status], cause: Event | None = None) -> Iterator[Status]:
+        """Give statuses to the log, the broker and the observers, and yield them."""
         for status in self._smells.add(cause, changes) if self._smells else changes:
             if self._publisher:
                 self._publisher.publish(status)
@@ -197,7 +191,7 @@ class Gateway(Iterator[Status]):
                 observer.on_status(status)
             yield status
 
-    def _obey(self, command: Command, outcome: Future[str]) -> list[Status]:
+    def _execute(self, command: Command, outcome: Future[str]) -> list[Status]:
         changes = []
         try:
             if isinstance(command, CleanAir):

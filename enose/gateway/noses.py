@@ -31,7 +31,7 @@ class _Nose:
 
 
 class Noses:
-    """Every device of one source. `now_s` is a monotonic clock, which a replay need not give."""
+    """Runs an engine for every device of one source. `now_s` is a monotonic clock, which a replay need not give."""
 
     def __init__(self, model: LiveModel, notify: Callable[[str], None]) -> None:
         self.model, self._notify, self._least_patience_s = model, notify, _least_patience_s(model)
@@ -156,5 +156,5 @@ def _least_patience_s(model: LiveModel) -> float:
 
 
 def silent_status(model: LiveModel, nose: str = "") -> Status:
-    """The status of a nose that has not been heard."""
+    """Return the status of a nose that has not been heard."""
     return Status(0.0, "fault", faults={channel.name: "silent" for channel in model.channels}, nose=nose)

@@ -4,10 +4,10 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, Self
+from typing import Self
 
 import msgspec
-from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.client import MQTTMessage
 from paho.mqtt.reasoncodes import ReasonCode
 
 from enose.errors import InputError
@@ -18,7 +18,7 @@ from enose.gateway.topics import Topics
 from enose.model.contract import LiveModel
 from enose.model.live.status import Status
 from firmware_bridge.errors import BridgeError
-from firmware_bridge.transports.broker import ANSWER_S
+from firmware_bridge.transports.broker import ANSWER_S, loop_until
 from firmware_bridge.transports.contract import LinkDown
 from firmware_bridge.transports.settings import Link
 
@@ -29,7 +29,7 @@ MAX_WAITING_COMMANDS = 1000
 
 
 class Publisher:
-    """Use it from one thread, and call `pump` often. paho's thread only counts and appends, so no lock is needed."""
+    """Publishes statuses. Call `pump` often, from one thread; paho's only counts and appends, so there is no lock."""
 
     def __init__(
         self,
@@ -114,7 +114,8 @@ class Publisher:
     def _connect(self, mqtt5: bool) -> None:
         client = self._client = self._topics.broker.client(self._link, mqtt5=mqtt5)
         client.will_set(self._topics.availability, "offline", qos=1, retain=True)
-        client.on_connect, client.on_publish = self._on_connect, self._on_publish
+        client.on_connect = self._on_connect
+        client.on_publish = lambda client, userdata, mid, reason, more: self._acknowledgements.append((mid, reason))
         self._topics.broker.connect(client)
 
     def _disconnect(self) -> None:
@@ -132,9 +133,7 @@ class Publisher:
         client.on_unsubscribe = lambda *answer: ended.append(answer)
         client.subscribe([(topic, 0) for topic in wanted])
         client.unsubscribe(wanted)
-        deadline_s = time.monotonic() + ANSWER_S
-        while not ended and time.monotonic() < deadline_s and not client.loop(0.1):
-            pass
+        loop_until(client, lambda: ended)
         for topic in old:
             self._send(topic, msgspec.json.encode(silent_status(self._model, self._topics.nose_of(topic))))
 
@@ -170,10 +169,9 @@ class Publisher:
         if message.retain or not message.topic.endswith("/set"):  # a retained command was meant for another moment
             return
         state_topic, name, _ = message.topic.rsplit("/", 2)
+        nose = self._topics.nose_of(state_topic) or None
         try:
-            outcome = self._submit(
-                parse_command(name, self._topics.nose_of(state_topic) or None, bytes(message.payload))
-            )
+            outcome = self._submit(parse_command(name, nose, bytes(message.payload)))
         except InputError as error:
             (outcome := Future()).set_exception(error)
         outcome.add_done_callback(lambda done: self._reply(message.topic, done))
@@ -207,6 +205,3 @@ class Publisher:
 
     def _on_connect(self, *_: object) -> None:
         self._connections += 1
-
-    def _on_publish(self, client: Client, userdata: Any, message_id: int, reason: ReasonCode, properties: Any) -> None:
-        self._acknowledgements.append((message_id, reason))

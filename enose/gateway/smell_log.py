@@ -74,7 +74,7 @@ class _Nose:
 
 
 class SmellLog(LogWriter):
-    """A smell is listed at its first verdict and written as it goes on, so a killed gateway loses none."""
+    """Logs frames and smells. A smell is listed at its first verdict and written as it goes, so a kill loses none."""
 
     def __init__(self, folder: Path, notify: Callable[[str], None]) -> None:
         super().__init__(folder)
@@ -82,6 +82,7 @@ class SmellLog(LogWriter):
         self._noses: dict[str, _Nose] = defaultdict(_Nose)
         self._latest: dict[str | None, str] = {}  # the file of each nose's latest smell, and under None of all
         self._unlisted: dict[str, Entry] = {}
+        self._revised: dict[str, Entry] = {}  # rows of the manifest whose verdict is out of date
 
     def __exit__(self, *_: object) -> None:
         self._stack.callback(self._catch_up)
@@ -115,7 +116,8 @@ class SmellLog(LogWriter):
         if name is None:
             raise InputError("no such smell has been logged since the start. Name an earlier one by its `exposure`.")
         self._catch_up()
-        self._edit(name, label=label)
+        if not self._edit(name, label=label):
+            raise InputError(f"{self.path / MANIFEST_NAME} lists no exposure {name!r}.")
         return name
 
     def _take(self, samples: Samples) -> None:
@@ -145,14 +147,10 @@ class SmellLog(LogWriter):
         if smell.entry is None:
             self._list(nose, smell, status)
         else:
-            verdict: dict[str, Any] = {"predicted": status.label or smell.entry.predicted}
-            verdict["ask"] = status.ask or smell.entry.ask
-            if (updated := replace(smell.entry, **verdict)) != smell.entry:
-                smell.entry = updated
-                if updated.file in self._unlisted:
-                    self._unlisted[updated.file] = updated
-                else:
-                    self._catch_up({updated.file: verdict})
+            predicted, ask = status.label or smell.entry.predicted, status.ask or smell.entry.ask
+            if (updated := replace(smell.entry, predicted=predicted, ask=ask)) != smell.entry:
+                smell.entry = self._revised[updated.file] = updated
+                self._catch_up()
         return msgspec.structs.replace(status, exposure=self._latest[status.nose])
 
     def _end(self, nose: _Nose) -> None:
@@ -180,20 +178,22 @@ class SmellLog(LogWriter):
         )
         self._catch_up()
 
-    def _catch_up(self, changes: dict[str, dict[str, Any]] | None = None) -> None:
+    def _catch_up(self) -> None:
         """Write the rows that are due. A manifest that its owner is editing must not stop the gateway."""
         try:
             for name in list(self._unlisted):
                 append_entry(self.path, self._unlisted[name])
                 del self._unlisted[name]
-            for name, fields in (changes or {}).items():
-                self._edit(name, **fields)
+            for name, entry in list(self._revised.items()):
+                self._edit(name, predicted=entry.predicted, ask=entry.ask)
+                del self._revised[name]
         except (InputError, OSError) as error:
             self._notify(f"The manifest is not up to date, and is tried again at the next smell: {error}")
 
-    def _edit(self, name: str, **fields: Any) -> None:
+    def _edit(self, name: str, **fields: Any) -> bool:
+        """Change a row of the manifest. Return False if it is not there, as when its owner has deleted it."""
         for row, entry in enumerate(read_manifest(self.path)):
             if name in (entry.file, entry.file.rpartition("/")[2]):
                 edit_entry(self.path, row, entry, replace(entry, **fields))
-                return
-        raise InputError(f"{self.path / MANIFEST_NAME} lists no exposure {name!r}.")
+                return True
+        return False

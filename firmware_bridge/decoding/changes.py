@@ -57,12 +57,12 @@ class ChangeWatch:
         self._held_keys: set[str] = set()
         self._ignored: set[str] = set()
         self._skipped_before: dict[str, int] = {}
-        self._misfits = self._usual_misfits = 0
+        self.misfits = self._usual_misfits = 0
         self._learner: _Relearner | None = None
 
     @staticmethod
     def suits(layout: Layout) -> bool:
-        """A pattern or a pivot is the user's own, and a scanner learns its own channels."""
+        """Whether a layout can be learnt again. A pattern or a pivot is the user's, and a scanner does so itself."""
         return not (layout.pattern or layout.pivot_index or layout.scans)
 
     @property
@@ -70,13 +70,10 @@ class ChangeWatch:
         return bool(self.held or (self._learner and self._learner.promising))
 
     def keep(self, line: Line) -> None:
-        """Call it before the line is counted as skipped."""
+        """Keep a line. Call this before it is counted as skipped."""
         if not self.lines:
             self._skipped_before = dict(self._skipped)
         self.lines.append(line)
-
-    def count_misfit(self) -> None:
-        self._misfits += 1
 
     def admit(self, rows: list[tuple[Row, Line]], new_keys: set[str]) -> list[tuple[Row, Line]]:
         """Take what the latest line gave, and return the rows that may now be used."""
@@ -90,9 +87,9 @@ class ChangeWatch:
         return self.release() if len(self.lines) >= MAX_HELD_LINES else []
 
     def release(self) -> list[tuple[Row, Line]]:
-        """The layout stands: forget the lines, and return the rows that were held."""
+        """Forget the lines, since the layout stands, and return the rows that were held."""
         held, self.held, self.lines, self._learner = self.held, [], [], None
-        self._usual_misfits, self._misfits = min(self._misfits, _UNRELATED_ROWS), 0
+        self._usual_misfits, self.misfits = min(self.misfits, _UNRELATED_ROWS), 0
         if held:
             self.passed_over.update(dict.fromkeys(self._held_keys, len(held)))
             self._held_keys = set()
@@ -100,7 +97,7 @@ class ChangeWatch:
 
     def look(self, now_s: float | None, *, final: bool = False) -> list[tuple[Row, Line]]:
         """Set `found` if the lines show a new layout. If they show that there is none, return the held rows."""
-        if len(self.held) < 2 and self._misfits < (2 if final else max(_FEW_MISFITS, 2 * self._usual_misfits)):
+        if len(self.held) < 2 and self.misfits < (2 if final else max(_FEW_MISFITS, 2 * self._usual_misfits)):
             return self.release() if final else []
         learner = self._learner = self._learner or _Relearner(self._layout, self._declared)
         found = None
@@ -118,7 +115,7 @@ class ChangeWatch:
         return []
 
     def recount(self) -> None:
-        """The lines will be read again, so they no longer count as skipped."""
+        """Stop counting the lines as skipped, since they will be read again."""
         for reason in _RECOUNTED:
             self._skipped[reason] = self._skipped_before.get(reason, 0)
         self._skipped += Counter()  # drops the zeros
@@ -129,7 +126,7 @@ class ChangeWatch:
         return self._with_old_roles(new) != self._layout
 
     def _with_old_roles(self, new: Layout) -> Layout:
-        """The columns that keep their names keep their roles, which the user may have set."""
+        """Give the columns that keep their names their old roles, which the user may have set."""
         old = self._layout
         kept = set() if any(map(is_placeholder, new.measured[:1])) else set(old.columns) & set(new.columns)
 
@@ -139,13 +136,15 @@ class ChangeWatch:
 
         clock, sequence, device_key = map(choose, ("clock", "sequence", "device_key"))
         ignored = {*kept.intersection(old.ignore), *({*new.ignore, new.clock, new.sequence, new.device_key} - kept)}
+        ignored -= {clock, sequence, device_key}
         return replace(
             new,
             clock=clock,
             clock_unit=old.clock_unit if clock in kept else new.clock_unit if clock else None,
             sequence=sequence,
             device_key=device_key,
-            ignore=tuple(name for name in new.columns if name in ignored - {clock, sequence, device_key}),
+            ignore=tuple(name for name in new.columns if name in ignored),
             select={name: value for name, value in old.select.items() if name in kept},
             topic=old.topic,
+            single_board=old.single_board,
         )

@@ -1,11 +1,10 @@
 """Writes the schema's roles into a layout, and finds the column that tells devices apart."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 
 from msgspec.structs import replace
 
-from firmware_bridge.formats.cells import Row, identifier
+from firmware_bridge.formats.cells import identifier
 from firmware_bridge.layout import Layout
 from firmware_bridge.schema import names
 from firmware_bridge.schema.placeholders import channel_placeholders
@@ -16,12 +15,8 @@ _MOST_DEVICE_IDS = 250
 _UUID_LENGTH = 32
 
 
-def columns_of(layout: Layout, rows: Sequence[Row], arrivals_s: Sequence[float | None]) -> dict[str, ColumnSample]:
-    return {name: ColumnSample([row[index] for row in rows], arrivals_s) for index, name in enumerate(layout.columns)}
-
-
 def find_device_key(columns: Columns, *, shared: bool) -> str:
-    """The column that names the device, if there is one. On a `shared` medium it may have any name."""
+    """Return the column that names the device, if there is one. On a `shared` medium it may have any name."""
 
     def is_key(name: str, sample: ColumnSample) -> bool:
         if shared and sample.is_text and _takes_turns(name, columns):
@@ -58,7 +53,7 @@ def _numbers_messages(name: str, columns: Columns) -> bool:
 
 
 def assign_roles(layout: Layout, columns: Columns, *, rename: bool) -> Layout:
-    """The layout with its clock, counter and ignored columns. `rename` numbers unnamed readings from ch0."""
+    """Return the layout with its clock, counter and ignored columns. `rename` numbers unnamed readings from ch0."""
     free = {name: sample for name, sample in columns.items() if name != layout.device_key}
     roles, clock, counter = find_roles(free)
     others = [name for name in free if name not in (clock, counter)]
@@ -72,7 +67,7 @@ def assign_roles(layout: Layout, columns: Columns, *, rename: bool) -> Layout:
 
 
 def _is_recorded(name: str, role: names.Role) -> bool:
-    """An altitude is no input to a model, but it is a measurement, and so is kept."""
+    """Whether a column is a measurement. An altitude is one, though it is no input to a model."""
     return not names.is_bookkeeping(name) if role == "ignore" else role not in ("time", "sequence")
 
 

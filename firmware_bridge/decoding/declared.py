@@ -24,7 +24,7 @@ Declarations = Sequence[tuple[str, str] | tuple[str, str, str | None]]
 
 
 def apply_declared(layout: Layout, declared: Sequence[Declared]) -> tuple[Layout, tuple[str, ...]]:
-    """The layout with the declared roles, and the names of its channels."""
+    """Return the layout with the declared roles, and the names of its channels."""
     if layout.scans:  # the profile's channels are those of the scans, not the columns of the rows
         return layout, ()
     if layout.pivot_index:
@@ -32,8 +32,10 @@ def apply_declared(layout: Layout, declared: Sequence[Declared]) -> tuple[Layout
         matched = _match(Layout(columns=layout.channels), readings)
     else:
         matched = _match(layout, declared)
+        measured = set(layout.measured)
         for column, entry in matched.items():
-            layout = _give_role(layout, column, entry)
+            if entry.role in _NO_READING or column not in measured:
+                layout = _give_role(layout, column, entry)
     if not layout.channels:
         raise LayoutError(f"none of the columns {', '.join(layout.columns)} is left as a reading. Check the roles.")
     return layout, tuple(matched[name].name if name in matched else name for name in layout.channels)

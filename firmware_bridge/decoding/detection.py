@@ -1,19 +1,21 @@
 """Finds the layout that reads some lines best. The learner judges when there are enough of them."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from statistics import mode
 from typing import Any
 
 from msgspec.structs import replace
 
 from firmware_bridge import reference
-from firmware_bridge.decoding.columns import assign_roles, columns_of, find_device_key
+from firmware_bridge.decoding.columns import assign_roles, find_device_key
 from firmware_bridge.decoding.scan_layout import scan_keys, with_scan
 from firmware_bridge.decoding.senders import rows_of_one_sender
 from firmware_bridge.errors import LayoutError
-from firmware_bridge.formats.cells import Row, identifier, is_number
+from firmware_bridge.formats.cells import Row, is_number
 from firmware_bridge.formats.checksum import find_checksum, strip_checksum
 from firmware_bridge.formats.lines import Line
 from firmware_bridge.formats.registry import FAMILIES
@@ -30,6 +32,7 @@ _CHATTER = re.compile(
     r"[^=,;\t]*(?:[,;] [^,;]*)?$"
 )
 _COMMENT = re.compile(r"#+(?:[\w:]+ |\s)|//")
+_NUMBER_START = re.compile(r"(?<![\w.])\.?\d")
 _MOST_COUNTDOWNS = 3
 _MOST_TOPICS = 32
 _STATUS_TOPIC = re.compile(r"(?:^|/)(?:STATE|LWT|INFO\d?|(?i:status|debug|config|log|sys))$|^\$SYS/")
@@ -46,35 +49,46 @@ class Candidate:
     rows: list[Row]
     device_id: str = ""
     doubtful: bool = False
-    columns: dict[str, ColumnSample] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
-    def score(self, expected: set[str]) -> float:
-        """How many numbers it reads; more if its columns are the `expected` ones, and less on a status topic."""
+    @cached_property
+    def columns(self) -> dict[str, ColumnSample]:
+        arrivals_s, cells = [line.arrival_s for line in self.lines], zip(*self.rows, strict=True)
+        return {name: ColumnSample(own, arrivals_s) for name, own in zip(self.layout.columns, cells, strict=False)}
+
+    def subset(self, indices: list[int]) -> "Candidate":
+        lines, rows = [self.lines[i] for i in indices], [self.rows[i] for i in indices]
+        return Candidate(self.layout, self.topic, lines, rows, self.device_id)
+
+    @cached_property
+    def numbers(self) -> int:
+        """How many numbers it reads."""
         numbers = sum(sum(map(is_number, row)) for row in self.rows)
         if FAMILIES[self.layout.family].spans_lines and len(self.layout.columns) > 1:
             numbers += numbers // len(self.rows)  # the partial rows at either end
+        return numbers
+
+    def score(self, expected: set[str]) -> float:
+        """Rate it by its numbers: higher if its columns are the `expected` ones, and lower on a status topic."""
         columns = {name.casefold() for name in self.layout.columns}
-        if len(columns) == len(expected) or any(not is_placeholder(name) for name in columns & expected):
-            numbers *= 2
-        return numbers * (0.05 if _STATUS_TOPIC.search(self.topic) else 1.0)
+        is_expected = len(columns) == len(expected) or any(not is_placeholder(name) for name in columns & expected)
+        return self.numbers * (2 if is_expected else 1) * (0.05 if _STATUS_TOPIC.search(self.topic) else 1.0)
 
 
 def find_layout(lines: Sequence[Line], given: Layout, expected: set[str]) -> Candidate | None:
-    """The layout that reads the most numbers, with whatever `given` sets left as it is."""
+    """Return the layout that reads the most numbers, with whatever `given` sets left as it is."""
     lines = [line for line in lines if not line.fault]
-    checksum = given.checksum or find_checksum([line.text for line in lines])
-    if checksum:
-        lines = [replace(line, text=strip_checksum(line.text, checksum) or line.text) for line in lines]
+    checksum = given.checksum or find_checksum(lines)
+    lines = [strip_checksum(line, checksum) or line for line in lines]
     headers = [channels for line in lines if checksum and (channels := reference.read_header(line.text))]
     if headers:  # a slow board sends more of these than frames, and they are JSON that is full of numbers
         lines = [replace(line, text="") if reference.read_header(line.text) else line for line in lines]
     if not given.pattern:
         lines = [_blank_chatter(line) for line in lines]
     for _ in range(_MOST_COUNTDOWNS + 1):
-        if not (candidates := sorted(_candidates(lines, given), key=lambda candidate: -candidate.score(expected))):
+        if not (candidates := list(_candidates(lines, given))):
             return None
-        candidate = _one_sender(_one_device(candidates[0], given))
+        candidate = _one_sender(_one_device(max(candidates, key=lambda each: each.score(expected)), given))
         if not candidate.rows:
             return None
         if not _is_countdown(candidate):
@@ -93,12 +107,13 @@ def _settle_roles(
     has_twin = any(rival.topic != candidate.topic and rival.layout.columns == layout.columns for rival in rivals)
     topic = layout.topic or (candidate.topic if has_twin else given.topic)
     layout = replace(layout, checksum=given.checksum, topic=topic)
+    samples = candidate.columns.values()
     if given.checksum and layout.tag == reference.TAG and not given.columns:
         candidate.layout, candidate.doubtful = reference.name_columns(layout, header), header is None
     else:
         candidate.doubtful |= needs_more_rows(candidate.columns) or needs_a_whole_scan(candidate.columns)
         candidate.layout = assign_roles(layout, candidate.columns, rename=not given.columns)
-    candidate.columns = dict(zip(candidate.layout.columns, candidate.columns.values(), strict=True))
+    candidate.columns = dict(zip(candidate.layout.columns, samples, strict=True))
 
 
 def _blank_chatter(line: Line) -> Line:
@@ -112,71 +127,64 @@ def _candidates(lines: list[Line], given: Layout) -> Iterator[Candidate]:
     for line in lines:
         by_topic[line.topic].append(line)
     busiest = sorted(by_topic, key=lambda topic: -len(by_topic[topic]))[:_MOST_TOPICS]
+    exhausted: set[str] = set()
     for name in [given.family] if given.family else ["regex"] if given.pattern else FAMILIES:
-        for topic in [""] if FAMILIES[name].spans_topics else busiest:
-            if candidate := _try_family(name, lines if FAMILIES[name].spans_topics else by_topic[topic], topic, given):
+        if FAMILIES[name].spans_topics:
+            yield from filter(None, [_try_family(name, lines, "", given)])
+            continue
+        for topic in busiest:
+            if topic in exhausted and not FAMILIES[name].spans_lines:  # it cannot read more, so it would not win
+                continue
+            if candidate := _try_family(name, by_topic[topic], topic, given):
                 yield candidate
+                if candidate.numbers >= sum(len(_NUMBER_START.findall(line.text)) for line in by_topic[topic]):
+                    exhausted.add(topic)
 
 
 def _try_family(name: str, lines: list[Line], topic: str, given: Layout) -> Candidate | None:
     family = FAMILIES[name]
-    if not (layout := family.guess(lines, given)):
+    if not any(line.text or line.prefix for line in lines) or not (layout := family.guess(lines, given)):
         return None
     layout = replace(layout, units=layout.units | given.units, ending=given.ending or layout.ending)
-    reader = family(layout, lambda reason: None)
-    found = [(line, row) for line in lines for row in reader.read(line) or () if any(map(is_number, row))]
+    reader = family(layout)
+    read = ((line, row) for line in lines for row in reader.read_plain(line) or reader.read(line) or ())
+    found = [(line, row) for line, row in read if any(map(is_number, row))]
     return Candidate(layout, topic, [line for line, _ in found], [row for _, row in found]) if found else None
 
 
 def _one_device(candidate: Candidate, given: Layout) -> Candidate:
     """Where a field tells devices apart, learn again from the rows of one."""
     layout = candidate.layout
-    candidate.columns = columns_of(layout, candidate.rows, [line.arrival_s for line in candidate.lines])
     unnamed = layout.family == "delimited" and not given.columns and all(map(is_placeholder, layout.columns))
     if unnamed and (header := bosch_header(list(candidate.columns.values()))):
-        layout = candidate.layout = replace(layout, columns=header)
         candidate.columns = dict(zip(header, candidate.columns.values(), strict=True))
+        layout = candidate.layout = replace(layout, columns=header)
     others = candidate.columns.copy()
     others.pop(scan_keys(candidate.columns, given)[1], None)
     shared = bool(candidate.topic)
     key = given.device_key if given.device_key in layout.columns else find_device_key(others, shared=shared)
-    wanted = {name: identifier(value) for name, value in given.select.items() if name in layout.columns}
-    if key == given.pivot_index or not (key or wanted):
+    select = {name: value for name, value in given.select.items() if name in layout.columns}
+    if key == given.pivot_index or not (key or select):
         return candidate
-    indices = [
-        index
-        for index in range(len(candidate.rows))
-        if all(identifier(candidate.columns[name].cells[index]) == value for name, value in wanted.items())
-    ]
-    select = dict(given.select) if wanted else {}
-    device_id = ""
-    if key and indices:
-        ids = {index: identifier(candidate.columns[key].cells[index]) for index in indices}
-        device_id = Counter(ids.values()).most_common(1)[0][0]
-        if len(set(ids.values())) > 1:
-            select[key] = device_id
-        indices = [index for index in indices if ids[index] == device_id]
-    own = Candidate(
-        layout, candidate.topic, [candidate.lines[p] for p in indices], [candidate.rows[p] for p in indices]
-    )
-    if layout.family == "json" and len(indices) < len(candidate.rows):  # its keys need not be the others'
+    reader = FAMILIES[layout.family](replace(layout, device_key=key, select=select))
+    ids = {index: reader.device_id(row) or "" for index, row in enumerate(candidate.rows) if reader.is_selected(row)}
+    device_id = mode(ids.values()) if ids else ""
+    if len(set(ids.values())) > 1:
+        select[key] = device_id
+    own = candidate.subset([index for index in ids if ids[index] == device_id])
+    if layout.family == "json" and len(own.rows) < len(candidate.rows):  # its keys need not be the others'
         own = _try_family("json", own.lines, own.topic, given) or own
     known = own.layout.columns
     select = {name: value for name, value in select.items() if name in known}
     own.layout, own.device_id = replace(own.layout, device_key=key if key in known else "", select=select), device_id
-    own.columns = columns_of(own.layout, own.rows, [line.arrival_s for line in own.lines])
     return own
 
 
 def _one_sender(candidate: Candidate) -> Candidate:
     """Where boards without names share a topic, learn again from the rows of one."""
     indices = rows_of_one_sender(candidate.columns) if candidate.topic and candidate.rows else None
-    if not indices:
-        candidate.doubtful = indices is not None
-        return candidate
-    candidate.lines, candidate.rows = [candidate.lines[i] for i in indices], [candidate.rows[i] for i in indices]
-    candidate.columns = columns_of(candidate.layout, candidate.rows, [line.arrival_s for line in candidate.lines])
-    return candidate
+    candidate.doubtful = indices is not None
+    return candidate.subset(indices) if indices else candidate
 
 
 def _is_countdown(candidate: Candidate) -> bool:
@@ -191,7 +199,7 @@ def _is_countdown(candidate: Candidate) -> bool:
 
 
 def apply_given(candidate: Candidate, given: Layout) -> Layout:
-    """The candidate's layout with the user's roles and pivot."""
+    """Return the candidate's layout with the user's roles and pivot."""
     layout = candidate.layout
     clock, sequence = given.clock or layout.clock, given.sequence or layout.sequence
     pivot, value = (given.pivot_index, given.pivot_value) if given.pivot_index else _long_form(candidate)
@@ -209,6 +217,7 @@ def apply_given(candidate: Candidate, given: Layout) -> Layout:
         pivot_value=value,
         device_key=given.device_key or layout.device_key,
         select=layout.select | given.select,
+        single_board=given.single_board,
     )
     layout = layout if pivot else with_scan(layout, candidate.columns, given)
     layout.__post_init__()
@@ -221,7 +230,7 @@ def apply_given(candidate: Candidate, given: Layout) -> Layout:
 
 
 def _long_form(candidate: Candidate) -> tuple[str, str]:
-    """The index and value of rows such as {"sensor": "MQ3", "value": 311}."""
+    """Find the index and value columns of rows such as {"sensor": "MQ3", "value": 311}."""
     measured = candidate.layout.measured
     value = next((name for name in measured if len(measured) == 1 or name.lower() == "value"), "")
     for name, sample in candidate.columns.items():

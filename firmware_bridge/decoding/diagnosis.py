@@ -7,7 +7,7 @@ from firmware_bridge.limits import MAX_JSON_DEPTH, MAX_LINE_BYTES
 
 
 def explain_silence(skipped: Counter[str], sample: str, given: Layout, others: set[str]) -> str:
-    """From the counts of skipped lines, the latest of them, the profile's layout and the other devices heard."""
+    """Judge by the counts of skipped lines, the latest of them, the profile's layout and the other devices heard."""
     depth = sum(map(sample.count, "{[")) - sum(map(sample.count, "}]"))
     if not skipped.total():
         return "nothing arrived. The device may be warming up, or waiting for a start command."

@@ -2,13 +2,14 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from itertools import repeat
 from operator import itemgetter
 from typing import Any
 
 from firmware_bridge import reference
+from firmware_bridge.decoding.alternation import AlternationWatch
 from firmware_bridge.decoding.changes import ChangeWatch
 from firmware_bridge.decoding.device_matcher import device_name
 from firmware_bridge.decoding.scan_layout import scanner_for
@@ -22,7 +23,7 @@ from firmware_bridge.formats.checksum import strip_checksum, strip_checksums
 from firmware_bridge.formats.family import PartialRow, spliced_start_pattern
 from firmware_bridge.formats.lines import Line
 from firmware_bridge.formats.registry import family_named
-from firmware_bridge.formats.topics import match_topic
+from firmware_bridge.formats.topics import is_on_topic
 from firmware_bridge.frames import Event, Frame, Note
 from firmware_bridge.layout import Layout
 from firmware_bridge.limits import MAX_DEVICES, MAX_LINE_BYTES
@@ -32,13 +33,15 @@ INTERRUPTED = "interrupted"
 
 _GAP_MARK = re.compile(r"# ?gap\b")
 _MANY_MISFITS = 100
+"""A layout has stopped fitting after so many other lines, if that is also four times the most between two frames."""
 
 
 class Framer:
     """Follows one device: the one on `topic` with `device_id`, or where those are None the first that fits.
 
     A row goes from its family through three checks, each of which may hold it for a few rows: the `watch` for a new
-    layout, and then the `SpliceGuard` on a byte stream, or the `Senders` of a topic.
+    layout, and then the `SpliceGuard` on a byte stream, or the `Senders` of a topic. The frames of each sender then
+    pass an `AlternationWatch`.
     """
 
     def __init__(
@@ -53,29 +56,29 @@ class Framer:
         self.period = 0.0
         """The clock's usual step in ticks, where it is known."""
         self.watch: ChangeWatch | None = None
-        self._rate_hz, self._is_shared = rate_hz, False
+        self._rate_hz = rate_hz
         self.others: set[str] = set()
         self.described: dict[str, dict[str, Any]] = {}
-        self.warnings: list[str] = []
+        self.warnings: dict[str, str] = {}
+        """The first of each kind."""
         self.misfit = ""
         """The latest line that was not a frame."""
-        self._misfits = self._frames_at_misfit = 0
-        self._other_reader = type(self.family)(layout, lambda reason: None)
+        self._misfits = self._most_misfits = self._frames_at_misfit = 0
+        self._other_reader = type(self.family)(layout)
         self._topic, self.device_id = topic, device_id
         indices = self.family.indices
         self.scanner = scanner_for(layout)
         self._values = _tuple_getter(
             [indices[name] for name in ([layout.pivot_value] if layout.pivot_value else layout.measured)]
         )
-        self._clock, self._count = _index_of(layout, layout.clock), _index_of(layout, layout.sequence)
+        self._clock, self._count = (indices[name] if name else None for name in (layout.clock, layout.sequence))
         self._stamps = [index for index in (self._clock, self._count) if index is not None]
-        self._device_key = _index_of(layout, layout.device_key)
-        self._select = [(indices[name], identifier(value)) for name, value in layout.select.items()]
         self._steps = {identifier(step): index for index, step in enumerate(layout.pivot_steps)}
         self._cycle = PartialRow(len(self._steps), self._skip)
         self._doubted: list[tuple[Row, Line]] = []
         self._guard = SpliceGuard(layout, self._skip) if SpliceGuard.suits(layout) else None
         self._senders: Senders | None = None
+        self._alternation: dict[int, AlternationWatch] = defaultdict(lambda: AlternationWatch(layout))
         self._plain = not (layout.device_key or layout.select or layout.pivot_index or layout.clock_unit == "date")
         self._plain &= not layout.scans
         self._name_device()
@@ -86,8 +89,13 @@ class Framer:
         checking = (self._senders and self._senders.held) or (self.watch and self.watch.holding)
         return bool(gathering or checking)
 
+    @property
+    def stopped_fitting(self) -> bool:
+        many = self._misfits >= max(_MANY_MISFITS, 4 * self._most_misfits)
+        return many and 0 < self._frames_at_misfit == self.timeline.frames
+
     def take_many(self, block: bytes, arrival_s: float | None, events: list[Event]) -> bool:
-        """The short cut for a run of faultless lines. Does nothing, and says so, unless it can do them all."""
+        """Take a run of faultless lines by the fast path. Unless it can take them all, do nothing and return False."""
         watch = self.watch
         if not self._plain or self._topic or len(block) > MAX_LINE_BYTES or (watch and watch.held):
             return False
@@ -96,12 +104,8 @@ class Framer:
         if not rows:
             return False
         clock, count, values, stamp = self._clock, self._count, self._values, self.timeline.stamp
-        if (
-            self._stamps
-            and ord("a") in block
-            and (b"nan" in block or b"NaN" in block)
-            and any(math.isnan(row[index]) for index in self._stamps for row in rows)
-        ):
+        has_nan = self._stamps and ord("a") in block and (b"nan" in block or b"NaN" in block)
+        if has_nan and any(math.isnan(row[index]) for index in self._stamps for row in rows):
             return False
         if self._guard and not self._guard.passes(rows):
             return False
@@ -132,8 +136,8 @@ class Framer:
             self.drop_partial()
             self._skip(line.fault)
             return True
-        body, family, watch = self._without_checksum(line), self.family, self.watch
-        usual = body and not family.spans_lines and family.read_many(body.text.encode() + b"\n")
+        body, family, watch = strip_checksum(line, self.layout.checksum), self.family, self.watch
+        usual = body and family.read_plain(body)
         if usual and not (watch and watch.lines):
             if ours := self._is_our_device(usual[0], line):
                 self._take_row(usual[0], line, events)
@@ -150,6 +154,8 @@ class Framer:
         if found and not self._is_our_device(found[-1][0], line):
             return False
         self.take_rows(watch.admit(found, new_keys) if watch else found, events)
+        if watch and rows and new_keys:  # a reading that has no column is not lost
+            self._keep_as_note(line, events)
         return True
 
     def take_rows(self, rows: list[tuple[Row, Line]], events: list[Event]) -> None:
@@ -157,7 +163,7 @@ class Framer:
             self._take_row(row, line, events)
 
     def flush(self, events: list[Event]) -> None:
-        """The stream breaks off: give out the rows that are held, and drop what has been gathered of a frame."""
+        """Give out the rows that are held, and drop what has been gathered of a frame, since the stream breaks off."""
         self.drop_partial()
         if self.watch:
             self.take_rows(self.watch.release(), events)
@@ -178,7 +184,7 @@ class Framer:
             return self.family.damaged()
 
     def _with_doubted(self, rows: Sequence[Row], line: Line) -> list[tuple[Row, Line]]:
-        """The rows, after those that were dropped for lack of a sensor which has now proved to be gone."""
+        """Return the rows, after those that were dropped for lack of a sensor which has now proved to be gone."""
         parts, found = self.family.parts, [(row, line) for row in rows]
         if parts.doubted:
             self._doubted, parts.doubted = [*self._doubted, (parts.doubted, line)][-parts.repeats :], None
@@ -190,22 +196,15 @@ class Framer:
         return found
 
     def _is_our_topic(self, line: Line) -> bool:
-        wanted = not (line.topic and self.layout.topic) or match_topic(self.layout.topic, line.topic) is not None
-        if wanted and (
-            self.family.spans_topics or self._topic in (None, line.topic) or (line.fault and not line.topic)
-        ):
+        any_topic = self.family.spans_topics or (line.fault and not line.topic)
+        if (self._topic in (None, line.topic) or any_topic) and is_on_topic(line, self.layout):
             return True
-        if self._other_reader.read(line) or (self.family.spans_topics and _same_tail(line.topic, self.layout)):
+        reader = self._other_reader
+        if reader.read_plain(line) or reader.read(line) or (reader.spans_topics and _same_tail(line, self.layout)):
             self._note_other(line.topic)
         else:
             self.skipped["other topic"] += 1
         return False
-
-    def _without_checksum(self, line: Line) -> Line | None:
-        if not self.layout.checksum:
-            return line
-        text = strip_checksum(line.text, self.layout.checksum)
-        return None if text is None else Line(text, line.arrival_s, line.topic, line.prefix)
 
     def _take_text(self, line: Line, body: Line | None, events: list[Event]) -> None:
         if not line.text.strip():
@@ -223,18 +222,24 @@ class Framer:
             return
         else:
             self.skipped["text"] += 1
-            if self.timeline.frames and not (self.scanner and self.family.spans_lines):  # BSEC's estimates
-                events.append(Note(self.timeline.time_s, line.text, self.timeline.device))
+            if not (self.scanner and self.family.spans_lines):  # BSEC's estimates
+                self._keep_as_note(line, events)
         self._note_misfit(line.text)
 
+    def _keep_as_note(self, line: Line, events: list[Event]) -> None:
+        if self.timeline.frames:
+            text = f"{line.topic} {line.text}" if self.family.spans_topics else line.text
+            events.append(Note(self.timeline.time_s, text, self.timeline.device))
+
     def _is_our_device(self, row: Row, line: Line) -> bool:
-        if self._device_key is None and not self._select:
+        layout, family = self.layout, self.family
+        if not (layout.device_key or layout.select):
             return True
-        device_id = None if self._device_key is None else identifier(row[self._device_key])
-        if self.device_id in (None, device_id) and all(identifier(row[i]) == value for i, value in self._select):
+        device_id = family.device_id(row)
+        if self.device_id in (None, device_id) and family.is_selected(row):
             return True
-        selected = ",".join(identifier(row[index]) for index, _ in self._select)
-        self._note_other(device_name(self.layout, line.topic, device_id or selected))
+        selected = ",".join(identifier(row[family.indices[name]]) for name in layout.select)
+        self._note_other(device_name(layout, line.topic, device_id or selected))
         if self.watch and self.watch.lines and self.watch.lines[-1] is line:
             self.watch.lines.pop()
         return False
@@ -248,11 +253,8 @@ class Framer:
             self._skip("damaged")
             self._note_misfit(line.text)
             return
-        if self._topic is None or (self.device_id is None and self._device_key is not None):
-            self._topic, self.device_id = (
-                line.topic,
-                None if self._device_key is None else identifier(row[self._device_key]),
-            )
+        if self._topic is None or (self.device_id is None and self.layout.device_key):
+            self._topic, self.device_id = line.topic, self.family.device_id(row)
             self._name_device()
         item = StampedRow(row, tick, count, line)
         if line.topic and self._stamps:
@@ -269,19 +271,19 @@ class Framer:
             self.add_scans(self.scanner.add(row, tick, line.arrival_s), events)
         elif timeline := self._timeline_of(sender) if sender else self.timeline:
             values = self._values(row)
-            for whole in self._pivot(row, values[0]) if self._steps else (values,):
+            for whole in self._pivot(item, values[0], events) if self._steps else (values,):
+                if line.topic:
+                    self._alternation[sender].check(whole, row, timeline.device)
                 time_s = timeline.stamp(tick, count, line.arrival_s, events)
                 events.append(Frame(time_s, whole, timeline.device, line.arrival_s))
 
     def _timeline_of(self, sender: int) -> Timeline | None:
-        """That of a further board on our topic, which is named `topic#2` and so on; None if it is not read."""
+        """Return the timeline of a further board on our topic, named `topic#2` and so on; None if it is not read."""
         device = self.timeline.device
-        if not self._is_shared:
-            self._is_shared = True
-            self.warnings.append(
-                f"several boards publish on {device} without a name, so they are told apart by their clocks or "
-                'counters, and may swap numbers after a restart. Give each its own topic, or a field "id".'
-            )
+        self.warnings["shared"] = (
+            f"several boards publish on {device} without a name, so they are told apart by their clocks or "
+            'counters, and may swap numbers after a restart. Give each its own topic, or a field "id".'
+        )
         if not self.reads_all_senders:
             self._note_other(f"{device}#{sender + 1}")
             return None
@@ -302,27 +304,31 @@ class Framer:
             time_s = self.timeline.stamp(scan.tick, 0.0, scan.arrival_s, events)
             events.append(Frame(time_s, scan.values, self.timeline.device, scan.arrival_s, scan.channels))
 
-    def _pivot(self, row: Row, value: float) -> list[Any]:
-        step = identifier(row[self.family.indices[self.layout.pivot_index]])
-        if (index := self._steps.get(step)) is None:
-            if step.endswith(self.layout.channels[0]):  # a stump and the first step
-                self._cycle.drop()
-            self.skipped["other step"] += 1
-            return []
-        return [tuple(cycle) for cycle in self._cycle.add_in_order(index, value)]
+    def _pivot(self, item: StampedRow, value: float, events: list[Event]) -> list[Any]:
+        step = identifier(item.row[self.family.indices[self.layout.pivot_index]])
+        if (index := self._steps.get(step)) is not None:
+            return [tuple(cycle) for cycle in self._cycle.add_in_order(index, value)]
+        self.skipped["other step"] += 1
+        if step.endswith(self.layout.channels[0]):  # the fragment of a cut line, and the first step
+            self._cycle.drop()
+        elif isinstance(self.layout.pivot_steps[0], str):  # a sensor that was not there while the layout was learnt
+            self._keep_as_note(item.line, events)
+            self.warnings.setdefault("step", f"{step[:64]} is not among pivot_steps, so it is kept only as notes.")
+        return []
 
     def _name_device(self) -> None:
         if not self.timeline.frames:
             self.timeline.device = device_name(self.layout, self._topic, self.device_id)
 
     def _note_misfit(self, text: str) -> None:
-        self._misfits = self._misfits + 1 if self._frames_at_misfit == self.timeline.frames else 1
-        self.misfit, self._frames_at_misfit = text, self.timeline.frames
+        if self._frames_at_misfit != self.timeline.frames:
+            self._most_misfits, self._misfits = max(self._most_misfits, self._misfits * bool(self._frames_at_misfit)), 0
+        self.misfit, self._misfits, self._frames_at_misfit = text, self._misfits + 1, self.timeline.frames
         if self.watch and self.timeline.frames and any(map(str.isdigit, text)):
-            self.watch.count_misfit()
-        if self._misfits == _MANY_MISFITS and self.timeline.frames and not self.warnings:
-            self.warnings.append(
-                f"the last {_MANY_MISFITS} lines, such as {text[:120]!r}, were not frames. Unless the device is "
+            self.watch.misfits += 1
+        if self.stopped_fitting and "misfits" not in self.warnings:
+            self.warnings["misfits"] = (
+                f"the last {self._misfits} lines, such as {text[:120]!r}, were not frames. Unless the device is "
                 "warming up, its layout has changed: probe it again."
             )
 
@@ -339,19 +345,15 @@ class Framer:
     def _skip(self, reason: str) -> None:
         self.skipped[reason] += 1
         if reason == "incomplete" and self.watch and self.timeline.frames:
-            self.watch.count_misfit()
+            self.watch.misfits += 1
         if reason != "duplicate":
             self._cycle.drop()
             self.timeline.broken = self.timeline.broken or "damaged"
 
 
-def _same_tail(topic: str, layout: Layout) -> bool:
+def _same_tail(line: Line, layout: Layout) -> bool:
     """Whether a topic is one of this layout's sensors, but under another device."""
-    return not set(topic.split("/")[-2:]).isdisjoint(layout.columns)
-
-
-def _index_of(layout: Layout, name: str) -> int | None:
-    return layout.columns.index(name) if name else None
+    return not set(line.topic.split("/")[-2:]).isdisjoint(layout.columns)
 
 
 def _tuple_getter(indices: list[int]) -> Callable[[Row], tuple[Any, ...]]:

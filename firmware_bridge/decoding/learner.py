@@ -1,5 +1,7 @@
 """Holds the first lines until they show the layout, so that none is lost to learning."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 
 from firmware_bridge import reference
@@ -17,10 +19,17 @@ _FIRST_LOOK_LINES = 64
 _AMPLE_ROWS = 32
 _WATCH_S = 0.5
 """How long a live device is watched, to compare its clock with ours."""
+_EAGER_LINES, _GROWTH = 32, 0.25
+"""On a live link, each of the first lines of a shape is worth a look; later, only their growth by this share."""
+_NUMBER, _WORD = re.compile(r"\w*\d\w*"), re.compile(r"[^\W0]+")
 
 
 class LayoutLearner:
-    """Looks at what it holds whenever that has doubled, and on a live link as time passes."""
+    """Looks for a layout in the held lines whenever they have doubled, and on a live link whenever they hold news.
+
+    A look reads every line, so looking after each would cost their number squared. A line is news if few had its
+    shape, such as `a a: 0 a` for `Time left: 30 s`. So a countdown is seldom read, and the first readings at once.
+    """
 
     def __init__(self, given: Layout, declared: Sequence[Declared]) -> None:
         self.given = given
@@ -33,15 +42,17 @@ class LayoutLearner:
         self._look_at_lines = _FIRST_LOOK_LINES
         self._look_at_s = float("-inf")
         self._candidate: Candidate | None = None
-        self._unseen = False
-
-    def mark(self, fault: Line) -> None:
-        self.held.append(fault)
+        self._shapes: Counter[tuple[str, str]] = Counter()
+        self._news = 0.0
 
     def hold(self, line: Line) -> Candidate | None:
+        """Keep a line, and return the layout if it is now certain."""
         self.held.append(line)
         self._bytes += len(line.text)
-        self._unseen = self.promising = True
+        shape = line.topic, _WORD.sub("a", _NUMBER.sub("0", line.text[:64]))
+        self._shapes[shape] += 1
+        self._news += 1 if self._shapes[shape] <= _EAGER_LINES else 1 / self._shapes[shape]
+        self.promising |= self._news >= _GROWTH
         self.sample = line.text or self.sample
         if self.full:
             candidate = self.conclude()
@@ -55,16 +66,17 @@ class LayoutLearner:
         return None
 
     def tick(self, now_s: float) -> Candidate | None:
-        if now_s >= self._look_at_s and self._unseen:
+        """Let time pass, and return the layout if it is now certain."""
+        if self._news >= _GROWTH or (self._news and self._candidate and self._is_sure(self._candidate, now_s)):
+            if now_s < self._look_at_s:
+                return None
             self._look_at_s = now_s + 0.1 + 1e-3 * len(self.held)  # looking costs more as the lines pile up
             self._look()
-        elif self._unseen:
-            return None
         candidate = self._candidate
         return self._accept(candidate) if candidate and self._is_sure(candidate, now_s) else None
 
     def conclude(self) -> Candidate | None:
-        """The best layout for what there is. A lone line counts only if it cannot be a banner."""
+        """Return the best layout for what there is. A lone line counts only if it cannot be a banner."""
         candidate = self._look()
         if candidate is None:
             return None
@@ -79,9 +91,10 @@ class LayoutLearner:
         return len(self.held) >= MAX_HELD_LINES or self._bytes >= MAX_HELD_BYTES
 
     def release(self, count: int) -> list[Line]:
-        """Give up the oldest lines."""
+        """Remove and return the oldest lines."""
         oldest, self.held = self.held[:count], self.held[count:]
         self._bytes = sum(len(line.text) for line in self.held)
+        self._shapes.clear()
         self._candidate, self.promising = None, self.promising and bool(self.held)
         return oldest
 
@@ -90,7 +103,7 @@ class LayoutLearner:
             self._candidate = find_layout(self.held, self.given, self._expected)
         except LayoutError as error:
             self._candidate, self.refusal = None, str(error)
-        self._unseen, self.promising = False, self._candidate is not None
+        self._news, self.promising = 0.0, self._candidate is not None
         return self._candidate
 
     def _accept(self, candidate: Candidate) -> Candidate:

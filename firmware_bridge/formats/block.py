@@ -5,9 +5,10 @@ import re
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 
 from firmware_bridge.formats.cells import NUMBER, UNIT, Row, is_number, parse_cell
-from firmware_bridge.formats.family import Family, Skip, spliced_start_pattern
+from firmware_bridge.formats.family import Family, Skip, ignore_skip, spliced_start_pattern
 from firmware_bridge.formats.lines import Line
 from firmware_bridge.formats.pairs import Pair, has_decimal_commas, pair_pattern, read_pairs, unit_fits, usual_units
 from firmware_bridge.layout import Layout
@@ -25,20 +26,22 @@ Kind = tuple[str, ...]
 class Block(Family):
     spans_lines = True
 
-    def __init__(self, layout: Layout, skip: Skip) -> None:
+    def __init__(self, layout: Layout, skip: Skip = ignore_skip) -> None:
         super().__init__(layout, skip)
         self._sections = _Sections(layout.decimal)
         self._restarts = spliced_start_pattern(layout.columns[0])
-        usual = [pair_pattern(layout, name) for name in layout.columns]
-        self._usual = list(map(re.compile, usual))
-        rules = rf"(?:{_RULE}\n)*+"
-        frame = "".join(rf" *+{line} *+\n{rules}" for line in usual)
-        self._usual_frame = re.compile(rf"(?:\A{rules}|(?<=\n)){frame}".encode())
         self._blanks = [f"{name}:0{layout.units.get(name, '')}\n".encode() for name in layout.columns]
         self._plain = all(re.fullmatch(r"[^\W\d][\w -]*", name) for name in layout.columns)
+        self._usual = [re.compile(pair_pattern(layout, name)) for name in layout.columns]
+
+    @cached_property
+    def _usual_frame(self) -> re.Pattern[bytes]:
+        rules = rf"(?:{_RULE}\n)*+"
+        frame = "".join(rf" *+{line.pattern} *+\n{rules}" for line in self._usual)
+        return re.compile(rf"(?:\A{rules}|(?<=\n)){frame}".encode())
 
     def read_many(self, block: bytes) -> Sequence[Row] | None:
-        """A read starts and ends anywhere in a frame, so blank readings fill it out to whole frames."""
+        """Read many frames at once. A block starts and ends anywhere in one, so blank readings fill it out."""
         held, width = self.parts.cells, self.parts.width
         lines = len(_TO_LINE_END.findall(block))
         left = (len(held) + lines) % width
@@ -95,13 +98,13 @@ class Block(Family):
 
 
 def regular_kinds(counts: Counter[Kind]) -> set[Kind]:
-    """Those that come about once in every round."""
+    """Return the kinds of line that come about once in every round."""
     most = max(counts.values(), default=0)
     return {kind for kind, count in counts.items() if count >= max(2, min(most - 2, 0.7 * most))}
 
 
 class _Sections:
-    """Longer names, for blocks in which every sensor has the same keys."""
+    """Makes longer names, for blocks in which every sensor has the same keys."""
 
     def __init__(self, decimal: str) -> None:
         self._decimal = decimal
@@ -109,7 +112,7 @@ class _Sections:
         self._seen: set[str] = set()
 
     def qualify(self, text: str) -> list[tuple[str, str, Pair]]:
-        """Each pair, named after the heading line above it, and after the start of its own line."""
+        """Return each pair, named after the heading line above it, and after the start of its own line."""
         lead, pairs = read_pairs(text, self._decimal)
         pairs = pairs or _several_values(text)
         numbered = len(pairs) == 1 and pairs[0].key.lower() in ("sensor", "channel", "ch")
@@ -118,7 +121,7 @@ class _Sections:
             return []
         if any(pair.key in self._seen for pair in pairs):
             self._heading = ""
-        self._seen = (self._seen | {pair.key for pair in pairs}) if self._heading else set()
+        self._seen.update(pair.key for pair in pairs)
         lead = "" if lead[:1].isdigit() else lead
         return [
             (f"{self._heading}.{p.key}", f"{lead or pairs[0].key}.{p.key}" if lead or index else p.key, p)
@@ -127,7 +130,7 @@ class _Sections:
 
 
 def _several_values(text: str) -> list[Pair]:
-    """One sensor's reading in several forms, as in `AIN0: 257  1.25V`."""
+    """Read one sensor's value in several forms, as in `AIN0: 257  1.25V`."""
     key, _, rest = map(str.strip, text.partition(":"))
     if len(rest) > 64 or not re.fullmatch(r"[A-Za-z]+[- ]?\d\w*", key) or names.is_numbered_device(key):
         return []
@@ -138,7 +141,7 @@ def _several_values(text: str) -> list[Pair]:
 
 
 def _name_pairs(lines: Sequence[Line], decimal: str) -> list[list[tuple[str, Pair]]]:
-    """Each line's pairs under the shortest names that tell them apart."""
+    """Return each line's pairs under the shortest names that tell them apart."""
     sections = _Sections(decimal)
     qualified = [sections.qualify(line.text) for line in lines]
     under_heading: dict[str, Counter[str]] = defaultdict(Counter)
@@ -163,7 +166,7 @@ def _name_pairs(lines: Sequence[Line], decimal: str) -> list[list[tuple[str, Pai
 
 
 def _cycle(kinds: list[Kind]) -> list[Kind]:
-    """The kinds in their usual order, from the first that was seen."""
+    """Return the kinds in their usual order, from the first that was seen."""
     following: dict[Kind, Counter[Kind]] = defaultdict(Counter)
     for kind, after in itertools.pairwise(kinds):
         following[kind][after] += 1
@@ -176,7 +179,7 @@ def _cycle(kinds: list[Kind]) -> list[Kind]:
 
 
 def _start(cycle: list[Kind], kinds: list[Kind], lines: Sequence[Line]) -> int:
-    """Where a frame begins: after a dividing line, after a pause, at number 0 or 1, or where the stream did."""
+    """Find where a frame begins: after a dividing line, after a pause, at number 0 or 1, or where the stream did."""
     dividers: dict[Kind, list[float]] = {kind: [] for kind in cycle}
     pauses: dict[Kind, list[float]] = {kind: [] for kind in cycle}
     indices = [index for index, kind in enumerate(kinds) if kind in dividers]

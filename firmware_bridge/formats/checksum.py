@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Literal
 
+from firmware_bridge.formats.lines import Line
+
 Kind = Literal["crc32", "xor"]
 
 _SUMS: dict[Kind, tuple[Callable[[bytes], int], bytes]] = {
@@ -19,14 +21,18 @@ def append_checksum(body: bytes, kind: Kind) -> bytes:
     return body + spelling % total(body.removeprefix(b"$"))
 
 
-def strip_checksum(text: str, kind: Kind) -> str | None:
-    """The text without its checksum, if that is right."""
-    body, star, digits = text.rpartition("*")
-    return body if star and append_checksum(body.encode(), kind) == f"{body}*{digits.upper()}".encode() else None
+def strip_checksum(line: Line, kind: Kind | None) -> Line | None:
+    """Return the line without its checksum, or None if that is wrong. With no `kind`, the line as it is."""
+    if not kind:
+        return line
+    body, star, digits = line.text.rpartition("*")
+    if not star or append_checksum(body.encode(), kind) != f"{body}*{digits.upper()}".encode():
+        return None
+    return Line(body, line.arrival_s, line.topic, line.prefix)
 
 
 def strip_checksums(block: bytes, kind: Kind) -> bytes | None:
-    """`strip_checksum` for a run of LF-ended lines; None unless all are right."""
+    """Return a run of LF-ended lines without their checksums, or None unless all are right."""
     total, spelling = _SUMS[kind]
     cut = -len(spelling % 0)
     lines = block.splitlines()
@@ -36,9 +42,9 @@ def strip_checksums(block: bytes, kind: Kind) -> bytes | None:
     return b"\n".join(bodies) + b"\n"
 
 
-def find_checksum(texts: Sequence[str]) -> Kind | None:
-    starred = [text for text in texts if "*" in text[-9:] and text[-1].isalnum()]
+def find_checksum(lines: Sequence[Line]) -> Kind | None:
+    starred = [line for line in lines if "*" in line.text[-9:] and line.text[-1].isalnum()]
     for kind in _SUMS:
-        if 2 * sum(strip_checksum(text, kind) is not None for text in starred) > len(starred):
+        if 2 * sum(strip_checksum(line, kind) is not None for line in starred) > len(starred):
             return kind
     return None

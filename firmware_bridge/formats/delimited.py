@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from firmware_bridge.errors import LayoutError
 from firmware_bridge.formats.cells import Cell, Row, is_number, parse_cell
-from firmware_bridge.formats.family import Family, Skip
+from firmware_bridge.formats.family import Family, Skip, ignore_skip
 from firmware_bridge.formats.header import column_names, find_header, split_fields
 from firmware_bridge.formats.lines import Line
 from firmware_bridge.formats.pairs import has_decimal_commas
@@ -24,7 +24,7 @@ _STARTS_WITH_NUMBER = re.compile(r"[\s,;]*[-+.]*[0-9]")
 
 
 class Delimited(Family):
-    def __init__(self, layout: Layout, skip: Skip) -> None:
+    def __init__(self, layout: Layout, skip: Skip = ignore_skip) -> None:
         super().__init__(layout, skip)
         self._units = [(self.indices[name], unit) for name, unit in layout.units.items() if name in self.indices]
         self._order: list[int] | None = None
@@ -61,9 +61,10 @@ class Delimited(Family):
         return [local_cell(field, self.layout.decimal) for field in fields]
 
     def _follow_header(self, header: tuple[str, ...]) -> bool:
-        """Sensors are known by name, so a header in another order moves the columns. False for other text."""
-        indices = {name.casefold(): index for index, name in enumerate(header)}
-        order = [header.index(name) if name in header else indices.get(name.casefold(), -1) for name in self.indices]
+        """Reorder the columns as a new header names them. Return False for any other text."""
+        exact = {name: index for index, name in enumerate(header)}
+        folded = {name.casefold(): index for name, index in exact.items()}
+        order = [exact.get(name, folded.get(name.casefold(), -1)) for name in self.indices]
         if len(set(order) - {-1}) == len(order):
             self._order, self._foreign_header = None if order == sorted(order) else order, ""
             return True
@@ -73,7 +74,7 @@ class Delimited(Family):
         return False
 
     def _not_a_row(self, text: str) -> list[Row] | None:
-        """A line that starts like a row, or has one after a stump, is damaged. Anything else is text."""
+        """Count a line as damaged if it starts like a row, or has one after a fragment. Anything else is text."""
         tag = self.layout.tag
         rest = text.rpartition(tag)[2] if len(tag) > 2 else text.removeprefix(tag)
         return self.damaged() if _STARTS_WITH_NUMBER.match(rest) else None
@@ -166,6 +167,6 @@ def _units(layout: Layout, texts: list[str]) -> dict[str, str]:
     for text in texts:
         fields = split_fields(text.removeprefix(layout.tag).removesuffix(layout.ending), layout.separator)
         for name, field in zip(layout.columns, fields, strict=False):
-            if found := WITH_UNIT.fullmatch(field.strip()):
+            if not field.replace(".", "").isdecimal() and (found := WITH_UNIT.fullmatch(field.strip())):
                 counts[name, found[1]] += 1
     return {name: unit for (name, unit), count in counts.items() if 2 * count > len(texts)}

@@ -6,13 +6,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from typing import ClassVar
 
-from firmware_bridge.formats.cells import Cell, Row, is_number
+from firmware_bridge.formats.cells import Cell, Row, identifier, is_number
 from firmware_bridge.formats.lines import Line
 from firmware_bridge.layout import Layout
 from firmware_bridge.limits import MAX_COLUMNS
 from firmware_bridge.schema.names import is_bookkeeping
 
 Skip = Callable[[str], None]
+
+
+def ignore_skip(reason: str) -> None:
+    """Count nothing, where lines are only being tried."""
 
 
 class Family(ABC):
@@ -24,7 +28,7 @@ class Family(ABC):
     spans_lines: ClassVar[bool] = False
     spans_topics: ClassVar[bool] = False
 
-    def __init__(self, layout: Layout, skip: Skip) -> None:
+    def __init__(self, layout: Layout, skip: Skip = ignore_skip) -> None:
         self.layout = layout
         self.skip = skip
         self.indices = {name: index for index, name in enumerate(layout.columns)}
@@ -35,18 +39,29 @@ class Family(ABC):
     @staticmethod
     @abstractmethod
     def guess(lines: Sequence[Line], given: Layout) -> Layout | None:
-        """The layout of this family that fits most of the lines, if any does."""
+        """Return the layout of this family that fits most of the lines, if any does."""
 
     @abstractmethod
     def read(self, line: Line) -> list[Row] | None:
-        """The rows that this line completes; None if it is no part of any."""
+        """Return the rows that this line completes; None if it is no part of any."""
 
     def read_many(self, block: bytes) -> Sequence[Row] | None:
-        """A short cut: what `read` would give for LF-ended lines that are each a row of numbers; else None."""
+        """The fast path: return what `read` would for LF-ended lines that are each a row of numbers; else None."""
         return None
 
+    def read_plain(self, line: Line) -> Sequence[Row] | None:
+        """Try the fast path on one line."""
+        return None if self.spans_lines else self.read_many(line.text.encode() + b"\n")
+
+    def device_id(self, row: Row) -> str | None:
+        """Return the name that a row gives its device; None if the layout has no field for one."""
+        return identifier(row[self.indices[self.layout.device_key]]) if self.layout.device_key else None
+
+    def is_selected(self, row: Row) -> bool:
+        return all(identifier(row[self.indices[key]]) == identifier(value) for key, value in self.layout.select.items())
+
     def reset(self) -> None:
-        """Something was lost, so what has been gathered cannot be finished."""
+        """Drop what has been gathered of a row, since something was lost."""
         self.parts.drop()
 
     @property
@@ -59,6 +74,7 @@ class Family(ABC):
         self.new_keys.update(name for name in unknown if not is_bookkeeping(name) and len(self.new_keys) < MAX_COLUMNS)
 
     def damaged(self) -> list[Row]:
+        """Count a damaged line, and return no rows."""
         self.reset()
         self.skip("damaged")
         return []
@@ -84,7 +100,7 @@ class PartialRow:
         return self.close() if len(self.cells) == self.width else []
 
     def add_in_order(self, index: int, value: Cell) -> list[Row]:
-        """A column at or before the latest one belongs to the next row."""
+        """Add a cell and return the finished rows. A column at or before the latest one begins the next row."""
         ended = self.close() if self.cells and index <= next(reversed(self.cells)) else []
         return ended + self.add(index, value)
 
@@ -111,5 +127,5 @@ class PartialRow:
 
 
 def spliced_start_pattern(name: str) -> re.Pattern[str]:
-    """Finds a frame's first reading behind the stump of a cut line. What was gathered before it is an older frame's."""
+    """Make a pattern for a frame's first reading behind a cut line. What was gathered before it is an older frame's."""
     return re.compile(rf"{re.escape(name.partition('.')[0])}(?:[\s:=,;]{{1,8}}(?:\w{{1,32}}[:=] ?)?-?[0-9]|:$)")

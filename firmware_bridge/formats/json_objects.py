@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from firmware_bridge.formats.cells import Cell, Row, parse_cell
-from firmware_bridge.formats.family import Family, Skip
+from firmware_bridge.formats.family import Family, Skip, ignore_skip
 from firmware_bridge.formats.lines import Line
 from firmware_bridge.formats.plain_json import PlainJson
 from firmware_bridge.layout import Layout
@@ -116,7 +116,7 @@ class _Documents:
 
 
 class JsonObjects(Family):
-    def __init__(self, layout: Layout, skip: Skip) -> None:
+    def __init__(self, layout: Layout, skip: Skip = ignore_skip) -> None:
         super().__init__(layout, skip)
         self._documents = _Documents(skip)
         self._measured = set(layout.measured)
@@ -152,7 +152,7 @@ class JsonObjects(Family):
 
     @staticmethod
     def guess(lines: Sequence[Line], given: Layout) -> Layout | None:
-        documents = _Documents(lambda reason: None)
+        documents = _Documents(ignore_skip)
         weights: Counter[tuple[str, ...]] = Counter()
         for line in lines:
             if cells := documents.read(line.text):

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from firmware_bridge.formats.cells import DATE, NUMBER, UNIT, Cell, Row, is_number, parse_cell
-from firmware_bridge.formats.family import Family, Skip
+from firmware_bridge.formats.family import Family, Skip, ignore_skip
 from firmware_bridge.formats.lines import Line
 from firmware_bridge.layout import Layout
 from firmware_bridge.schema import names
@@ -39,6 +39,8 @@ _ESPHOME_LOG = re.compile(
     rf"(?: >>|: Sending state) ({NUMBER}|(?i:-?nan))(?: (\S*))?(?: with \d|$)"
 )
 _COMMA_NUMBER = re.compile(rf"([^\s:=]{{0,16}} ?[:=][ \t]*+-?\d++),(\d++)(?![,.]\d)(?=( ?{UNIT}\b| ?%)?)")
+_COMMA_AFTER_KEY = re.compile(r"[:=][ \t]*+-?\d++,\d")
+"""Much quicker to search for than `_COMMA_NUMBER`, which holds it."""
 _BRACKETED = re.compile(rf"(?<=\w)\[({NUMBER})\]")
 _POINT_NUMBER = re.compile(r"[:=][ \t]*+-?\d++\.\d")
 _FULL_WIDTH = str.maketrans("：，；", ":,;")  # noqa: RUF001
@@ -52,7 +54,7 @@ class Pair(NamedTuple):
 
 
 def read_pairs(text: str, decimal: str = ".") -> tuple[str, list[Pair]]:
-    """The line's heading, as in `MQ2: raw=1 ppm=2`, and its pairs. No pairs unless the whole line is made of them."""
+    """Return a line's heading, as in `MQ2: raw=1 ppm=2`, and its pairs; no pairs unless it is all made of them."""
     text = text if text.isascii() else text.translate(_FULL_WIDTH)
     text = text if decimal == "." else _COMMA_NUMBER.sub(r"\1.\2", text)
     text = text.replace("=>", "=")
@@ -77,7 +79,7 @@ def read_pairs(text: str, decimal: str = ".") -> tuple[str, list[Pair]]:
 
 
 def _sentences(text: str) -> list[Pair]:
-    """Names and values with only a separator between them: `MQ2,311,MQ3,455` or `The CO level is 12 ppm`."""
+    """Read names and values with only a separator between them: `MQ2,311,MQ3,455` or `The CO level is 12 ppm`."""
     pairs, index = [], 0
     while index < len(text):
         found = _SENTENCE.match(text, index)
@@ -94,7 +96,9 @@ def _sentences(text: str) -> list[Pair]:
 
 def has_decimal_commas(lines: Sequence[Line]) -> bool:
     """Whether several keys have values such as `1,25`, and next to none a point. `GAS:311,455` is two values."""
-    found = (match for line in lines if "," in line.text for match in _COMMA_NUMBER.finditer(line.text))
+    found = (
+        match for line in lines if _COMMA_AFTER_KEY.search(line.text) for match in _COMMA_NUMBER.finditer(line.text)
+    )
     keys = [match[1].rstrip("0123456789- \t") for match in found if len(match[2]) < 3 or match[3]]
     keys = [key for key in keys if not names.is_numbered_device(key)]
     return len(set(keys)) > 1 and len(keys) > 2 + 4 * sum(bool(_POINT_NUMBER.search(line.text)) for line in lines)
@@ -108,18 +112,18 @@ def usual_units(pairs: Iterable[tuple[str, Pair]], columns: Sequence[str]) -> di
 
 
 def pair_pattern(layout: Layout, name: str) -> str:
-    """An expression for a column's pair when nothing about it is odd."""
+    """Return a regular expression for a column's pair in its usual form."""
     unit = f" ?{re.escape(layout.units[name])}" if name in layout.units else ""
     return rf"{re.escape(name)} ?[:=][ \t]*+(-?[0-9]{{1,20}}+(?:\.[0-9]++)?+){unit}"
 
 
 def unit_fits(layout: Layout, name: str, pair: Pair) -> bool:
-    """A number without its usual unit was cut short, or is on another scale."""
+    """Whether a value has its usual unit. If not, it was cut short or is on another scale."""
     return layout.units.get(name, "") == pair.unit or not is_number(pair.value)
 
 
 class Pairs(Family):
-    def __init__(self, layout: Layout, skip: Skip) -> None:
+    def __init__(self, layout: Layout, skip: Skip = ignore_skip) -> None:
         super().__init__(layout, skip)
         usual = (pair_pattern(layout, name) for name in layout.columns)
         self._usual_line = re.compile(("^" + "[ \t,;|]++".join(usual) + "[ \t,;|]*+$").encode(), re.MULTILINE)

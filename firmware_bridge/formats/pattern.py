@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Sequence
 
 from firmware_bridge.formats.cells import Cell, Row, parse_cell
-from firmware_bridge.formats.family import Family, Skip
+from firmware_bridge.formats.family import Family, Skip, ignore_skip
 from firmware_bridge.formats.lines import Line
 from firmware_bridge.layout import Layout
 from firmware_bridge.schema.placeholders import channel_placeholders
 
 
 class Pattern(Family):
-    def __init__(self, layout: Layout, skip: Skip) -> None:
+    def __init__(self, layout: Layout, skip: Skip = ignore_skip) -> None:
         super().__init__(layout, skip)
         self._pattern = re.compile(layout.pattern)
         self._frame_end = re.compile(layout.frame_end) if layout.frame_end else None

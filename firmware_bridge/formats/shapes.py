@@ -33,13 +33,14 @@ class Split(NamedTuple):
 
 
 def local_cell(field: str, decimal: str) -> Cell:
-    if decimal == "," and isinstance(value := parse_cell(field.replace(",", ".")), float):
+    """Parse a field whose decimal mark may be a comma."""
+    if decimal == "," and "," in field and isinstance(value := parse_cell(field.replace(",", ".")), float):
         return value
     return parse_cell(field)
 
 
 def split_best(text: str, given: Layout) -> Split | None:
-    """The first separator that leaves only numbers, or else the one that leaves the least text."""
+    """Split a line at the first separator that leaves only numbers, or else at the one that leaves the least text."""
     inside = text.strip().removesuffix(";")
     if _MINUTES_AND_SECONDS.fullmatch(inside):
         return None
@@ -70,15 +71,16 @@ def _split(text: str, separator: str) -> Split | None:
     if (lead := _NUMBERED.fullmatch(tag)) and (names.may_be_counter(lead[1]) or names.kind_of(lead[1]) == "time"):
         return None  # in "Sample 12: 1,2,3" the number is a column
     fields = split_fields(body[len(tag) :], separator)
-    cells = [0.0 if WITH_UNIT.fullmatch(field.strip()) else local_cell(field, decimal) for field in fields]
-    numbers = sum(isinstance(value, float) for value in cells)
-    texts = sum(isinstance(value, str) and not _is_date(value) for value in cells)
-    if not any(map(is_number, cells)) or texts > numbers or (separator == " " and texts == numbers):
+    cells = [local_cell(field, decimal) for field in fields]
+    words = [value for value in cells if isinstance(value, str) and not WITH_UNIT.fullmatch(value)]
+    numbers, texts = len(cells) - len(words), sum(not _is_date(word) for word in words)
+    has_number = any(WITH_UNIT.fullmatch(value) if isinstance(value, str) else is_number(value) for value in cells)
+    if not has_number or texts > numbers or (separator == " " and texts == numbers):
         return None
-    if any(isinstance(text, str) and _QUOTED_NUMBER.search(text) for text in (tag, *cells)):
+    if any(map(_QUOTED_NUMBER.search, (tag, *words))):
         return None  # a reading must not be left out as text
     comma = decimal == "," and any("," in f and is_number(value) for f, value in zip(fields, cells, strict=True))
-    if comma and "." in body[len(tag) :] and not any(isinstance(value, str) for value in cells):
+    if comma and "." in body[len(tag) :] and not words:
         return None
     return Split(Shape(separator, tag, ending, len(cells)), numbers, texts, comma)
 
@@ -88,7 +90,7 @@ def _is_date(text: str) -> bool:
 
 
 def _tag(text: str, separator: str, decimal: str) -> str:
-    """All that precedes the first value."""
+    """Return all that precedes the first value."""
     if '"' in text:
         return ""
     for field in re.finditer(f"[^{re.escape(separator)}]+", text):

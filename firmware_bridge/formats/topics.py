@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from firmware_bridge.formats.block import regular_kinds
 from firmware_bridge.formats.cells import NUMBER, UNIT, Row, parse_cell
-from firmware_bridge.formats.family import Family, Skip
+from firmware_bridge.formats.family import Family, Skip, ignore_skip
 from firmware_bridge.formats.json_objects import read_json
 from firmware_bridge.formats.lines import Line
 from firmware_bridge.formats.rounds import Rounds
@@ -21,7 +21,7 @@ Levels = tuple[str, ...]
 
 @lru_cache(maxsize=4096)
 def match_topic(topic_filter: str, topic: str) -> str | None:
-    """What the wildcards stand for, joined with dots (with none, the last level); None if the topic does not match."""
+    """Return what the wildcards stand for, joined with dots (with none, the last level); None if there is no match."""
     levels, wanted = topic.split("/"), topic_filter.split("/")
     if wanted[-1] == "#":
         wanted[-1:] = ["+"] * (len(levels) - len(wanted) + 1)
@@ -30,8 +30,12 @@ def match_topic(topic_filter: str, topic: str) -> str | None:
     return ".".join(level for want, level in zip(wanted, levels, strict=True) if want == "+") or levels[-1]
 
 
+def is_on_topic(line: Line, layout: Layout) -> bool:
+    return not (line.topic and layout.topic) or match_topic(layout.topic, line.topic) is not None
+
+
 def twin_filter(topic_filter: str, topic: str) -> str:
-    """The filter with the levels before its first wildcard, which name the device, taken from another's topic."""
+    """Adapt a filter to another device's topic, by replacing the levels before its first wildcard."""
     wanted, levels = topic_filter.split("/"), topic.split("/")
     named = next((index for index, want in enumerate(wanted) if want in ("+", "#")), 0)
     return "/".join(levels[:named] + wanted[named:])
@@ -40,7 +44,7 @@ def twin_filter(topic_filter: str, topic: str) -> str:
 class Topics(Family):
     spans_lines = spans_topics = True
 
-    def __init__(self, layout: Layout, skip: Skip) -> None:
+    def __init__(self, layout: Layout, skip: Skip = ignore_skip) -> None:
         super().__init__(layout, skip)
         self._rounds = Rounds(self.parts)
 
@@ -82,7 +86,7 @@ def _is_housekeeping(level: str) -> bool:
 
 
 def _reading(payload: str) -> float | None:
-    """A bare number, or the only reading in a JSON object."""
+    """Parse a bare number, or the only reading in a JSON object."""
     if payload.startswith("{"):
         try:
             cells = read_json(payload)

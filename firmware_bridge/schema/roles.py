@@ -77,13 +77,15 @@ def _named_clock(columns: Columns) -> str:
     ticks = {}
     beside_humidity = any(map(_is_humidity, columns))  # then `t` is a temperature, however steadily it climbs
     for name, sample in columns.items():
+        if not (sample.is_text or names.may_be_clock(name) or names.kind_of(name) == "time"):
+            continue
         forward = sum(step > 0 for step in sample.steps)
         if sample.is_text:
             ticks[name] = len(set(sample.texts)) * _is_written_time(sample)
         elif not sample.numbers or (sample.steps and forward <= sum(step < 0 for step in sample.steps)):
             continue
         elif not names.may_be_clock(name):
-            ticks[name] = (forward + 1) * (names.kind_of(name) == "time")
+            ticks[name] = forward + 1
         elif beside_humidity and not sample.whole and _ROOM_CELSIUS[0] < sample.numbers[0] < _ROOM_CELSIUS[1]:
             ticks[name] = sample.follows_host
         else:

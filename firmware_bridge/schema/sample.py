@@ -1,6 +1,7 @@
 """What the first values of a column say about it."""
 
 import math
+import operator
 import statistics
 from collections.abc import Sequence
 from itertools import pairwise
@@ -23,11 +24,11 @@ class ColumnSample:
 
     def __init__(self, cells: Sequence[float | str], arrivals_s: Sequence[float | None] = ()) -> None:
         self.cells = cells
-        self.numbers = [value for value in cells if isinstance(value, float) and not math.isnan(value)]
+        self.numbers = [value for value in cells if isinstance(value, float) and value == value]
         self.texts = [value for value in cells if isinstance(value, str)]
         self.is_text = len(self.texts) > len(self.numbers)
-        self.whole = all(value.is_integer() for value in self.numbers)
-        self.steps = [after - before for before, after in pairwise(self.numbers)]
+        self.whole = all(map(float.is_integer, self.numbers))
+        self.steps = list(map(operator.sub, self.numbers[1:], self.numbers))
         self.step = statistics.median_high(self.steps) if self.steps else 0.0
         known_s = [arrival_s for arrival_s in arrivals_s if arrival_s is not None]
         watched_s = known_s[-1] - known_s[0] if len(known_s) > 2 else 0.0

@@ -5,6 +5,7 @@ import re
 import socket
 import ssl
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Self
 from urllib.parse import unquote, urlsplit
@@ -43,7 +44,7 @@ class Broker:
 
     @classmethod
     def parse(cls, url: str) -> Self:
-        """`mqtt://host[:port]/topic`, or `mqtts://` for TLS. A login in the environment is used if the URL has none."""
+        """Read `mqtt://host[:port]/topic`, or `mqtts://` for TLS. If it has no login, the environment's is used."""
         # The URL is never quoted back: it may hold a password.
         malformed = BridgeError(
             "an MQTT address looks like mqtt://host:1883/topic, or mqtts://host:8883/topic for TLS. "
@@ -74,7 +75,7 @@ class Broker:
     def client(
         self, link: Link = _DEFAULTS, client_id: str = "", persistent: bool = False, mqtt5: bool = False
     ) -> Client:
-        """A client with TLS and login set, not yet connected."""
+        """Make a client with TLS and login set, not yet connected."""
         if mqtt5:
             client = Client(CallbackAPIVersion.VERSION2, client_id, protocol=MQTTv5)
         else:
@@ -112,17 +113,15 @@ class Broker:
                 client.connect(self.host, self.port, KEEPALIVE_S, clean_start=not persistent, properties=wishes)
             else:
                 client.connect(self.host, self.port, KEEPALIVE_S)
-            deadline_s = time.monotonic() + ANSWER_S
-            while not verdicts and time.monotonic() < deadline_s and not client.loop(0.1):
-                pass
+            loop_until(client, lambda: verdicts)
         except ssl.SSLCertVerificationError as error:
             if error.verify_code in _STRICT_FAILURES:
                 raise BridgeError(
                     f"{self}: Python 3.13 and later reject these certificates ({error.verify_message}). Issue the "
-                    "authority's certificate again with its own key and subject: `openssl req -new -x509 -days 3650 "
-                    "-key ca.key -subj /CN=ITS_NAME -addext keyUsage=critical,keyCertSign -out ca.crt`. "
-                    "If the message stays, sign the broker's certificate again too, with `-extfile` giving "
-                    "`authorityKeyIdentifier=keyid`."
+                    "authority's certificate again, with `openssl x509 -x509toreq -in ca.crt -signkey ca.key -out "
+                    "ca.csr` and then `openssl req -x509 -in ca.csr -key ca.key -days 3650 -addext "
+                    "keyUsage=critical,keyCertSign -out ca.crt`. If the message stays, sign the broker's certificate "
+                    "again too, with `-extfile` giving `authorityKeyIdentifier=keyid`."
                 ) from None
             raise BridgeError(
                 f"{self}: the broker's certificate is not trusted ({error.verify_message}). Use the host name that it "
@@ -144,6 +143,14 @@ class Broker:
     def _advice(self) -> str:
         other = "mqtt:// if it has no TLS" if self.tls else "mqtts:// if it wants TLS"
         return f"Check that the broker runs and listens on that host and port, and use {other}."
+
+
+def loop_until(client: Client, done: Callable[[], object]) -> bool:
+    """Run the network loop until `done()`. Return False if the link breaks, or the broker takes too long."""
+    deadline_s = time.monotonic() + ANSWER_S
+    while not done() and time.monotonic() < deadline_s and client.socket() and not client.loop(0.1):
+        pass
+    return bool(done())
 
 
 def _send_at_once(client: Client, userdata: Any, connection: Any) -> None:

@@ -6,7 +6,6 @@ before the caller has dealt with it.
 
 import time
 import zlib
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,11 +13,14 @@ from paho.mqtt.client import Client, ConnectFlags, MQTTMessage
 from paho.mqtt.reasoncodes import ReasonCode
 
 from firmware_bridge.errors import BridgeError
-from firmware_bridge.transports.broker import ANSWER_S, Broker
-from firmware_bridge.transports.contract import LinkDown, Message, Packet, Source
+from firmware_bridge.transports.broker import Broker, loop_until
+from firmware_bridge.transports.contract import LinkDown, Message, Source
 from firmware_bridge.transports.settings import Link
 
 READ_MESSAGES = 500
+PAUSE_S, FULL_WINDOW = 0.025, 10
+"""Waking costs more than decoding, so reads are this far apart; but not after so many messages that want an answer,
+since the broker may be holding the next ones back until it has that."""
 REMEMBERED_MESSAGES = 4096
 """More than are ever unacknowledged, and far fewer than the 65,535 after which packet identifiers repeat."""
 
@@ -58,7 +60,8 @@ class MqttSource(Source):
         self._will: tuple[str, str] | None = None
         self._client: Client | None = None
         self._mqtt5_works = False
-        self._inbox: list[Packet] = []
+        self._next_read_s = 0.0
+        self._inbox: list[Message] = []
         self._arrived: list[int] = []
         self._to_acknowledge: list[int] = []
 
@@ -84,8 +87,7 @@ class MqttSource(Source):
             self._broker.connect(client, persistent=bool(session))
             self._mqtt5_works |= mqtt5
             client.subscribe(self._broker.topic or "#", qos=1)
-            self._loop_until(lambda: bool(grants))
-            if grants[0].is_failure:
+            if self._answer(grants).is_failure:
                 raise BridgeError(f"{self.name}: the broker refused the subscription. Allow it in its access list.")
         except ValueError:
             self.close()
@@ -112,23 +114,22 @@ class MqttSource(Source):
         if not repeated and message.topic != self._link.command_topic:
             self._inbox.append(message)
 
-    def read(self, timeout_s: float) -> list[Packet]:
-        try:
-            count = len(self._inbox)
-            self._loop(0.0 if count else timeout_s)
-            while count < len(self._inbox) < READ_MESSAGES:
-                count = len(self._inbox)
-                self._loop(0.0)
-        except LinkDown:
-            if not self._inbox:  # else the next read fails again, and these messages are not lost
-                raise
+    def read(self, timeout_s: float) -> list[Message]:
+        client, count = self._connected(), len(self._inbox)
+        time.sleep(max(0.0, min(self._next_read_s - time.monotonic(), timeout_s)))
+        failure = client.socket() is None or client.loop(0.0 if count else timeout_s)
+        while not failure and count < len(self._inbox) < READ_MESSAGES:
+            count, failure = len(self._inbox), client.loop_read()
+        if failure and not self._inbox:  # else the next read fails again, and these messages are not lost
+            raise LinkDown(f"the connection to {self.name} was lost")
         messages, self._inbox = self._inbox, []
+        if 0 < len(messages) < READ_MESSAGES and len(self._arrived) < FULL_WINDOW:
+            self._next_read_s = time.monotonic() + PAUSE_S
         self._to_acknowledge += self._arrived
         self._arrived.clear()
         if self.session:
             for message in messages:
-                if isinstance(message, Message):
-                    self.session.remember(message)
+                self.session.remember(message)
         return messages
 
     def acknowledge(self) -> None:
@@ -152,8 +153,7 @@ class MqttSource(Source):
         client.on_publish = lambda client, userdata, mid, reason, properties: answers.append(reason)
         if client.publish(topic, command, qos=1).rc:
             raise LinkDown(f"{self.name} did not take a command")
-        self._loop_until(lambda: bool(answers))
-        if answers[0].is_failure:
+        if self._answer(answers).is_failure:
             raise BridgeError(f"the broker refused a command on {topic!r}: {answers[0]}. Allow it in its access list.")
 
     def close(self) -> None:
@@ -168,14 +168,8 @@ class MqttSource(Source):
             raise LinkDown(f"{self.name} is not connected")
         return self._client
 
-    def _loop(self, timeout_s: float) -> None:
-        client = self._connected()
-        if client.socket() is None or client.loop(timeout_s):
-            raise LinkDown(f"the connection to {self.name} was lost")
-
-    def _loop_until(self, done: Callable[[], bool]) -> None:
-        deadline_s = time.monotonic() + ANSWER_S
-        while not done():
-            if time.monotonic() > deadline_s:
-                raise LinkDown(f"{self.name} stopped answering")
-            self._loop(0.1)
+    def _answer(self, answers: list[ReasonCode]) -> ReasonCode:
+        """Wait for a callback to append the broker's answer, and return it."""
+        if not loop_until(self._connected(), lambda: answers):
+            raise LinkDown(f"{self.name} stopped answering")
+        return answers[0]

@@ -8,6 +8,7 @@ import pytest
 
 from firmware_bridge.decoder import Decoder
 from firmware_bridge.errors import LayoutError
+from firmware_bridge.frames import Note
 from firmware_bridge.layout import HELP, Layout
 from firmware_bridge.limits import MAX_COLUMNS, MAX_JSON_DEPTH, MAX_LINE_BYTES
 from tests.firmware_bridge.decoding import decode, frames, gaps, times, values
@@ -304,3 +305,25 @@ def test_bad_settings_are_named(settings, cause):
 
 def test_every_setting_has_its_help():
     assert set(HELP) == set(Layout.__struct_fields__)
+
+
+@pytest.mark.parametrize(
+    ("usual", "rare"),
+    [
+        ('{"MQ2":311,"MQ3":455}', '{"MQ2":311,"MQ3":455,"temp":21.5}'),
+        ("MQ2=311 MQ3=455", "MQ2=311 MQ3=455 temp=21.5"),
+        ("n/MQ2 311\nn/MQ3 455", "n/temp 21.5"),
+        ('{"sensor":"MQ2","value":311}\n{"sensor":"MQ3","value":455}', '{"sensor":"temp","value":21.5}'),
+    ],
+)
+def test_a_reading_that_has_no_column_is_kept_as_a_note(usual, rare):
+    decoder, events = decode([*[usual] * 70, rare, *[usual] * 9, rare, usual], follow_changes=True)
+    assert [event.text for event in events if isinstance(event, Note)] == [rare] * 2
+    assert decoder.channels == ("MQ2", "MQ3") and "temp" in decoder.warnings[0]
+
+
+def test_a_pattern_that_stops_fitting_ends_in_an_error():
+    layout = Layout(pattern=r"v=(\d+) (\d+)")
+    decode((["v=311 455"] + ["heap 9000"] * 120) * 3, layout, follow_changes=True)[0].check()
+    with pytest.raises(LayoutError, match=r"'w=311'.*probe it again"):
+        decode(["v=311 455"] * 70 + ["w=311"] * 120, layout, follow_changes=True)[0].check()

@@ -2,10 +2,12 @@
 
 import math
 import random
+from unittest.mock import patch
 
 import pytest
 
 from firmware_bridge.decoder import Decoder
+from firmware_bridge.decoding import learner
 from firmware_bridge.layout import Layout
 from tests.firmware_bridge.decoding import decode, frames, gaps, times, values
 
@@ -369,3 +371,13 @@ def test_settings_of_the_user(layout, frame, channels):
     decoder, events = decode("".join(frame_texts(frame, readings(20))).encode(), layout)
     assert (decoder.channels, values(events)) == (channels, readings(20))
     assert decoder.layout.complete
+
+
+@pytest.mark.parametrize("chatter", ["{n}", "Time left: {n} s", "Looking for the network, try {n} failed"])
+def test_a_long_boot_is_read_a_few_times_and_delays_no_frame(chatter):
+    decoder, texts = Decoder(), [chatter.format(n=n) + "\n" for n in range(300, 0, -1)]
+    with patch.object(learner, "find_layout", wraps=learner.find_layout) as looks:
+        for n, text in enumerate([*texts, *frame_texts("{a},{b},{c}", readings(4))]):
+            events = decoder.feed(text.encode(), float(n))
+    assert values(events) == readings(4)
+    assert looks.call_count < 50

@@ -63,9 +63,9 @@ FIELDS = ["1", "-2.5", "3e2", "nan", "NaN", "", " 4", "+5", "06", "7.", ".8", "1
 def test_the_short_cut_agrees_with_reading_line_by_line(separator, tag, ending, rows):
     layout = Layout(family="delimited", separator=separator, tag=tag, ending=ending, columns=("x", "y"))
     lines = [(tag + separator[0].join(row) + ending).encode() for row in rows]
-    quick = Delimited(layout, lambda reason: None).read_many(b"\n".join(lines) + b"\n")
+    quick = Delimited(layout).read_many(b"\n".join(lines) + b"\n")
     if quick is not None:
-        plain = Delimited(layout, lambda reason: None)
+        plain = Delimited(layout)
         assert encode(quick) == encode([row for line in lines for row in plain.read(stream_line(line, None)) or ()])
 
 

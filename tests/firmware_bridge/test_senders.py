@@ -6,7 +6,9 @@ import random
 import pytest
 
 from firmware_bridge.decoder import Decoder
+from firmware_bridge.errors import LayoutError
 from firmware_bridge.fleet import Fleet
+from firmware_bridge.layout import Layout
 from tests.firmware_bridge.decoding import frames, gaps
 
 
@@ -107,3 +109,52 @@ def test_a_board_that_restarts_for_each_message_is_one_board():
     rng = random.Random(0)
     messages = [(60.0 * n, {"millis": rng.randint(2100, 2900), "MQ2": 311 + n % 3, "MQ3": 455}) for n in range(80)]
     assert by_device(play(messages)[1]) == [[300] * 80]
+
+
+@pytest.mark.parametrize("stamps", ["seq", "millis seq"])
+def test_boards_whose_counters_agree_are_kept_apart(stamps):
+    events = play([*board(300, stamps), *board(500, stamps, start_s=0.01)])[1]
+    assert by_device(events) == [[300] * 100, [500] * 100]
+
+
+@pytest.mark.parametrize("stamps", ["", "csv", "millis", "csv millis", "csv seq"])
+@pytest.mark.parametrize(
+    "other", [{"start_s": 0.01}, {"start_s": 40.5, "uptime_s": 45.4}, {"start_s": 0.2, "period_s": 0.5, "count": 200}]
+)
+def test_boards_that_no_stamp_tells_apart_are_never_mixed_in_silence(stamps, other):
+    try:
+        fleet, events = play([*board(300, stamps), *board(400, stamps, **other)])
+        fleet.check()
+    except LayoutError as refusal:
+        assert "device_key" in str(refusal) and "single_board" in str(refusal)
+    else:
+        assert stamps not in ("", "csv") and [len(set(levels)) for levels in by_device(events)] == [1, 1]
+
+
+def cycling(*levels):
+    return lambda n, rng: levels[n % len(levels)] + rng.gauss(0, 2)
+
+
+@pytest.mark.parametrize(
+    ("level", "fields", "layout"),
+    [
+        (cycling(900, 200, 210, 220, 500, 520, 540, 880, 890, 895), {}, None),
+        (cycling(200, 500, 900), {}, None),
+        (cycling(200, 500, 900, 500), {}, None),
+        (cycling(200, 200, 900, 900, 900), {}, None),
+        (cycling(*[300] * 9, 20), {}, None),
+        (cycling(200, 900), {"heater": lambda n: n % 2}, None),
+        (cycling(200, 900), {"state": lambda n: ("purge", "sniff")[n % 2]}, None),
+        (cycling(200, 900), {"seq": lambda n: n}, None),
+        (cycling(200, 900), {}, Layout(single_board=True)),
+        (lambda n, rng: rng.choice((0.01, 0.02)), {}, None),
+        (lambda n, rng: rng.uniform(100, 900), {}, None),
+    ],
+)
+def test_one_board_whose_readings_jump_is_not_refused(level, fields, layout):
+    rng = random.Random(0)
+    levels = [level(n, rng) for n in range(500)]
+    messages = [(n, {k: f(n) for k, f in fields.items()} | {"MQ7": x, "MQ9": 2 * x}) for n, x in enumerate(levels)]
+    fleet, events = play(messages, Fleet(layout))
+    fleet.check()
+    assert [frame.values[-2] for frame in frames(events)] == levels

@@ -139,18 +139,20 @@ def test_the_cure_for_a_certificate_that_newer_pythons_reject_works(tmp_path, mo
     def openssl(words):
         subprocess.run([program("openssl"), *words.split()], cwd=folder, check=True, capture_output=True)
 
+    program("openssl"), program("mosquitto")
     monkeypatch.setattr(ssl, "create_default_context", strict_context)
     broker, key = Mosquitto(tmp_path, tls=True), "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
     folder = Path(broker.ca_file).parent
     (folder / "names").write_text("subjectAltName=IP:127.0.0.1\nauthorityKeyIdentifier=keyid")
-    openssl(f"req -new -x509 {key} -keyout ca.key -out ca.crt -subj /CN=Bench")  # as in `man mosquitto-tls`
+    openssl(f"req -new -x509 {key} -keyout ca.key -out ca.crt -subj /C=GB/O=Lab/CN=Bench")  # as in `man mosquitto-tls`
     openssl(f"req -new {key} -keyout key.pem -out request -subj /CN=broker")
     openssl("x509 -req -in request -CA ca.crt -CAkey ca.key -CAcreateserial -extfile names -out cert.pem")
     broker.ca_file = str(folder / "ca.crt")
     with broker:
         with pytest.raises(BridgeError, match=r"Python 3\.13") as caught:
             opened(broker.url("a"), ca_file=broker.ca_file)
-        openssl(str(caught.value).split("`")[1].removeprefix("openssl").replace("ITS_NAME", "Bench"))
+        for command in str(caught.value).split("`")[1:4:2]:
+            openssl(command.removeprefix("openssl"))
         with opened(broker.url("a"), ca_file=broker.ca_file) as source:
             broker.publish("a", "1")
             assert payloads(source) == [b"1"]
