@@ -21,7 +21,7 @@ from enose.progress import Progress, silent
 from enose.report.selection.saving import save_selection
 from enose.selection.from_exposures import select_sensors
 from enose.selection.requirements import Requirements
-from enose.selection.result import Member, Selection
+from enose.selection.result import Selection
 from enose.simulate.dataset import record_dataset
 from enose.simulate.nose import DEMO_NOSE
 
@@ -39,12 +39,6 @@ class Demo:
     model: Model
     a_week_later: Predictions
     files: tuple[str, ...]
-
-    @property
-    def best_of_each_size(self) -> list[Member]:
-        """The most accurate subset of each size that the search kept, the smallest first."""
-        ranked = sorted(self.selection.front, key=lambda member: (member.accuracy, -(member.price or 0)))
-        return [best for _, best in sorted({len(member.sensors): member for member in ranked}.items())]
 
 
 def run_demo(folder: str | Path = "enose-demo", *, seed: int = 0, progress: Progress = silent) -> Demo:

@@ -6,11 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from calibration.wording import listed
 from enose.cli import options
+from enose.cli.data import data_words, load_data, show_notes, show_rejections
+from enose.cli.terminal import Terminal, unused
+from enose.io.output import check_free
 
 if TYPE_CHECKING:
     from enose.calibrate import Calibration
-    from enose.cli.terminal import Terminal
 
 MAX_ROWS = 64
 
@@ -34,9 +37,6 @@ def command(
     Example: enose calibrate recordings --out array
     """
     from enose.calibrate import MATRIX_FILE, calibrate_array
-    from enose.cli.data import data_words, load_data
-    from enose.cli.terminal import Terminal
-    from enose.io.output import check_free
 
     terminal = Terminal(as_json)
     if out:
@@ -44,10 +44,8 @@ def command(
     reading = (data, device, columns)
     read = load_data(terminal, *reading)
     found = calibrate_array(read, reference_ppm)
-    for rejection in found.dataset.rejected[len(read.rejected) :][:MAX_ROWS]:
-        terminal.say(f"Left out {rejection.kind} {rejection.name}: {rejection.reason}")
-    for note in found.dataset.notes[len(read.notes) :] + found.responses.notes:
-        terminal.say(note)
+    show_rejections(terminal, found.dataset.rejected, read.rejected)
+    show_notes(terminal, found.dataset.notes[len(read.notes) :] + found.responses.notes)
     _show_matrix(terminal, found)
     _show_curves(terminal, found)
     _show_clusters(terminal, found)
@@ -60,16 +58,15 @@ def command(
         terminal.say("Add --out DIR for the tables as CSV, the heat map and the other plots.")
     terminal.result(found.summary())
     if len(found.sensitivity.gases) > 1:
-        size = ["--max-size", found.clusters.size] if 1 < found.clusters.size < len(found.sensitivity.sensors) else []
-        terminal.suggest("select", *data_words(*reading), *size)
+        terminal.suggest("select", *data_words(*reading), "--out", unused("selection"))
     else:
         terminal.suggest("inspect", *data_words(*reading))
 
 
-def _show_matrix(terminal: "Terminal", found: "Calibration") -> None:
+def _show_matrix(terminal: Terminal, found: "Calibration") -> None:
     matrix = found.sensitivity
     at = f" at {matrix.reference_ppm:g} ppm" if matrix.reference_ppm else ""
-    terminal.say(f"\nSensitivity{at}: |{found.responses.scale}|, with its standard error", "bold")
+    terminal.say(f"Sensitivity{at}: |{found.responses.scale}|, with its standard error", "bold")
     names = [matrix.gases, matrix.sensors]
     values, error = matrix.values, matrix.error
     # The longer side runs down the screen.
@@ -90,7 +87,7 @@ def _show_matrix(terminal: "Terminal", found: "Calibration") -> None:
         terminal.say(f"That is {len(cells) * shown:,} of {values.size:,} values; --out and --json give them all.")
 
 
-def _show_curves(terminal: "Terminal", found: "Calibration") -> None:
+def _show_curves(terminal: Terminal, found: "Calibration") -> None:
     if not found.curves:
         return
     terminal.say("\nConcentration curves, a ppm^b: the best-fitting sensor for each gas", "bold")
@@ -108,8 +105,7 @@ def _show_curves(terminal: "Terminal", found: "Calibration") -> None:
     )
 
 
-def _show_clusters(terminal: "Terminal", found: "Calibration") -> None:
-    from calibration.wording import listed
+def _show_clusters(terminal: Terminal, found: "Calibration") -> None:
 
     if found.clusters.size > 1:
         terminal.say(

@@ -75,8 +75,8 @@ class ConsoleOperator(Operator):
 
 
 def _prompt(question: Question) -> str:
-    default, *others = question.choices
-    return f"{question.text} Press Enter to {default} ({', '.join(f'{other[0]} to {other}' for other in others)})."
+    (default, *others), sentence = question.choices, question.text[:1].upper() + question.text[1:]
+    return f"{sentence} Press Enter to {default} ({', '.join(f'{other[0]} to {other}' for other in others)})."
 
 
 def _read_lines(typed: queue.Queue[str | None]) -> None:

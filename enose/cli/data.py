@@ -1,10 +1,12 @@
 """The DATA argument and its options, as every analysis command takes them."""
 
 import sys
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from calibration.wording import listed
 from enose.cli.options import Columns, option_arguments
 from enose.cli.terminal import Terminal
 from enose.errors import AmbiguousData, Choice
@@ -61,7 +63,7 @@ def _ask(terminal: Terminal, doubt: AmbiguousData) -> Choice:
 
 
 def data_words(data: Sequence[Path], device: Path | None, columns: Columns) -> list[str]:
-    """The same DATA and options, for the command that is suggested next."""
+    """Return DATA and its options as they are typed, for the command that is suggested next."""
     return [*map(str, data), *option_arguments({"device": device} | vars(columns))]
 
 
@@ -70,19 +72,27 @@ def _describe(terminal: Terminal, dataset: "Dataset") -> None:
     groups = {exposure.group for exposure in dataset.exposures} - {None}
     grouping = f" Groups ({dataset.group_name}): {len(groups)}." if groups else ""
     terminal.say(f"Exposures: {len(dataset.exposures)}. Labels: {len(labels)}.{grouping}")
-    by_role: dict[str, dict[str, None]] = {}
+    by_role: dict[str, dict[str, None]] = {"gas": {}}
     for channel in dataset.channels:
         by_role.setdefault(channel.role, {})[channel.owner if channel.role == "gas" else channel.name] = None
-    for role, columns in sorted(by_role.items(), key=lambda item: item[0] != "gas"):
-        listed = list(columns)
-        more = f" and {len(listed) - 64} more" if len(listed) > 64 else ""
-        terminal.say(f"  {_ROLE_TITLES.get(role, role.capitalize())}: {', '.join(listed[:64])}{more}")
-    _show_some(terminal, [f"Note: {note}" for note in dataset.notes], "dim")
+    for role, columns in by_role.items():
+        terminal.say(f"  {_ROLE_TITLES.get(role, role.capitalize())}: {listed(columns, 16)}")
+    show_notes(terminal, dataset.notes)
     show_rejections(terminal, dataset.rejected)
+    terminal.say()
 
 
-def show_rejections(terminal: Terminal, rejections: "Sequence[Rejection]") -> None:
-    _show_some(terminal, [f"Left out {rejection.name}: {rejection.reason}." for rejection in rejections], "yellow")
+def show_notes(terminal: Terminal, notes: Sequence[str]) -> None:
+    _show_some(terminal, [f"Note: {note}" for note in notes], "dim")
+
+
+def show_rejections(terminal: Terminal, rejections: "Sequence[Rejection]", shown: "Iterable[Rejection]" = ()) -> None:
+    """Print a line for each reason why something was left out, except for what has been `shown` already."""
+    known, names = set(shown), defaultdict(list)
+    for rejection in rejections:
+        if rejection not in known:
+            names[rejection.reason].append(rejection.name)
+    _show_some(terminal, [f"Left out {listed(each, 2)}: {reason}." for reason, each in names.items()], "yellow")
 
 
 def _show_some(terminal: Terminal, lines: Sequence[str], style: str) -> None:

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from enose.cli import options
+from enose.cli.terminal import Terminal
 from enose.selection.precompile import compiling_search
 
 
@@ -27,7 +28,6 @@ def command(
 
 def _run(folder: Path | None, seed: int, as_json: bool) -> None:
     from enose.cli.select import show
-    from enose.cli.terminal import Terminal
     from enose.demo import DAYS, EXPOSURES_A_DAY, is_free, run_demo
     from enose.simulate.nose import DEMO_NOSE
 
@@ -44,12 +44,8 @@ def _run(folder: Path | None, seed: int, as_json: bool) -> None:
         terminal.say(
             f"On a new day a simulated week later, the model gets {test.accuracy:.1%} of {test.exposures} exposures."
         )
-    terminal.say("\nWhat each further sensor buys (the best subset of each size, so these run high)", "bold")
-    terminal.table(
-        ["sensors", "accuracy", "price"],
-        [(len(best.sensors), f"{best.accuracy:.1%}", f"{best.price:g}") for best in demo.best_of_each_size],
-    )
     terminal.say(f"\nIn {folder}: {', '.join(demo.files)}")
+    terminal.say(f"Open {folder / 'report.html'} in a browser to see all this with charts.")
     terminal.result(
         {"folder": str(folder), "sensors": demo.selection.sensors, "held_out": demo.selection.held_out, "later": test}
     )

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
+from calibration.wording import listed
 from enose.cli import options
+from enose.cli.data import load_data
 from enose.cli.firmware import BOARD_NAMES
+from enose.cli.terminal import Terminal
 from enose.shell import command_line
 
 if TYPE_CHECKING:
-    from enose.cli.terminal import Terminal
     from enose.export.exporting import Export
     from enose.export.sources import Target
 
@@ -47,8 +49,6 @@ def command(
 
     Example: enose export model.json --out Enose --target arduino --board uno
     """
-    from enose.cli.data import load_data
-    from enose.cli.terminal import Terminal
     from enose.export.exporting import export_model
 
     terminal = Terminal(as_json)
@@ -73,13 +73,12 @@ def command(
         terminal.say(f"Next: copy {out} into your sketchbook's libraries, and open Examples > Enose > Nose.", "bold")
     elif sys.platform == "win32":  # whose shells expand no *.c
         sources = [path.relative_to(out) for path in export.files if path.suffix == ".c"]
-        terminal.say(f"Next, in {out}: {command_line(['gcc', '-O2', '-I', '.', *sources, '-o', 'nose'])}", "bold")
+        terminal.command(f"Next, in {out}: {command_line(['gcc', '-O2', '-I', '.', *sources, '-o', 'nose'])}")
     else:
-        terminal.say(f"Next, in {out}: cc -std=c99 -O2 -I. *.c example/main.c -lm -o nose && ./nose </dev/null", "bold")
+        terminal.command(f"Next, in {out}: cc -std=c99 -O2 -I. *.c example/main.c -lm -o nose && ./nose </dev/null")
 
 
-def _show(terminal: "Terminal", export: "Export", board: str | None) -> None:
-    from calibration.wording import listed
+def _show(terminal: Terminal, export: "Export", board: str | None) -> None:
 
     if smaller := export.smaller:
         terminal.say(f"The model does not fit the {board}, so this is one with {smaller.caps.describe()}.", "bold")
@@ -92,12 +91,12 @@ def _show(terminal: "Terminal", export: "Export", board: str | None) -> None:
     terminal.say(f"{'Labels' if export.labels else 'Values'}, in order: {listed(export.labels or export.values, 12)}")
     terminal.say(f"In flash: {export.contents}")
     terminal.table(
-        ["At most, in bytes", "Flash", "Of that, tables", "One nose", "Stack", "RAM with self-test"],
-        [(family, *(f"{size:,}" for size in footprint)) for family, footprint in export.footprints.items()],
+        ["processor", "flash bytes, at most", "RAM bytes, at most"],
+        [(family, f"{size.flash_bytes:,}", f"{size.ram_bytes:,}") for family, size in export.footprints.items()],
     )
     terminal.say(f"Fits: {', '.join(export.fits) or 'none of the known boards'}")
     if export.could_fit:
-        terminal.say(f"With --board, it is made to fit: {', '.join(export.could_fit)}")
+        terminal.say(f"Fits once it is shrunk, if you name the --board: {', '.join(export.could_fit)}")
     if export.wiring:
         terminal.table(("Sensor", "Wiring, from the supply to ground"), export.wiring.items())
     terminal.warn(export.warnings)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from enose.cli import options
+from enose.cli.terminal import Terminal
 from enose.export.boards import BOARDS, find_board
 
 BOARD_NAMES = ", ".join(BOARDS)
@@ -31,7 +32,6 @@ def command(
 
     Example: enose firmware --out nose --sensors MQ3,MQ135,TGS2600 --load-ohm 4700
     """
-    from enose.cli.terminal import Terminal
     from enose.firmware import DEFAULT_SENSORS, firmware_wires, write_firmware
 
     terminal, chosen = Terminal(as_json), find_board(board)

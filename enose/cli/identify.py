@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from enose.cli import options
+from enose.cli.terminal import Terminal
+from enose.errors import InputError
+from enose.io.output import check_free
 
 if TYPE_CHECKING:
-    from enose.cli.terminal import Terminal
     from enose.identification.result import Identification
 
 _MOST_PRINTED_TERMS = 35
@@ -66,8 +68,6 @@ def command(
 
     Example: enose identify run.csv --input co_ppm --output s1,s2 --out dynamics
     """
-    from enose.cli.terminal import Terminal
-    from enose.errors import InputError
 
     terminal = Terminal(as_json)
     given, wanted = options.names(",".join(inputs or ())), options.names(",".join(outputs or ()))
@@ -83,7 +83,6 @@ def command(
 
     from enose.identification.fitting import identify
     from enose.identification.signals import Signals
-    from enose.io.output import check_free
     from enose.report.identification.saving import result_paths, save_result
 
     if out is not None:
@@ -117,7 +116,7 @@ def command(
     terminal.result(result.summary())
 
 
-def _show(terminal: "Terminal", result: "Identification") -> None:
+def _show(terminal: Terminal, result: "Identification") -> None:
     held_out = len(result.outputs[0].measured) - result.fitted_steps
     terminal.say(
         f"{result.model.direction.capitalize()} model by {result.method}: chosen and fitted on {result.fitted_steps:,} "
@@ -152,10 +151,8 @@ def _show(terminal: "Terminal", result: "Identification") -> None:
     terminal.warn(result.warnings)
 
 
-def _apply(terminal: "Terminal", path: Path, table: Path, out: Path | None, force: bool, **reading: Any) -> None:
-    from enose.errors import InputError
+def _apply(terminal: Terminal, path: Path, table: Path, out: Path | None, force: bool, **reading: Any) -> None:
     from enose.identification.model import VolterraModel
-    from enose.io.output import check_free
     from enose.report.identification.saving import save_estimates
 
     if out is not None:

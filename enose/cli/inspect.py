@@ -1,14 +1,19 @@
 """`enose inspect`."""
 
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from calibration.wording import counted, listed, plural
 from enose.cli import options
+from enose.cli.data import data_words, load_data
+from enose.cli.terminal import Terminal, unused
+from enose.errors import InputError
+from enose.io.output import check_free
 
 if TYPE_CHECKING:
-    from enose.cli.terminal import Terminal
     from enose.inspection import Inspection
 
 MAX_ROWS = 32
@@ -35,11 +40,7 @@ def command(
     Example: enose inspect recordings --plot recordings.png
     """
     from enose.acquire.storage.folder import source_arguments
-    from enose.cli.data import data_words, load_data
-    from enose.cli.terminal import Terminal
-    from enose.errors import InputError
     from enose.inspection import inspect_data
-    from enose.io.output import check_free
     from enose.io.save_layout import save_layout
     from enose.model.model import Reading
     from enose.models import load_classifier
@@ -70,19 +71,18 @@ def command(
     terminal.result(found.summary())
     kinds = {finding.kind for finding in found.findings}
     if kinds & {"sensor-dead", "sensor-missing"} and len(found.labels) > 1:
-        terminal.suggest("train", *data_words(*reading), "--out", "retrained.json")
+        terminal.suggest("train", *data_words(*reading), "--out", unused("retrained.json"))
     elif "sensor-drifted" in kinds and found.labels:
-        terminal.suggest("recalibrate", model, *data_words(*reading), "--out", "recalibrated.json")
+        terminal.suggest("recalibrate", model, *data_words(*reading), "--out", unused("recalibrated.json"))
     elif model and not kinds & {"sensor-dead", "sensor-missing"}:
         terminal.suggest("predict", model, *data_words(*reading))
     elif found.labels and found.signals:
-        terminal.suggest("calibrate", *data_words(*reading), "--out", "array")
+        terminal.suggest("calibrate", *data_words(*reading), "--out", unused("array"))
     elif found.signals:
         terminal.suggest("record", *source_arguments(data[0]), "--out", "recordings", "--label", "A", "--label", "B")
 
 
-def _show_reading(terminal: "Terminal", found: "Inspection") -> None:
-    from calibration.wording import counted, listed
+def _show_reading(terminal: Terminal, found: "Inspection") -> None:
 
     read, usable, timing = found.read, found.usable, found.timing
     groups = len({exposure.group for exposure in read.exposures} - {None})
@@ -113,10 +113,7 @@ def _show_reading(terminal: "Terminal", found: "Inspection") -> None:
     terminal.table(["taken for", "columns"], ([role, listed(names, 24)] for role, names in taken_for.items()))
 
 
-def _show_labels(terminal: "Terminal", found: "Inspection") -> None:
-    from collections import Counter
-
-    from calibration.wording import plural
+def _show_labels(terminal: Terminal, found: "Inspection") -> None:
 
     if not (labels := found.labels):
         return
@@ -132,7 +129,7 @@ def _show_labels(terminal: "Terminal", found: "Inspection") -> None:
     terminal.table(header, ([label, n, usable[label], groups[label]][: len(header)] for label, n in labels.items()))
 
 
-def _show_signals(terminal: "Terminal", found: "Inspection") -> None:
+def _show_signals(terminal: Terminal, found: "Inspection") -> None:
     from msgspec.structs import astuple
 
     signals = list(found.signals)
@@ -151,14 +148,14 @@ def _number(value: float | None) -> str:
     return "" if value is None else f"{value:.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def _show_health(terminal: "Terminal", found: "Inspection") -> None:
+def _show_health(terminal: Terminal, found: "Inspection") -> None:
     if found.health:
         terminal.say("\nAgainst the model's training", "bold")
         worst_first = sorted(found.health, key=lambda entry: entry.state == "ok")[: 2 * MAX_ROWS]
         terminal.table(["sensor", "state", ""], ([entry.sensor, entry.state, entry.detail] for entry in worst_first))
 
 
-def _show_findings(terminal: "Terminal", found: "Inspection") -> None:
+def _show_findings(terminal: Terminal, found: "Inspection") -> None:
     terminal.say()
     for finding in found.findings:
         terminal.warn([finding.text])

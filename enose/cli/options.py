@@ -28,6 +28,22 @@ Source = Annotated[
 ]
 Data = Annotated[list[Path], typer.Argument(metavar="DATA...", help="Folders or files of recordings.")]
 TimeColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The column that holds the clock.")]
+RealTime = Annotated[bool, typer.Option("--real-time", help="Replay a file at its own pace.")]
+Web = Annotated[bool, typer.Option("--web", help="Serve a live page, and print its link.")]
+WebAddress = Annotated[
+    str | None,
+    typer.Option(
+        metavar="[HOST:]PORT",
+        help="Where to serve it. 0.0.0.0:8080 opens it to the network, without TLS. [default: 127.0.0.1:8080]",
+    ),
+]
+Publish = Annotated[
+    str | None, typer.Option(metavar="URL", help="Publish each change of state under mqtt://host[:port]/topic.")
+]
+Discovery = Annotated[bool, typer.Option(help="With --publish, announce each nose to Home Assistant.")]
+DiscoveryPrefix = Annotated[str, typer.Option(metavar="TOPIC", help="Home Assistant's discovery prefix.")]
+Log = Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the raw frames, and each smell for you to label.")]
+MaxVectors = Annotated[int | None, typer.Option(metavar="N", help="Cap the SVM's size, for a small board.")]
 
 
 @dataclass
@@ -45,13 +61,16 @@ class Columns:
     ] = None
     time_column: TimeColumn = None
     ignore: Annotated[str | None, typer.Option(metavar="A,B", help="Columns that are not sensors.")] = None
-    drop_label: Annotated[list[str] | None, typer.Option(metavar="L", help="Leave a label out. It repeats.")] = None
+    drop_label: Annotated[list[str] | None, typer.Option(metavar="L", help="Leave a label out. Repeat for more.")] = (
+        None
+    )
     rename_label: Annotated[
-        list[str] | None, typer.Option(metavar="OLD=NEW", help="Rename a label, or merge it with another. It repeats.")
+        list[str] | None,
+        typer.Option(metavar="OLD=NEW", help="Rename a label, or merge it with another. Repeat for more."),
     ] = None
 
     def arguments(self) -> dict[str, Any]:
-        """The same as arguments of `read_data`."""
+        """Return the options as arguments of `read_data`."""
         renames = dict(pair.partition("=")[::2] for pair in self.rename_label or ())
         return vars(self) | {"ignore": names(self.ignore), "drop_label": self.drop_label or (), "rename_label": renames}
 
@@ -70,12 +89,12 @@ def with_columns(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def names(listed: str | None) -> tuple[str, ...]:
-    """The names in an `A,B` option."""
+    """Return the names in an `A,B` option."""
     return tuple(name.strip() for name in (listed or "").split(",") if name.strip())
 
 
 def option_arguments(options: Mapping[str, object]) -> list[str]:
-    """As they are typed, to suggest a command: `{"max_wait_s": 5.0, "raw": True}` gives `--max-wait 5 --raw`."""
+    """Return options as they are typed: `{"max_wait_s": 5.0, "raw": True}` gives `--max-wait 5 --raw`."""
     words = []
     for name, given in options.items():
         for value in given if isinstance(given, list) else [given]:

@@ -1,4 +1,7 @@
+"""`enose ports`."""
+
 from enose.cli.options import Json
+from enose.cli.terminal import Terminal, unused
 
 
 def command(as_json: Json = False) -> None:
@@ -6,16 +9,15 @@ def command(as_json: Json = False) -> None:
 
     Example: enose ports
     """
-    from enose.cli.terminal import Terminal
     from firmware_bridge.ports import list_ports
 
     terminal, ports = Terminal(as_json), list_ports()
     terminal.result({"ports": ports})
     if ports:
         rows = ((port.device, port.board or "", port.usb_id or "", port.description) for port in ports)
-        terminal.table(("port", "likely", "usb_id", "description"), rows)
+        terminal.table(("port", "board", "USB id", "description"), rows)
     if ports and ports[0].usb_id:
-        terminal.suggest("probe", ports[0].device, "--save", "device.toml")
+        terminal.suggest("probe", ports[0].device, "--save", unused("device.toml"))
     else:
         terminal.say("No USB serial device is plugged in. If one should be, try another cable: some carry only power.")
         terminal.suggest("probe", "sim:")

@@ -7,6 +7,9 @@ from typing import Annotated
 import typer
 
 from enose.cli import options
+from enose.cli.data import data_words, load_data, show_rejections
+from enose.cli.terminal import Terminal
+from enose.io.output import check_free, write_csv
 
 MAX_ROWS = 500
 """The terminal shows no more; --out and --json hold them all."""
@@ -30,9 +33,6 @@ def command(
     from msgspec.structs import astuple
 
     from enose.acquire.storage.folder import source_arguments
-    from enose.cli.data import data_words, load_data
-    from enose.cli.terminal import Terminal
-    from enose.io.output import check_free, write_csv
     from enose.model.inference.prediction import Prediction, predict
     from enose.model.model import Model
     from enose.models import load_model
@@ -74,9 +74,7 @@ def command(
         terminal.table_by_columns(cells)
         if len(predictions) > MAX_ROWS:
             terminal.say(f"... and {len(predictions) - MAX_ROWS:,} more. For all of them, pass --out FILE or --json.")
-    for rejection in result.skipped:
-        if rejection not in dataset.rejected:
-            terminal.say(f"No prediction for {rejection.name}: {rejection.reason}.", "yellow")
+    show_rejections(terminal, result.skipped, dataset.rejected)
     terminal.warn((*result.warnings, *result.attention))
     if result.held_out:
         terminal.say(f"Accuracy: {result.held_out.describe()}", "bold")

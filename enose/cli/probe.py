@@ -1,13 +1,19 @@
+"""`enose probe`."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from calibration.wording import counted
+from enose.acquire.stop_signals import stop_signals
 from enose.cli.options import Device, Force, Json, Source, option_arguments
+from enose.cli.terminal import Terminal, ohms_text, reading_text, skipped_text, unused
+from enose.errors import InputError
+from enose.io.output import check_free
 
 if TYPE_CHECKING:
     from enose.acquire.probe import Probe
-    from enose.cli.terminal import Terminal
 
 _TIME_BASES = {
     "clock": "the device's clock",
@@ -40,10 +46,6 @@ def command(
 
     from enose.acquire.probe import probe_source
     from enose.acquire.sources import profile_for
-    from enose.acquire.stop_signals import stop_signals
-    from enose.cli.terminal import Terminal
-    from enose.errors import InputError
-    from enose.io.output import check_free
     from enose.io.profile import save_profile
     from firmware_bridge.transports.settings import Link
 
@@ -67,18 +69,17 @@ def command(
         terminal.say(f"Saved {save}. Its comments say what is left to fill in.")
         terminal.suggest("watch", found.source, "--device", save)
     else:
-        terminal.suggest("probe", found.source, *option_arguments(asked | {"device": device, "save": "device.toml"}))
+        again = asked | {"device": device, "save": unused("device.toml")}
+        terminal.suggest("probe", found.source, *option_arguments(again))
 
 
-def _describe(terminal: "Terminal", found: "Probe") -> None:
-    from calibration.wording import counted
-    from enose.cli.readouts import ohms_text, reading_text, skipped_text
+def _describe(terminal: Terminal, found: "Probe") -> None:
 
     facts = [f"{counted(found.frames, 'frame')} of {counted(len(found.channels), 'channel')}"]
     facts += [f"{found.profile.layout.family} layout"]
     facts += [f"{found.rate_hz:g} Hz"] if found.rate_hz else []
     facts += [f"{found.baud} baud"] if found.baud else []
-    terminal.say(f"{found.source}{f' ({found.device})' if found.device else ''}: {', '.join(facts)}.")
+    terminal.say(f"{found.source}{f' ({found.device})' if found.device else ''} sent {', '.join(facts)}.")
     terminal.say(
         f"Time is by {_TIME_BASES[found.time_base]}. Gaps: {found.gaps}. Skipped: {skipped_text(found.skipped)}."
     )

@@ -5,8 +5,13 @@ from typing import Annotated
 
 import typer
 
+from calibration.wording import listed
 from enose.cli import options
-from enose.cli.train import MaxVectors
+from enose.cli.data import load_data, show_rejections
+from enose.cli.model_summary import describe, summary
+from enose.cli.terminal import Terminal
+from enose.errors import InputError
+from enose.io.output import check_free
 
 
 @options.with_columns
@@ -14,7 +19,7 @@ def command(
     model_file: options.ModelFile,
     data: options.Data,
     out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the new model; never the old one's file.")],
-    max_vectors: MaxVectors = None,
+    max_vectors: options.MaxVectors = None,
     device: options.Device = None,
     *,
     columns: options.Columns,
@@ -28,13 +33,7 @@ def command(
 
     Example: enose recalibrate model.json this-month --out model-2.json
     """
-    from calibration.wording import listed
     from enose.acquire.storage.folder import source_arguments
-    from enose.cli.data import load_data, show_rejections
-    from enose.cli.terminal import Terminal
-    from enose.cli.train import describe, summary
-    from enose.errors import InputError
-    from enose.io.output import check_free
     from enose.model.learning.recalibration import recalibrate
     from enose.models import load_classifier
 
@@ -49,11 +48,13 @@ def command(
     result.model.save(out, force=force)
 
     passed_over = {exposure.source for exposure in dataset.exposures if exposure.label is None}
-    show_rejections(terminal, [r for r in result.skipped if r not in dataset.rejected and r.name not in passed_over])
+    show_rejections(terminal, [r for r in result.skipped if r.name not in passed_over], dataset.rejected)
     learnt, kept = listed((f"{name} ({count})" for name, count in result.learnt.items()), 12), result.retained
     terminal.say(f"Learnt from: {learnt}" + f". {len(passed_over):,} more have no label." * bool(passed_over))
     terminal.say(f"The old model on the new exposures: {result.before.describe()}")
-    terminal.say(f"On {kept.exposures:,} exposures that it remembered: {kept.before:.1%} before, {kept.after:.1%} now")
+    terminal.say(
+        f"On the {kept.exposures:,} exposures that it remembers: {kept.before:.1%} before, {kept.after:.1%} now"
+    )
     terminal.say()
     describe(terminal, result.model)
     terminal.warn(result.warnings)

@@ -1,14 +1,18 @@
+"""`enose record`."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from enose.cli.live_options import RealTime
-from enose.cli.options import Device, Json, Seed, Source, option_arguments
+from calibration.wording import counted
+from enose.acquire.stop_signals import stop_signals
+from enose.cli.options import Device, Json, RealTime, Seed, Source, option_arguments
+from enose.cli.terminal import Terminal, skipped_text
+from enose.errors import InputError
 
 if TYPE_CHECKING:
     from enose.acquire.guided.plan import Session
-    from enose.cli.terminal import Terminal
 
 
 def _seconds(name: str, text: str) -> Any:
@@ -52,11 +56,7 @@ def command(
     from enose.acquire.guided.plan import Plan
     from enose.acquire.guided.record import record_exposures
     from enose.acquire.logs.record import record_log
-    from enose.acquire.stop_signals import stop_signals
     from enose.cli.console_operator import console_operator
-    from enose.cli.readouts import skipped_text
-    from enose.cli.terminal import Terminal
-    from enose.errors import InputError
 
     terminal = Terminal(as_json)
     options = {
@@ -96,8 +96,7 @@ def command(
         terminal.suggest("inspect", out)
 
 
-def _print_summary(terminal: "Terminal", session: "Session", out: Path, resume: list[str]) -> None:
-    from calibration.wording import counted
+def _print_summary(terminal: Terminal, session: "Session", out: Path, resume: list[str]) -> None:
 
     terminal.result(session)
     terminal.warn(session.warnings)

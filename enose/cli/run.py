@@ -1,13 +1,27 @@
 """`enose run`."""
 
+from collections import Counter
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from enose.cli.live_options import Discovery, DiscoveryPrefix, Log, Publish, RealTime, Web, WebAddress
-from enose.cli.options import Device, ModelFile, Source, option_arguments
+from enose.acquire.stop_signals import stop_signals
+from enose.cli.options import (
+    Device,
+    Discovery,
+    DiscoveryPrefix,
+    Log,
+    ModelFile,
+    Publish,
+    RealTime,
+    Source,
+    Web,
+    WebAddress,
+    option_arguments,
+)
+from enose.cli.terminal import Terminal, unused
 
 if TYPE_CHECKING:
     from enose.model.live.status import Status
@@ -35,10 +49,7 @@ def command(
 
     Example: enose run model.json /dev/ttyACM0 --publish mqtt://localhost/enose/kitchen --web
     """
-    from collections import Counter
 
-    from enose.acquire.stop_signals import stop_signals
-    from enose.cli.terminal import Terminal
     from enose.web.gateway import run_gateway
     from firmware_bridge.transports.schemes import without_login
 
@@ -68,11 +79,12 @@ def command(
                 if not before or sentence not in before.attention:
                     terminal.say(": ".join(filter(None, ("Attention", status.nose, sentence))), "yellow")
     if not any(status.values for status in latest.values()):
-        terminal.say(f"Exposures: {', '.join(f'{count} {name}' for name, count in verdicts.most_common()) or 'none'}.")
+        terminal.say(f"Smells: {', '.join(f'{count} {name}' for name, count in verdicts.most_common()) or 'none'}.")
     if 2 * verdicts["unrecognised"] > verdicts.total():
-        return terminal.suggest("recalibrate", model, log or "NEW_DATA", "--out", "recalibrated.json")
+        terminal.say(f"Fill in some labels in {log / 'manifest.csv'}." if log else "Record each smell again.")
+        return terminal.suggest("recalibrate", model, log or "NEW_DATA", "--out", unused("recalibrated.json"))
     if source.startswith("sim:") or Path(source).is_file():
-        return terminal.suggest("export", model, "--target", "arduino", "--out", "arduino")
+        return terminal.suggest("export", model, "--target", "arduino", "--out", unused("arduino"))
     options = {"device": device, "publish": publish and without_login(publish), "no_discovery": not discovery}
     options |= {"discovery_prefix": None if discovery_prefix == "homeassistant" else discovery_prefix}
     options |= {"web": web, "web_address": web_address, "log": log}

@@ -5,8 +5,20 @@ from typing import Annotated
 
 import typer
 
-from enose.cli.live_options import Discovery, DiscoveryPrefix, Log, Publish, Web, WebAddress
-from enose.cli.options import Device, Force, Json, ModelFile, Source
+from enose.cli.options import (
+    Device,
+    Discovery,
+    DiscoveryPrefix,
+    Force,
+    Json,
+    Log,
+    ModelFile,
+    Publish,
+    Source,
+    Web,
+    WebAddress,
+)
+from enose.cli.terminal import Terminal
 
 
 def command(
@@ -32,7 +44,6 @@ def command(
     """
     import shlex
 
-    from enose.cli.terminal import Terminal
     from enose.service import ENVIRONMENT_FILE, write_service
 
     write_service(
@@ -62,5 +73,5 @@ def command(
         f"journalctl -fu {out.name}",
     ]
     for step in steps:
-        terminal.say(f"  {step}")
+        terminal.command(f"  {step}")
     terminal.result({"unit": str(out), "install": steps})

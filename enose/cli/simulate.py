@@ -1,3 +1,5 @@
+"""`enose simulate`."""
+
 import math
 from contextlib import closing
 from enum import StrEnum
@@ -6,7 +8,11 @@ from typing import Annotated
 
 import typer
 
+from calibration.wording import counted
+from enose.acquire.stop_signals import stop_signals
 from enose.cli.options import Json, Seed
+from enose.cli.terminal import Terminal
+from enose.errors import InputError
 
 
 class LineFormat(StrEnum):
@@ -42,10 +48,6 @@ def command(
 
     Example: enose simulate --out simulated --sensors 16
     """
-    from calibration.wording import counted
-    from enose.acquire.stop_signals import stop_signals
-    from enose.cli.terminal import Terminal
-    from enose.errors import InputError
     from enose.simulate.board import BoardSettings, VirtualBoard
     from enose.simulate.dataset import record_dataset
     from enose.simulate.nose import VirtualNose
@@ -55,22 +57,15 @@ def command(
         raise InputError("choose one of --pty, --tcp, --mqtt and --out.")
     terminal, nose = Terminal(as_json), VirtualNose(sensors, gases, seed, age_days=age_days, board=board)
     if out:
-        if (rate_hz, speed, every_s, exposure_s, build_s, duration_s, line_format) != (
-            1,
-            10,
-            400,
-            30,
-            0,
-            None,
-            "reference",
-        ):
+        serving = rate_hz, speed, every_s, exposure_s, build_s, duration_s, line_format
+        if serving != (1, 10, 400, 30, 0, None, "reference"):
             raise InputError("the options from --rate to --format are for a served nose, not for --out.")
         with terminal.progress() as progress:
             record_dataset(nose, out, exposures, days, progress=progress)
         terminal.result({"folder": str(out), "exposures": exposures, "labels": nose.gas_names})
         made = counted(exposures, "simulated exposure")
         terminal.say(f"Wrote {made} of {counted(gases, 'gas')} on {counted(sensors, 'sensor')} to {out}.")
-        return terminal.suggest("select", out)
+        return terminal.suggest("inspect", out)
     simulated_s = math.inf if duration_s is None else duration_s * speed
     settings = BoardSettings(
         rate_hz=rate_hz, speed=speed, every_s=every_s, exposure_s=exposure_s, build_s=build_s, duration_s=simulated_s

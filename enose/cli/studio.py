@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from enose.cli.live_options import WebAddress
-from enose.cli.options import Device
+from enose.acquire.stop_signals import stop_signals
+from enose.cli.options import Device, WebAddress
+from enose.cli.terminal import Terminal
 
 
 def command(
@@ -23,8 +24,6 @@ def command(
 
     Example: enose studio /dev/ttyACM0 --out my-nose
     """
-    from enose.acquire.stop_signals import stop_signals
-    from enose.cli.terminal import Terminal
     from enose.web.studio.app import open_studio
 
     terminal = Terminal(False)

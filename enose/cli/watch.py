@@ -1,3 +1,5 @@
+"""`enose watch`."""
+
 import math
 import time
 from contextlib import ExitStack
@@ -5,8 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from enose.cli.live_options import RealTime, Web, WebAddress
-from enose.cli.options import Device, Json, Source, option_arguments
+from enose.acquire.stop_signals import stop_signals
+from enose.cli.options import Device, Json, RealTime, Source, Web, WebAddress, option_arguments
+from enose.cli.terminal import Terminal, ohms_text, printable, reading_text
+from enose.errors import InputError
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -38,9 +42,6 @@ def command(
     from enose.acquire.events import Note, Samples
     from enose.acquire.feed import open_feed
     from enose.acquire.monitor import Monitor
-    from enose.acquire.stop_signals import stop_signals
-    from enose.cli.terminal import Terminal
-    from enose.errors import InputError
 
     terminal, monitors, page = Terminal(as_json, exit_on_closed_pipe=True), dict[str, Monitor](), None
     redrawn = terminal.console.is_terminal and not as_json
@@ -86,7 +87,7 @@ def command(
         show()
     if not monitors and not stop.is_set():
         raise InputError(feed.explain())
-    terminal.say(f"{feed.name}: {feed.health}.")
+    terminal.say(f"{feed.name}  {feed.health}.")
     terminal.warn([c.problem for monitor in monitors.values() for c in monitor.snapshot().channels if c.fault])
     options = {"device": device, "out": "recordings", "label": ["coffee", "tea"]}
     terminal.suggest("record", feed.name, *option_arguments(options))
@@ -97,18 +98,15 @@ def _screen(name: str, health: "Health", monitors: "list[Monitor]") -> "Renderab
     from rich.table import Table
     from rich.text import Text
 
-    from enose.cli.readouts import ohms_text, reading_text
-    from enose.cli.terminal import printable
-
     silence = f"; silent for {health.silent_s:.0f} s" if health.silent_s >= 5 else ""
     parts: list[RenderableType] = [
-        Text(printable(f"{name}: {health.problem or health}{silence}"), "red" if health.problem else "")
+        Text(printable(f"{name}  {health.problem or health}{silence}"), "red" if health.problem else "")
     ]
     for monitor in monitors:
         now = monitor.snapshot()
         state = "warm-up is over: the baseline is steady" if now.state == "steady" else now.state
         parts.append(Text(printable(f"{now.device} {state}".strip()), "bold green" if now.steady else "bold yellow"))
-        table = Table("channel", "reading", "resistance", "a minute", "", box=None, pad_edge=False)
+        table = Table("channel", "reading", "resistance", "change/min", "", box=None, pad_edge=False)
         for channel, sparkline in zip(now.channels, monitor.sparklines(), strict=True):
             slope = "" if math.isnan(channel.slope_per_min) else f"{channel.slope_per_min:+.1%}"
             cells = reading_text(channel.reading), ohms_text(channel.ohms), slope, sparkline

@@ -10,7 +10,8 @@ from enose.io.matrix import read_matrix
 from enose.model.learning.training import train
 from enose.simulate.nose import VirtualNose
 from tests.calibration.made_up import TRUTH, series, with_channel
-from tests.support import enose_json, public_data, run_enose
+from tests.rigs.command import call_enose, call_json
+from tests.support import public_data
 
 
 @pytest.fixture(scope="module")
@@ -32,18 +33,18 @@ def folder(tmp_path_factory):
 
 def test_inspect_counts_warns_and_draws(folder, tmp_path):
     plot = tmp_path / "data.png"
-    result = enose_json("inspect", folder, "--plot", plot)
+    result = call_json("inspect", folder, "--plot", plot)
     assert (result["exposures"], result["labels"]) == (18, {"g0": 6, "g1": 6, "g2": 6})
     assert result["sensors"] == ["s0", "s1", "s2", "dead", "hiss"]
     assert result["usable"]["sensors"] == ["s0", "s1", "s2", "hiss"]
     assert [finding["kind"] for finding in result["findings"]] == ["flat", "weak"]
     assert "dead" in result["warnings"][0]
     assert plot.read_bytes().startswith(b"\x89PNG")
-    assert "--force" in run_enose("inspect", folder, "--plot", plot, code=2).stderr
+    assert "--force" in call_enose("inspect", folder, "--plot", plot, code=2).stderr
 
 
 def test_calibrate_writes_a_matrix_that_reads_back_without_the_weak_sensor(folder, tmp_path):
-    result = enose_json("calibrate", folder, "--out", tmp_path, "--reference-ppm", 100)
+    result = call_json("calibrate", folder, "--out", tmp_path, "--reference-ppm", 100)
     assert (result["gases"], result["sensors"]) == (["g0", "g1", "g2"], ["s0", "s1", "s2", "hiss"])
     expected = TRUTH[:, :3] * np.log(100)
     assert np.array(result["sensitivity"])[:, :3] == pytest.approx(expected, abs=0.005)
@@ -57,7 +58,7 @@ def test_calibrate_writes_a_matrix_that_reads_back_without_the_weak_sensor(folde
 
 def test_one_file_in_the_way_stops_all_writing(folder, tmp_path):
     (tmp_path / "dendrogram.png").write_text("mine")
-    assert "dendrogram.png exists" in run_enose("calibrate", folder, "--out", tmp_path, code=2).stderr
+    assert "dendrogram.png exists" in call_enose("calibrate", folder, "--out", tmp_path, code=2).stderr
     assert [path.read_text("utf-8") for path in tmp_path.iterdir()] == ["mine"]
 
 

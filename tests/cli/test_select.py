@@ -8,20 +8,21 @@ import sys
 import pytest
 
 import enose
-from tests.support import ENOSE, ROOT, enose_json, public_data, run_enose
+from tests.rigs.command import call_enose, call_json
+from tests.support import ENOSE, ROOT, public_data
 
 MATRIX = "gas,a,b,c,d\nx,9,0.1,1,1\ny,0.1,9,1,1.1\nz,0.1,0.2,1,0.9\n"
 
 
 def test_a_matrix_gives_its_front_and_a_selection_that_opens(tmp_path):
     (tmp_path / "s.csv").write_text(MATRIX)
-    found = enose_json("select", "--matrix", "s.csv", "--size", 2, "--out", "out", cwd=tmp_path)
+    found = call_json("select", "--matrix", "s.csv", "--size", 2, "--out", "out", cwd=tmp_path)
     assert found["sensors"] == ["a", "b"]
     assert found["exact"]
     assert enose.Selection.load(tmp_path / "out" / "selection.json").sensors == ("a", "b")
     assert (
         "exists already"
-        in run_enose("select", "--matrix", "s.csv", "--size", 3, "--out", "out", cwd=tmp_path, code=2).stderr
+        in call_enose("select", "--matrix", "s.csv", "--size", 3, "--out", "out", cwd=tmp_path, code=2).stderr
     )
 
 
@@ -38,21 +39,21 @@ def test_a_matrix_gives_its_front_and_a_selection_that_opens(tmp_path):
 )
 def test_bad_input_gets_one_message(tmp_path, words, message):
     (tmp_path / "s.csv").write_text(MATRIX)
-    done = run_enose("select", *words, "--json", cwd=tmp_path, code=2)
+    done = call_enose("select", *words, "--json", cwd=tmp_path, code=2)
     assert message in done.stderr
     assert (done.stdout, done.stderr.count("\n")) == ("", 1)
 
 
 def test_the_main_job_on_home_activity(tmp_path):
     data = public_data("home-activity")
-    found = enose_json("select", data, "--size", 4, "--algorithm", "ga-qpso", "--out", "s", cwd=tmp_path)
+    found = call_json("select", data, "--size", 4, "--algorithm", "ga-qpso", "--out", "s", cwd=tmp_path)
     assert len(found["sensors"]) == 4
     assert found["held_out"]["split"] == "day"
     assert found["held_out"]["accuracy"] > 0.75 > 0.6 > max(filter(None, found["controls"].values()))
     assert not found["held_out"]["ceiling"] and not found["warnings"]
-    trained = enose_json("train", data, "--selection", "s/selection.json", "--out", "m.json", cwd=tmp_path)
+    trained = call_json("train", data, "--selection", "s/selection.json", "--out", "m.json", cwd=tmp_path)
     assert trained["held_out"]["confusion"] == found["held_out"]["confusion"]
-    assert len(enose_json("predict", "m.json", data, cwd=tmp_path)["predictions"]) == 97
+    assert len(call_json("predict", "m.json", data, cwd=tmp_path)["predictions"]) == 97
 
 
 def test_a_selection_of_format_1_opens_whole():
