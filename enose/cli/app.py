@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import os
 import sys
 from typing import Annotated, Any
 
@@ -24,7 +25,8 @@ class _LazyGroup(TyperGroup):
     """Imports a command's module only when that command is asked for."""
 
     def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings | {"commands": dict.fromkeys(COMMANDS)})  # listed, and offered after a typo
+        settings["commands"] = dict.fromkeys(COMMANDS)  # the names to list, and to offer after a typo
+        super().__init__(**settings)
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name not in COMMANDS:
@@ -66,8 +68,10 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Windows gives a pipe or a file a code page that lacks most labels
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+    # Left to find the words itself, Typer on Windows expands variables and wildcards even in quoted ones.
+    words = [os.path.expanduser(w) if w.startswith(("~/", "~\\")) else w for w in sys.argv[1:]]  # noqa: PTH111
     try:
-        app(prog_name="enose")
+        app(words, prog_name="enose")
     except (InputError, BridgeError, OSError) as error:
         named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}."
         print(f"Error: {named or error}", file=sys.stderr)

@@ -9,6 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
+from enose.shell import expand_wildcards
+
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON; all else goes to standard error.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The same seed gives the same result.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace output files that exist.")]
@@ -26,7 +28,9 @@ Source = Annotated[
         metavar="SOURCE", help="A serial port or URL, mqtt://host/topic, iio:, sim:, - or a file to replay."
     ),
 ]
-Data = Annotated[list[Path], typer.Argument(metavar="DATA...", help="Folders or files of recordings.")]
+Data = Annotated[
+    list[Path], typer.Argument(metavar="DATA...", callback=expand_wildcards, help="Folders or files of recordings.")
+]
 TimeColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The column that holds the clock.")]
 RealTime = Annotated[bool, typer.Option("--real-time", help="Replay a file at its own pace.")]
 Web = Annotated[bool, typer.Option("--web", help="Serve a live page, and print its link.")]

@@ -8,6 +8,7 @@ import typer
 from enose.cli import options
 from enose.cli.targets import Targets, refuse_with_target, show_selection
 from enose.errors import InputError
+from enose.shell import expand_wildcards
 
 if TYPE_CHECKING:
     from calibration.data.exposures import Dataset
@@ -22,7 +23,8 @@ SHOWN_MEMBERS = 10
 @options.with_columns
 def command(
     data: Annotated[
-        list[Path] | None, typer.Argument(metavar="DATA...", help="Folders or files of labelled recordings.")
+        list[Path] | None,
+        typer.Argument(metavar="DATA...", callback=expand_wildcards, help="Folders or files of labelled recordings."),
     ] = None,
     matrix: Annotated[
         Path | None, typer.Option(metavar="S.csv", help="Choose from a sensitivity matrix, not DATA.")

@@ -10,10 +10,10 @@ NOSE = {"sensors": 4, "gases": 3}
 
 @pytest.fixture(scope="module")
 def browser():
-    api = pytest.importorskip("playwright.sync_api")
+    api, chromium = pytest.importorskip("playwright.sync_api"), program("chromium")
     api.expect.set_options(timeout=120_000)
     with api.sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium"))
+        browser = playwright.chromium.launch(executable_path=chromium)
         yield browser
         browser.close()
 

@@ -220,7 +220,7 @@ def test_a_key_never_reaches_the_journal(monkeypatch, tmp_path):
 def test_a_port_in_use_or_a_bad_address_is_explained():
     with serve_live(LiveView(), "watch", "0") as link:
         address = Client(link).address
-        with pytest.raises(enose.InputError, match="in use"), serve_live(LiveView(), "watch", address):
+        with pytest.raises(enose.InputError, match="another --web-address"), serve_live(LiveView(), "watch", address):
             pass
     with serve_live(LiveView(), "watch", address) as again:
         assert Client(again).request("GET", "/state.json", X_Enose_Key=None)[0] == 200

@@ -74,18 +74,19 @@ def main() -> None:
     pipe = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     steps, sys.stdout = sys.stdout.buffer, sys.stderr
+    watcher = threading.Thread(target=_end_with_the_studio, args=(pipe, request.draft), daemon=True)
 
     def report(job: Job) -> None:
         try:
             steps.write(msgspec.json.encode(job) + b"\n")
             steps.flush()
         except OSError:
-            _end_with_the_studio(pipe, request.draft)
+            watcher.join()  # the studio has gone, and that thread ends the process
 
     def progress(stage: str, done: int, total: int) -> None:
         report(Job(request.kind, stage, done=done, total=total))
 
-    threading.Thread(target=_end_with_the_studio, args=(pipe, request.draft), daemon=True).start()
+    watcher.start()
     try:
         progress("Reading the recordings", 0, 0)
         report(Job(request.kind, _WORK[request.kind](request, progress), "done"))
