@@ -13,7 +13,8 @@ from calibration.features.onset import Thresholds
 from calibration.response.drift import Reference
 from enose.errors import InputError
 from enose.io.stored import Document, Migration
-from enose.model.decision.classifier import Classifier, require
+from enose.model.bounds import require
+from enose.model.decision.classifier import Classifier
 from enose.model.decision.scaling import Scaler
 from enose.model.live.engine import LiveClassifier
 from enose.model.live.scans import ScanClassifier

@@ -21,6 +21,8 @@ MAX_KEPT = 20_000
 
 
 class Provenance(msgspec.Struct, frozen=True):
+    """The groups, digests and timing of a model's training exposures."""
+
     groups: tuple[str, ...] = ()
     digests: bytes = b""
     """Six bytes for each exposure."""
@@ -39,7 +41,7 @@ class Provenance(msgspec.Struct, frozen=True):
         return 1 / self.interval_s if self.interval_s > 0 else 1.0
 
     def named(self, channels: tuple[Channel, ...]) -> tuple[Channel, ...]:
-        """Where neither the training files nor a stream name their columns, place is all that there is to go by."""
+        """Return a stream's channels, named by position if neither it nor the training files have a header."""
         if tuple(channel.name for channel in channels) != channel_placeholders(len(self.unnamed)):
             return channels
         return tuple(msgspec.structs.replace(c, name=name) for c, name in zip(channels, self.unnamed, strict=True))
@@ -64,13 +66,14 @@ class Provenance(msgspec.Struct, frozen=True):
         return msgspec.structs.replace(self, groups=kept, digests=digests[-room * _DIGEST_BYTES :])
 
     def holds(self, dataset: Dataset, recipe: Recipe) -> Bools:
-        """For each exposure, whether the model learnt from its readings, under whatever name."""
+        """Return, for each exposure, whether the model learnt from its readings, under whatever name."""
         known = split_digests(self.digests)
         held = np.array([digest in known for digest in _digests(dataset, recipe)], dtype=bool)
         # A long run was learnt in windows, the first of which is within a sample or two of the shortest.
-        for extra in () if dataset.tabular else (0.5, 1.5, 2.5):
+        exposures = () if dataset.tabular else dataset.exposures
+        rows = [row for row, e in enumerate(exposures) if e.duration_s > 2 * self.shortest_s + self.interval_s]
+        for extra in (0.5, 1.5, 2.5) if rows else ():
             window_s = self.shortest_s + extra * self.interval_s
-            rows = [row for row, e in enumerate(dataset.exposures) if e.duration_s > 2 * window_s]
             firsts = tuple(replace(e, end_s=e.start_s + window_s) for e in dataset.take(rows).exposures)
             digests = _digests(replace(dataset, exposures=firsts), recipe)
             held[rows] |= np.array([digest in known for digest in digests], dtype=bool)

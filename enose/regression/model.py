@@ -9,7 +9,7 @@ from calibration.features.extraction import Recipe
 from calibration.features.onset import Thresholds
 from enose.errors import InputError
 from enose.io.stored import Document
-from enose.model.decision.classifier import require
+from enose.model.bounds import require
 from enose.model.live.settings import LiveSettings
 from enose.model.provenance import Provenance
 from enose.regression.engine import LiveRegressor

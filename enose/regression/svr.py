@@ -6,8 +6,7 @@ import msgspec
 import numpy as np
 
 from calibration.arrays import Floats
-from enose.model.bounds import Number, Positive
-from enose.model.decision.classifier import require
+from enose.model.bounds import Number, Positive, require
 from enose.model.decision.scaling import Scaler
 
 _BLOCK = 2048

@@ -24,3 +24,12 @@ def test_real_drift_is_seen_and_three_exposures_a_gas_correct_it():
         predictions = predict(model, folder / f"batch{number}.dat").predictions
         assert np.mean([p.predicted == p.label for p in predictions]) > 0.9
         assert np.mean([p.predicted == p.label for p in predictions if p.confidence > 0.9]) > 0.9
+
+
+def test_a_model_of_one_batch_recognises_most_of_the_next_and_still_rejects_an_unknown_gas():
+    first, second = (read_data(public_data("drift") / f"batch{number}.dat") for number in (4, 5))
+    model = train(first.take(row for row, exposure in enumerate(first.exposures) if exposure.label != "2"))
+    predictions = predict(model, second).predictions
+
+    assert np.mean([p.recognised for p in predictions if p.label != "2"]) > 0.9
+    assert np.mean([p.recognised for p in predictions if p.label == "2"]) < 0.1

@@ -32,6 +32,7 @@ def test_three_exposures_a_class_bring_a_model_to_an_aged_twin():
     assert ppm_error(result.model, test) < 0.15 < ppm_error(trained(), test)
     assert (result.after.split, result.after.exposures) == ("exposure", 9) and result.model.held_out == result.after
     assert result.before.accuracy == predict(trained(), few).held_out.accuracy
+    assert result.unrecognised == sum(not p.recognised for p in predict(trained(), few).predictions) > 0
     assert predict(result.model, few).held_out is None, "the new exposures are training data now"
     assert {s.state for s in sensor_health(result.model, test)} == {"ok"}
 

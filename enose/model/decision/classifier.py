@@ -6,6 +6,7 @@ import msgspec
 
 from calibration.arrays import Floats
 from enose.errors import InputError
+from enose.model.bounds import require
 from enose.model.decision.confidence import Confidence
 from enose.model.decision.memory import Memory
 from enose.model.decision.novelty import Recognition
@@ -86,10 +87,3 @@ class Classifier(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         ppm = curve.estimate(x) if curve and novelty <= min(curve.max_novelty, 1) else None
         confidence = self.confidence.of(margin, len(self.classes), novelty)
         return Decision(self.classes[winner], confidence, recognised, ppm, novelty)
-
-
-def require(rules: dict[str, bool]) -> None:
-    """Raise `InputError` with the first of these rules that does not hold."""
-    for rule, holds in rules.items():
-        if not holds:
-            raise InputError(rule)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from calibration.arrays import Floats, Ints
-from enose.model.decision.novelty import choose_landmarks, dose_discount
+from enose.model.bounds import as_rows
+from enose.model.decision.novelty import SOFTENING, choose_landmarks, dose_discount
 from enose.model.decision.scaling import Scaler
 from enose.model.decision.scorer import held_out_labels, solve_dual
 from enose.model.decision.settings import Settings
@@ -20,17 +21,21 @@ def fit_svm(
     weights: Floats,
     *,
     scaler: Scaler,
-    stretch: Floats,
+    stretch: Floats | None,
     c: float,
     gamma: float,
     max_vectors: int | None = None,
 ) -> Svm:
     """Fit an SVM to `z`, which has been through `scaler`. Its classes are the sorted distinct `labels`.
 
-    It keeps at most `max_vectors` vectors, landmarks included.
+    It keeps at most `max_vectors` vectors, landmarks included. `stretch` is None after whitening, where novelty is
+    relative to the distance from the centre.
     """
-    discount = dose_discount(z, stretch)
-    settings = Settings(c, gamma * z.shape[1])
+    width, settings = z.shape[1], Settings(c, gamma * z.shape[1])
+    if stretch is None:
+        stretch, discount, softening = np.ones(width), np.zeros(width), SOFTENING * width
+    else:
+        discount, softening = dose_discount(z, stretch), None
     coefficients, intercepts = solve_dual(z, labels, weights, settings)
     if max_vectors is not None and coefficients.any(axis=0).sum() > max_vectors:
         z, labels, weights = _condense(z, labels, weights, max_vectors)
@@ -46,11 +51,12 @@ def fit_svm(
         c=float(c),
         gamma=float(gamma),
         counts=tuple(np.unique(labels[rows], return_counts=True)[1].tolist()),
-        vectors=tuple(map(tuple, z[rows].tolist())),
-        coefficients=tuple(map(tuple, coefficients[:, rows].tolist())),
+        vectors=as_rows(z[rows]),
+        coefficients=as_rows(coefficients[:, rows]),
         intercepts=tuple(intercepts.tolist()),
         stretch=tuple(stretch.tolist()),
         discount=tuple(discount.tolist()),
+        softening=softening,
     )
 
 

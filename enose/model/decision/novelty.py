@@ -19,6 +19,7 @@ from calibration.arrays import Floats, Ints
 from enose.model.bounds import Positive, Share
 from enose.model.decision.scaling import Scaler
 from enose.model.decision.svm import Svm
+from enose.model.decision.whitening import standardise
 
 FALSE_REJECTIONS = 0.05
 DOSE_WEIGHT = 0.5
@@ -30,6 +31,8 @@ NEAR = 0.4
 """An exposure this near a class, as a share of the gap between classes, is recognised however tight the class is."""
 NEAR_WHITENED, MAX_FLOOR = 0.7, 0.3
 """The same after whitening, which makes the classes of one session very tight; and the most novelty that it allows."""
+LOOSE = 0.5
+"""After whitening, a limit above this lets many unknown smells in."""
 
 
 class Recognition(msgspec.Struct, frozen=True):
@@ -89,7 +92,7 @@ def plain_stretch(scaler: Scaler, features: Floats, per_input: int = 1) -> Float
     Decorrelating magnifies each sensor's small components, which is good for the SVM but bad for distances. So does
     standardising, for a feature that hardly varies, such as the late rise of a sensor that has long settled.
     """
-    spread = 1 / np.array(Scaler.fit(features).weights)[:, 0]
+    spread = standardise(features)[1]
     least = LEAST_SPREAD * features.std(axis=0).reshape(-1, per_input).max(axis=1).repeat(per_input)
     return 1 / np.linalg.norm(scaler.weights * np.maximum(spread, least)[np.array(scaler.sources)], axis=1)
 
@@ -119,8 +122,10 @@ def choose_landmarks(z: Floats, support: Ints, count: int) -> Ints:
         nearest = kept[between.argmin(axis=1)]
         gaps[start : start + 32] = np.square(z[start : start + 32] - nearest).sum(axis=1)
     chosen: list[int] = []
+    ones = np.ones(len(z))  # so that one product gives the squared distances from a row
+    left, right = np.column_stack([z, sizes, ones]), np.column_stack([-2 * z, ones, sizes])
     while len(chosen) < min(count, len(z)) and gaps[row := int(gaps.argmax())] > 1e-9:
         chosen.append(row)
-        gaps = np.minimum(gaps, sizes + sizes[row] - 2 * (z @ z[row]))
+        np.minimum(gaps, left.dot(right[row]), out=gaps)
         gaps[row] = 0.0
     return others[chosen]

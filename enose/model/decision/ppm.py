@@ -6,7 +6,7 @@ sensors is trusted fully, since those are the first thing that drift spoils.
 """
 
 import math
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import msgspec
@@ -16,7 +16,7 @@ from calibration.arrays import Bools, Floats, Ints
 from calibration.response.concentration import dosed_rows
 from enose.errors import InputError
 from enose.model.bounds import Number, Positive
-from enose.model.decision.whitening import MAX_FEATURES, class_means, scatter, standardise
+from enose.model.decision.whitening import MAX_FEATURES, class_deviations, scatter, standardise
 
 EDGE = math.log(1.1)
 """An estimate up to 10% beyond an end of the range is given as that end. Noise alone puts half of the exposures at
@@ -82,17 +82,16 @@ def fit_curves(
     if not (doses.ppm > 0).any():
         return tuple(curves)
     spread = standardise(x[0])[1]
-    z, same = x / spread, owners[:, None] == owners
-    codes = np.unique(labels, return_inverse=True)[1]
-    sizes = ((z[0] - class_means(z[0], labels, np.ones(len(labels)))[0][codes]) ** 2).sum(axis=1)
+    z = x / spread
+    sizes = (class_deviations(z[0], labels, np.ones(len(labels)))[1] ** 2).sum(axis=1)
     usual = sizes <= OUTLIER * np.median(sizes)
-    prior = _OWN_SCATTER * same * class_means(z[0, usual], labels[usual], np.ones(usual.sum()))[1]
-    prior += _RIDGE * np.eye(len(spread))
+    _, deviations, shares = class_deviations(z[0, usual], labels[usual], np.ones(usual.sum()))
+    covariance = _Covariance(owners, deviations, shares)
     for label in range(len(curves)):
         rows = np.flatnonzero(labels == label)
         if len(rows := rows[dosed_rows(doses.ppm[rows])]) >= MIN_EXPOSURES:
             late = np.zeros(len(rows), bool) if recent is None else recent[rows]
-            gas = _Gas(z[:, rows], np.log(doses.ppm[rows]), late, owners, prior)
+            gas = _Gas(z[:, rows], np.log(doses.ppm[rows]), late, covariance)
             curves[label] = _curve(gas, doses.groups[rows], doses.split, spread)
     return tuple(curves)
 
@@ -110,6 +109,22 @@ class _Line(NamedTuple):
         return (z - self.intercepts) @ self.weights
 
 
+class _Covariance:
+    """Widens the covariance of residuals. It is formed only for the features in use, since arrays can be very wide."""
+
+    def __init__(self, owners: Ints, deviations: Floats, shares: Floats) -> None:
+        self._owners, self._within = owners, _OWN_SCATTER * shares @ deviations**2 / shares.sum()
+        self._within_of = cache(lambda columns: _OWN_SCATTER * scatter(deviations[:, columns], shares))
+
+    def diagonal(self, residuals: Floats) -> Floats:
+        return (1 + _OWN_RESIDUAL) * (residuals**2).mean(axis=0) + self._within + _RIDGE
+
+    def block(self, residuals: Floats, columns: Ints) -> Floats:
+        plain, owners = scatter(residuals[:, columns], np.ones(len(residuals))), self._owners[columns]
+        own = _OWN_RESIDUAL * plain + self._within_of(tuple(columns.tolist()))
+        return plain + (owners[:, None] == owners) * own + _RIDGE * np.eye(len(columns))
+
+
 class _Gas(NamedTuple):
     """The dosed exposures of one gas."""
 
@@ -117,8 +132,7 @@ class _Gas(NamedTuple):
     """(views, exposures, features), in standard deviations."""
     log_ppm: Floats
     recent: Bools
-    owners: Ints
-    prior: Floats
+    covariance: _Covariance
 
     def fit(self, rows: Bools) -> _Line:
         """Fit to these exposures. Recent ones have intercepts of their own, which are the ones returned."""
@@ -127,11 +141,9 @@ class _Gas(NamedTuple):
         sizes = (_regress(z, log_ppm, recent)[2] ** 2).sum(axis=1)
         kept = recent | (sizes <= OUTLIER * np.median(sizes))
         intercepts, slopes, residuals = _regress(z[kept], log_ppm[kept], recent[kept])
-        covariance = scatter(residuals, np.ones(len(residuals)))
-        covariance *= 1 + _OWN_RESIDUAL * (self.owners[:, None] == self.owners)
-        covariance += self.prior
-        best, weights = np.argsort(-(slopes**2) / covariance.diagonal())[:MAX_FEATURES], np.zeros(len(slopes))
-        weights[best] = np.linalg.solve(covariance[best][:, best], slopes[best])
+        best = np.sort(np.argsort(-(slopes**2) / self.covariance.diagonal(residuals))[:MAX_FEATURES])
+        weights = np.zeros(len(slopes))
+        weights[best] = np.linalg.solve(self.covariance.block(residuals, best), slopes[best])
         return _Line(intercepts, weights / max(float(weights @ slopes), 1e-12))
 
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from calibration.arrays import Bools, Floats, Ints
 from enose.errors import InputError
-from enose.model.bounds import Number
+from enose.model.bounds import Number, as_rows
 from enose.model.decision.svm import Scores, Svm
 from enose.model.decision.whitening import MAX_FEATURES, scatter, standardise
 
@@ -90,8 +90,8 @@ class Repair(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         return cls(
             mean=tuple(mean.tolist()),
             owners=tuple(owners.tolist()),
-            residuals=_as_rows(residuals * spread / spread[:, None]),
-            metrics=tuple(_as_rows(metric[own][:, own] / limit) for own, limit in zip(owned.T, limits, strict=True)),
+            residuals=as_rows(residuals * spread / spread[:, None]),
+            metrics=tuple(as_rows(metric[own][:, own] / limit) for own, limit in zip(owned.T, limits, strict=True)),
             most=sensors // MIN_SENSORS,
         )
 
@@ -138,7 +138,3 @@ def score_repaired(svm: Svm, repair: Repair | None, x: Floats) -> tuple[Floats, 
         trusted = np.where(np.isin(repair.owners, repair.failed), repaired[doubtful], x[doubtful])
         scores.novelties[doubtful] = svm.score_all(svm.scaler(trusted)).novelties
     return repaired, scores
-
-
-def _as_rows(matrix: Floats) -> _Matrix:
-    return tuple(map(tuple, matrix.tolist()))

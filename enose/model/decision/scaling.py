@@ -8,6 +8,7 @@ import numpy as np
 
 from calibration.arrays import Floats, Ints
 from enose.errors import InputError
+from enose.model.bounds import as_rows
 from enose.model.decision.whitening import fit_whitening, standardise
 
 SHRINKAGE = 0.1
@@ -34,9 +35,9 @@ class Scaler(msgspec.Struct, frozen=True, dict=True):
         widths |= set(map(len, self.weights))
         if len(self.sources) not in (0, count) or len(self.weights) != count or len(widths) != 1 or 0 in widths:
             raise InputError("the scaler needs a mean, and as many sources as weights, for each feature")
-        if not all(0 <= source < count for row in self.sources for source in row):
+        if not set().union(*self.sources) <= set(range(count)):
             raise InputError("a source of the scaler is not a feature")
-        if not max(np.abs(self.mean).max(), np.abs(self.weights).max()) < 1e30:
+        if not max(np.abs(self._arrays[0]).max(), np.abs(self._arrays[2]).max()) < 1e30:
             raise InputError("a number of the scaler is out of range")
 
     @classmethod
@@ -67,7 +68,7 @@ class Scaler(msgspec.Struct, frozen=True, dict=True):
             gains /= np.sqrt(np.maximum((variances * gains**2).mean(axis=1, keepdims=True), 1e-3))
             sources[columns, :size] = columns[:, None]
             weights[columns, :size] = (axes * gains[:, None]).transpose(0, 2, 1) / scale[columns][:, None]
-        return cls(tuple(mean.tolist()), tuple(map(tuple, sources.tolist())), tuple(map(tuple, weights.tolist())))
+        return cls(tuple(mean.tolist()), as_rows(sources), as_rows(weights))
 
     @classmethod
     def whitening(
@@ -75,7 +76,7 @@ class Scaler(msgspec.Struct, frozen=True, dict=True):
     ) -> Self:
         """Whiten x by its scatter within classes. It uses the labels and mixes the sensors, so no subset shares it."""
         centre, matrix = fit_whitening(x, labels, owners, weights, gain_sd)
-        return cls(tuple(centre.tolist()), (), tuple(map(tuple, matrix.T.tolist())))
+        return cls(tuple(centre.tolist()), (), as_rows(matrix.T))
 
     @cached_property
     def _arrays(self) -> tuple[Floats, Ints, Floats]:
@@ -93,6 +94,9 @@ class Scaler(msgspec.Struct, frozen=True, dict=True):
 
     def inverse(self, z: Floats) -> Floats:
         """Return the features (exposures, features) that are scaled to z."""
+        mean, _, weights = self._arrays
+        if len(weights) == 1 and np.abs(weights).min() > 1e-30:  # plain standardising
+            return mean + z / weights[0]
         return self.mean + np.linalg.lstsq(self.matrix.T, z.T, rcond=None)[0].T
 
     def __call__(self, x: Floats) -> Floats:

@@ -105,9 +105,8 @@ class Svm(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         pair[first, second] = np.arange(len(first))
         if classes <= _FEW_CLASSES:
             owners = np.repeat(np.arange(classes), self.counts)
-            by_pair = coefficients[second - 1] * (owners == first[:, None]) + coefficients[first] * (
-                owners == second[:, None]
-            )
+            by_pair = coefficients[second - 1] * (owners == first[:, None])
+            by_pair += coefficients[first] * (owners == second[:, None])
         stretch, discount = np.array(self.stretch), np.array(self.discount)
         mapped = [-self.gamma * vectors]
         if self.softening is None:
@@ -133,10 +132,10 @@ class Svm(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         return int(self._arrays.coefficients.any(axis=0).sum())
 
     def describe(self) -> str:
-        """Such as `61 support vectors and 108 landmarks of 12 features`."""
-        landmarks, width = len(self.vectors) - self.support_count, len(self.scaler.mean)
-        vectors = f"{counted(self.support_count, 'support vector')} and {counted(landmarks, 'landmark')}"
-        return f"{vectors} of {counted(width, 'feature')}"
+        """Return the size, such as `169 vectors of 12 features (61 support vectors; the rest tell unknown smells)`."""
+        size = f"{counted(len(self.vectors), 'vector')} of {counted(len(self.scaler.mean), 'feature')}"
+        rest = "; the rest tell unknown smells" * (self.support_count < len(self.vectors))
+        return f"{size} ({counted(self.support_count, 'support vector')}{rest})"
 
     def score_all(self, z: Floats) -> Scores:
         """Score scaled samples (n, features)."""
@@ -172,11 +171,8 @@ class Svm(msgspec.Struct, frozen=True, kw_only=True, dict=True):
 
     def _pair_values(self, sums: Floats) -> Floats:
         """Decision values (..., pairs), from each class's weighted sums of the kernel (..., classes - 1, classes)."""
-        arrays = self._arrays
-        return (
-            sums.reshape(*sums.shape[:-2], sums.shape[-2] * sums.shape[-1]).take(arrays.halves, -1).sum(-2)
-            + arrays.intercepts
-        )
+        flat = sums.reshape(*sums.shape[:-2], sums.shape[-2] * sums.shape[-1])
+        return flat.take(self._arrays.halves, -1).sum(-2) + self._arrays.intercepts
 
     def score(self, z: Floats) -> tuple[int, float, float]:
         """The `Scores` of one scaled sample, in as few NumPy calls as can be: they are most of the cost."""

@@ -3,11 +3,10 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from msgspec.structs import replace
 
 from calibration.arrays import Floats, Ints
 from enose.model.decision.fitting import fit_svm
-from enose.model.decision.novelty import SOFTENING, plain_stretch
+from enose.model.decision.novelty import plain_stretch
 from enose.model.decision.repair import Repair, score_repaired
 from enose.model.decision.settings import Settings
 from enose.model.decision.svm import Scores, Svm
@@ -24,7 +23,7 @@ class TrainingSet:
     """How many consecutive features come from one channel."""
     weights: Floats | None = None
     """Of each exposure; 1 by default."""
-    _tests: dict[tuple[Settings, bytes, bytes], list[Scores]] = field(default_factory=dict, init=False)
+    _tests: dict[tuple[Settings, bytes, bytes], Scores] = field(default_factory=dict, init=False)
 
     def fit(self, rows: Ints, settings: Settings) -> Svm:
         """Fit a scaler and an SVM to these exposures. The weight of each is shared between its views."""
@@ -33,38 +32,37 @@ class TrainingSet:
         weights = np.tile(self._weights(rows) / views, views)
         scaler, width = settings.fit_scaler(features, self.owners, labels, weights), features.shape[1]
         emphasis = np.where(np.arange(width) % self.per_input, settings.change_weight, 1.0)
-        svm = fit_svm(
+        return fit_svm(
             scaler(features),
             labels,
             weights,
             scaler=scaler,
-            stretch=np.ones(width) if settings.whiten else emphasis * plain_stretch(scaler, features, self.per_input),
+            stretch=None if settings.whiten else emphasis * plain_stretch(scaler, features, self.per_input),
             c=settings.c,
             gamma=settings.relative_gamma / width,
             max_vectors=settings.max_vectors,
         )
-        return replace(svm, discount=(0.0,) * width, softening=SOFTENING * width) if settings.whiten else svm
 
     def fit_repair(self, rows: Ints, settings: Settings) -> Repair | None:
         """Fit the repair of sensors to these exposures, if the settings ask for it and the array allows it."""
-        return (
-            Repair.fit(self.features[:, rows], self.labels[rows], self.owners, self._weights(rows))
-            if settings.repair
-            else None
-        )
+        if not settings.repair:
+            return None
+        return Repair.fit(self.features[:, rows], self.labels[rows], self.owners, self._weights(rows))
 
     def _weights(self, rows: Ints) -> Floats:
         return np.ones(len(rows)) if self.weights is None else self.weights[rows]
 
-    def test(self, train: Ints, test: Ints, settings: Settings) -> list[Scores]:
-        """Fit on the rows `train`, and score the rows `test` in each view. The winners are values of `labels`.
+    def score(self, train: Ints, x: Floats, settings: Settings) -> Scores:
+        """Fit on the rows `train`, and score the features x. The winners are values of `labels`."""
+        scores = score_repaired(self.fit(train, settings), self.fit_repair(train, settings), x)[1]
+        return scores._replace(winners=np.unique(self.labels[train])[scores.winners])
+
+    def test(self, train: Ints, test: Ints, settings: Settings) -> Scores:
+        """Return the `score` of the rows `test`, view after view.
 
         Results are kept, because the nested estimate and the calibration of confidence often ask for the same.
         """
         key = settings, train.tobytes(), test.tobytes()
         if key not in self._tests:
-            svm, classes = self.fit(train, settings), np.unique(self.labels[train])
-            repair = self.fit_repair(train, settings)
-            views = [score_repaired(svm, repair, x)[1] for x in self.features[:, test]]
-            self._tests[key] = [view._replace(winners=classes[view.winners]) for view in views]
+            self._tests[key] = self.score(train, np.concatenate(self.features[:, test]), settings)
         return self._tests[key]

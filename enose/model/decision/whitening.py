@@ -19,8 +19,9 @@ known smells begin to go unrecognised after a sensor has been repaired."""
 
 def standardise(x: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
     """Return the mean and standard deviation of each column of x. A constant column gets a deviation of 1."""
-    mean = np.average(x, axis=0, weights=weights)
-    spread = np.sqrt(np.average((x - mean) ** 2, axis=0, weights=weights))
+    shares = np.full(len(x), 1 / len(x)) if weights is None else weights / weights.sum()
+    mean = shares @ x
+    spread = np.sqrt(shares @ (x - mean) ** 2)
     return mean, np.where(spread > 1e-9 * np.maximum(np.abs(mean), 1.0), spread, 1.0)
 
 
@@ -30,12 +31,15 @@ def scatter(centred: Floats, weights: Floats) -> Floats:
     return rooted.T @ rooted
 
 
-def class_means(z: Floats, labels: Ints, weights: Floats) -> tuple[Floats, Floats]:
-    """Return the weighted mean of each class that occurs, and the pooled scatter about them. Classes count equally."""
+def class_deviations(z: Floats, labels: Ints, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return the weighted mean of each class that occurs, each row less its class's, and each row's share of its class.
+
+    The `scatter` of the last two is the pooled within-class scatter, in which classes count equally.
+    """
     codes = np.unique(labels, return_inverse=True)[1]
     shares = weights / np.bincount(codes, weights)[codes]
     means = (shares * (codes == np.arange(codes.max() + 1)[:, None])) @ z
-    return means, scatter(z - means[codes], shares)
+    return means, z - means[codes], shares
 
 
 def fit_whitening(
@@ -54,7 +58,8 @@ def fit_whitening(
     weights = np.ones(len(x)) if weights is None else weights
     mean, spread = standardise(x, weights)
     z, identity = (x - mean) / spread, np.eye(x.shape[1])
-    (means, within), total = class_means(z, labels, weights), scatter(z, weights)
+    means, deviations, shares = class_deviations(z, labels, weights)
+    within, total = scatter(deviations, shares), scatter(z, weights)
     same, gains = owners[:, None] == owners, scatter(gain_sd * np.tanh(x) / spread, weights)
     joint, by_sensor = np.linalg.inv([within + same * gains, same * within] + RIDGE * identity)
     metrics = [each * len(identity) / max(np.vdot(each, total), 1e-9) for each in (joint, by_sensor, identity)]

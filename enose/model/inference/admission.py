@@ -39,7 +39,7 @@ class Admitted:
 
 
 def admit(model: Model, dataset: Dataset) -> Admitted:
-    """Raises `InputError` if the data lacks a channel of the model, or has no usable exposure."""
+    """Return the exposures that the model can judge. Raises `InputError` if there is none, or a channel is missing."""
     dataset = as_inputs(dataset, model.recipe)
     skipped = [r for r in dataset.rejected if r.kind != "channel"]
     warnings: list[str] = []
@@ -68,7 +68,7 @@ def admit(model: Model, dataset: Dataset) -> Admitted:
 
 
 def as_inputs(dataset: Dataset, recipe: Recipe) -> Dataset:
-    """The data set with the recipe's inputs as its only gas channels, named and wired as the model takes them."""
+    """Return the data set with the recipe's inputs as its only gas channels, named and wired as in the model."""
     if dataset.tabular != recipe.tabular:
         kinds = ["time series", "a table with one row an exposure"]
         raise InputError(
@@ -86,7 +86,7 @@ def as_inputs(dataset: Dataset, recipe: Recipe) -> Dataset:
 
 
 def with_onsets(model: Model, dataset: Dataset) -> tuple[Dataset, list[str]]:
-    """Where the model learnt from clean air and an onset, its detector finds those of unmarked recordings."""
+    """Detect the onsets of unmarked recordings, if the model learnt from clean air and an onset."""
     if not (model.onset and model.trained_on.clean_air):
         return dataset, []
     to_levels, exposures, found, airless = model.recipe.levels(dataset.channels), [], 0, []
@@ -108,7 +108,7 @@ def with_onsets(model: Model, dataset: Dataset) -> tuple[Dataset, list[str]]:
 
 
 def _verdicts(model: Model, onset: Thresholds, dataset: Dataset) -> Iterator[tuple[str, list[str]]]:
-    """For each exposure, why it cannot be used, if it cannot, and its constant channels."""
+    """Yield, for each exposure, why it cannot be used, if it cannot, and its constant channels."""
     names = [source.channel.name for source in model.recipe.inputs]
     check, window_s = ReadingCheck(dataset.channels, find_columns(names, dataset.channels)), model.recipe.window_s
     # A channel that was never still in training is not quiet now, but broken.

@@ -19,12 +19,12 @@ from enose.model.model import Model
 
 
 def reference_of(dataset: Dataset, recipe: Recipe, labels: Ints, responses: Responses) -> Reference:
-    """What a model keeps of its screened training data."""
+    """Return the baselines and responses that a model keeps of its screened training data."""
     return fit_reference(_baselines(dataset, recipe), responses.sensors, responses.change, labels, responses.ppm)
 
 
 def sensor_health(model: Model | str | Path, data: Data) -> tuple[SensorHealth, ...]:
-    """For each of the model's sensors, whether it is missing, dead, drifted or as it was.
+    """Return, for each of the model's sensors, whether it is missing, dead, drifted or as it was.
 
     Responses are compared gas by gas, so they need labels; baselines do not.
     """
@@ -52,7 +52,7 @@ def sensor_health(model: Model | str | Path, data: Data) -> tuple[SensorHealth, 
 
 
 def moved_reference(model: Model, dataset: Dataset, classes: tuple[str, ...]) -> Reference:
-    """The model's reference, brought up to these usable exposures and widened to these `classes`."""
+    """Return the model's reference, brought up to these usable exposures and widened to these `classes`."""
     reference = model.reference
     ratios = _gains(model, dataset)[0]
     gains = np.array([gain[0] if (gain := ratios.get(sensor)) else 1.0 for sensor in reference.sensors])
@@ -74,7 +74,7 @@ def _recipe_without(model: Model, sensors: dict[str, SensorHealth]) -> Recipe:
 
 
 def _baselines(dataset: Dataset, recipe: Recipe) -> Floats:
-    """(exposures, inputs), before compensation, so that they can be compared without a climate sensor."""
+    """Return baselines (exposures, inputs), before compensation, so that comparing needs no climate sensor."""
     if recipe.tabular:
         return np.empty((len(dataset.exposures), 0))
     to_levels = msgspec.structs.replace(recipe, compensation=None).levels(dataset.channels)
@@ -84,7 +84,7 @@ def _baselines(dataset: Dataset, recipe: Recipe) -> Floats:
 
 
 def _broken(dataset: Dataset, recipe: Recipe) -> tuple[dict[str, SensorHealth], Dataset]:
-    """The sensors that fail in most exposures, and the exposures in which no other does."""
+    """Return the sensors that fail in most exposures, and the exposures in which no other does."""
     owners = {source.channel.name: source.channel.owner for source in recipe.inputs}
     failures: defaultdict[str | None, dict[int, str]] = defaultdict(dict)
     flat: defaultdict[str, dict[int, str]] = defaultdict(dict)
@@ -134,7 +134,7 @@ def _compare(model: Model, dataset: Dataset, recipe: Recipe) -> dict[str, Sensor
 
 
 def _gains(model: Model, dataset: Dataset) -> tuple[dict[str, tuple[float, float] | None], bool]:
-    """Each sensor's `response_ratio`, and whether concentrations were known both then and now."""
+    """Return each sensor's `response_ratio`, and whether concentrations were known both then and now."""
     reference, index = model.reference, {name: label for label, name in enumerate(model.classes)}
     rows = [row for row, exposure in enumerate(dataset.exposures) if exposure.label in index]
     if not rows:

@@ -16,6 +16,8 @@ from enose.model.model import Model
 
 
 class Prediction(msgspec.Struct, frozen=True):
+    """The `Decision` on one exposure."""
+
     source: str
     label: str | None
     """What the data says that it is."""
@@ -48,6 +50,8 @@ class Test(msgspec.Struct, frozen=True):
 
 
 class Predictions(msgspec.Struct, frozen=True):
+    """The result of `predict` with a classifier."""
+
     predictions: tuple[Prediction, ...]
     skipped: tuple[Rejection, ...]
     """Each file and exposure with no prediction, and why."""
@@ -68,7 +72,7 @@ def predict(model: Model | str | Path, data: Data) -> Predictions:
     admitted = admit(model, as_dataset(data, **model.reading))
     dataset, classifier, features = admitted.dataset, model.predictor, admitted.features(model)
     decisions, seen = classifier.decide_all(features), model.trained_on.holds(dataset, model.recipe)
-    odd = disagreements(classifier, features)
+    odd = disagreements(classifier, features) if classifier.repair and classifier.repair(features)[1].any() else []
     if failed := failed_sensors(odd):
         decisions = with_failed(classifier, failed).decide_all(features)
     asked = np.zeros(len(seen), bool)

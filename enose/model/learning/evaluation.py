@@ -1,4 +1,4 @@
-"""The accuracy that a model carries: from its own nested evaluation, or from the selection of its sensors."""
+"""What a model can and cannot do: its accuracy, from a nested evaluation or the selection, and its warnings."""
 
 import math
 from collections.abc import Sequence
@@ -7,10 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from calibration.arrays import Ints
+from calibration.wording import listed
 from enose.model.decision.classifier import Classifier, Decision
+from enose.model.decision.ppm import MIN_EXPOSURES
 from enose.model.learning.planning import Planner
 from enose.model.learning.sensor_choice import SensorChoice
 from enose.model.learning.views import Views
+from enose.model.live.score import HeldOutLive
 from enose.model.validation.controls import against_controls, run_controls
 from enose.model.validation.estimate import Controls, HeldOut, held_out
 from enose.model.validation.nested import OuterFolds, Tick
@@ -40,8 +43,7 @@ def evaluate(outer: OuterFolds, planner: Planner, views: Views, choice: SensorCh
         if len(np.unique(labels[train])) < 2:
             return np.full(len(test), labels[train[0]])
         plan = planner.choose(train)
-        scores = views.training_set(plan).test(train, test, plan.settings)
-        return scores[0].winners
+        return views.training_set(plan).test(train, test, plan.settings).winners[: len(test)]
 
     own = against_controls(outer.study, outer.estimate(outer.run(predict)), controls)
     return Evaluation(carried if carried and carried.accuracy < own.accuracy else own, controls)
@@ -70,3 +72,29 @@ def unknown_rejected(classifier: Classifier, seed: int) -> float:
     known = classifier.memory.exemplars
     unknowns = synthetic_unknowns(known.features[0], np.array(classifier.memory.owners), known.labels, seed)
     return float(np.mean([not decision.recognised for decision in classifier.decide_all(unknowns)]))
+
+
+def live_warnings(score: HeldOutLive | None) -> list[str]:
+    """Name the classes that `enose run` would often leave with no label."""
+    if score is None:
+        return []
+    counts = (
+        (name, none, none + sum(row))
+        for name, none, row in zip(score.classes, score.no_label, score.confusion, strict=True)
+    )
+    named = [f"{name} ({none} of {total})" for name, none, total in counts if none > max(total / 4, 1)]
+    warning = (
+        f"`enose run` would often give no label to {listed(named)}. A smell needs a response well above the noise, "
+        "and recordings from several days."
+    )
+    return [warning] if named else []
+
+
+def ppm_warnings(study: Study, classifier: Classifier) -> list[str]:
+    """Name the classes that were recorded with concentrations, but got no ppm curve."""
+    failed = [study.classes[k] for k in np.unique(study.labels[study.ppm > 0]) if classifier.ppm[k] is None]
+    warning = (
+        f"No ppm is given for {listed(failed)}: that needs {MIN_EXPOSURES} or more exposures at differing "
+        "concentrations, and estimates that beat a guess on held-out ones."
+    )
+    return [warning] if failed else []

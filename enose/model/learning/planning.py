@@ -99,7 +99,9 @@ class Planner:
         gain, luck = new.smoothed - old.smoothed, max(MIN_RECIPE_GAIN, 2 * new.error_against(old))
         if abs(gain) > luck:
             return gain > 0
-        was, now = self.thresholds(plain.recipe), self.thresholds(recipe)
+        # No label goes into the detector, so all folds share the answer that the whole study gives.
+        whole = msgspec.structs.replace(recipe, compensation=self._compensation(np.arange(len(table))))
+        was, now = self.thresholds(plain.recipe), self.thresholds(whole)
         return bool(was and now and np.median(np.divide(was.onset, now.onset)) >= MIN_THRESHOLD_RATIO)
 
     def _compensation(self, rows: Ints) -> Compensation | None:

@@ -55,6 +55,8 @@ class Recalibration(msgspec.Struct, frozen=True):
     model: Model
     before: HeldOut
     """The old model on the new exposures."""
+    unrecognised: int
+    """How many of them it did not recognise. `before` counts their nearest class."""
     after: HeldOut | None
     """Each new exposure, by a recalibration without it; None unless some classes have two or more."""
     skipped: tuple[Rejection, ...]
@@ -128,11 +130,12 @@ def recalibrate(
     before = held_out(study, np.array([study.classes.index(decision.label) for decision in decisions]))
     total, was, now = map(sum, zip(*retention.values(), strict=True))
     learnt, retained = dict(sorted(Counter(names).items())), Retained(total, was / total, now / total)
-    return Recalibration(recalibrated, before, after, admitted.skipped, tuple(warnings), learnt, retained)
+    strange = sum(not decision.recognised for decision in decisions)
+    return Recalibration(recalibrated, before, strange, after, admitted.skipped, tuple(warnings), learnt, retained)
 
 
 def _with_memory(model: Model, views: int, seed: int) -> Model:
-    """A model of format 1 has no memory. It is given one, and with it the choice of whitening and repair."""
+    """Give a memory to a model of format 1, which has none, and with it the choice of whitening and repair."""
     if model.memory:
         return model
     recipe, svm, per_input = model.recipe, model.svm, len(model.recipe.features)
@@ -149,7 +152,7 @@ def _with_memory(model: Model, views: int, seed: int) -> Model:
 def _trusted_curves(
     old: Model, new: Classifier, study: Study, decisions: list[Decision]
 ) -> tuple[PpmCurve | None, ...]:
-    """Where the whole nose has moved, only the curves that a new exposure of known ppm has renewed are kept."""
+    """Return the new ppm curves or, if the whole nose has moved, only those that a new dosed exposure has renewed."""
     familiar = study.labels < len(old.classes)
     strange = np.array([not decision.recognised for decision in decisions])[familiar]
     if len(np.unique(study.labels[familiar])) < 2 or strange.mean() <= MOVED:
@@ -196,10 +199,9 @@ def _new_exposures(model: Model, dataset: Dataset) -> Admitted:
     admitted = admit(model, replace(dataset, exposures=exposures))
     dataset, kept, skipped = admitted.dataset, [], list(admitted.skipped)
     first: dict[bytes, int] = {}
-    for row, (exposure, seen) in enumerate(
-        zip(dataset.exposures, model.trained_on.holds(dataset, model.recipe), strict=True)
-    ):
-        if seen:
+    seen = model.trained_on.holds(dataset, model.recipe)
+    for row, exposure in enumerate(dataset.exposures):
+        if seen[row]:
             reason = "is one that the model was trained on"
         elif (original := first.setdefault(admitted.table[row].tobytes(), row)) != row:
             reason = f"is a duplicate of {dataset.exposures[original].source}"
@@ -216,7 +218,7 @@ def _new_exposures(model: Model, dataset: Dataset) -> Admitted:
 
 
 def _study(model: Model, classes: tuple[str, ...], admitted: Admitted) -> Study:
-    """Groups are held out where every class has two or more; a few exposures from one session have none."""
+    """Return the study of the new exposures. It holds out groups only where every class has two or more."""
     dataset = admitted.dataset
     labels = np.array([classes.index(str(exposure.label)) for exposure in dataset.exposures])
     groups, split = np.unique([str(e.group) for e in dataset.exposures], return_inverse=True)[1], dataset.group_name

@@ -18,7 +18,7 @@ from calibration.arrays import Bools, Floats, Ints
 from enose.model.decision.classifier import Classifier
 from enose.model.decision.confidence import fit_confidence
 from enose.model.decision.memory import Exemplars, Memory
-from enose.model.decision.novelty import FALSE_REJECTIONS, Recognition, fit_recognition, least_limit
+from enose.model.decision.novelty import FALSE_REJECTIONS, LOOSE, Recognition, fit_recognition, least_limit
 from enose.model.decision.ppm import Doses, PpmCurve, fit_curves
 from enose.model.decision.repair import score_repaired
 from enose.model.decision.settings import Settings, check_max_vectors
@@ -37,8 +37,6 @@ PRIOR_EXPOSURES = 2
 
 SPREAD = 0.7
 """The standard deviation of log novelty among exposures of known smells, which a handful cannot measure."""
-LOOSE = 0.5
-"""After whitening, a limit above this lets many unknown smells in. That is worth twice the false rejections."""
 MAX_LOSS = 0.1
 """A class is forgotten if more than this share of its remembered exposures, and more than one, are no longer right."""
 
@@ -96,9 +94,8 @@ def memory_of_vectors(classifier: Classifier, owners: Ints, per_input: int, view
     labels, ppm = np.repeat(np.arange(len(svm.counts)), svm.counts), np.full(len(x), np.nan)
     for label, curve in enumerate(classifier.ppm):
         if curve:
-            ppm[labels == label] = np.exp(
-                curve.log_ppm(x[labels == label]).clip(*np.log([curve.low_ppm, curve.high_ppm]))
-            )
+            own = labels == label
+            ppm[own] = np.exp(curve.log_ppm(x[own]).clip(*np.log([curve.low_ppm, curve.high_ppm])))
     rows = Exemplars(np.tile(x, (views, 1, 1)), labels, np.arange(len(x)) % FOLDS, ppm, np.zeros(len(x), np.int64))
     return Memory.of(rows, owners, per_input, settings, FALSE_REJECTIONS)
 
@@ -122,12 +119,11 @@ class Renewer:
         self._stored = replace(settings, max_vectors=max_vectors or settings.max_vectors)
         check_max_vectors(self._stored.max_vectors, len(self.classes))
         views = np.linspace(0, len(features) - 1, len(self._known.features)).round().astype(int)
+        groups = np.arange(len(names)) if groups is None else np.unique(groups, return_inverse=True)[1]
         self._new = Exemplars(
             features[views],
             np.array([self.classes.index(name) for name in names]),
-            self._known.groups.max()
-            + 1
-            + np.unique(np.arange(len(names)) if groups is None else groups, return_inverse=True)[1],
+            self._known.groups.max() + 1 + groups,
             np.full(len(names), np.nan) if ppm is None else ppm,
             np.full(len(names), self._known.rounds.max() + 1),
         )
@@ -138,9 +134,7 @@ class Renewer:
     def predict(self, train: Ints, test: Ints) -> Ints:
         """Return the labels of the new exposures `test`, after learning the new exposures `train` alone."""
         data = _Augmented(within_bounds(self._known.then(self._new.take(train))), self._memory, True).data
-        everything, x = np.arange(len(data.labels)), self._new.features[0, test]
-        svm, repair = data.fit(everything, self._settings), data.fit_repair(everything, self._settings)
-        return np.unique(data.labels)[score_repaired(svm, repair, x)[1].winners]
+        return data.score(np.arange(len(data.labels)), self._new.features[0, test], self._settings).winners
 
     def renew(self, seed: int) -> Renewal:
         """Fit with moved copies or, where those make a class forgotten as one wrong label would, without them.
@@ -184,18 +178,10 @@ class Renewer:
         )
 
     def _retention(self, new: Classifier) -> dict[str, Retention]:
-        known = self._known
-        before, after = (
-            np.bincount(
-                known.labels,
-                [
-                    d.label == self.classes[k]
-                    for d, k in zip(c.decide_all(known.features[0]), known.labels, strict=True)
-                ],
-            )
-            for c in (self._old, new)
-        )
-        counts = np.column_stack([np.bincount(known.labels), before, after]).astype(int).tolist()
+        features, labels = self._known.features[0], self._known.labels
+        winners = (score_repaired(each.svm, each.repair, features)[1].winners for each in (self._old, new))
+        before, after = (np.bincount(labels, won == labels) for won in winners)
+        counts = np.column_stack([np.bincount(labels), before, after]).astype(int).tolist()
         return {name: Retention(*row) for name, row in zip(self._old.classes, counts, strict=True)}
 
 
@@ -248,7 +234,8 @@ class _Augmented:
 def _recognition(folds: list[Outcomes], recent: Bools, share: float, svm: Svm) -> Recognition:
     """Set the novelty limit for exposures like the recent ones, leaning on the old where those are few.
 
-    It rests on their median, since the exposures that a model asks about are its strangest.
+    It rests on their median, since the exposures that a model asks about are its strangest. To stay below
+    `LOOSE` is worth twice the false rejections.
     """
     least = least_limit(svm)
     old = fit_recognition([fold.novelties[~recent[fold.rows]] for fold in folds], share, least)

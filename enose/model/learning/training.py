@@ -13,8 +13,7 @@ from enose.io.data import Data, as_dataset
 from enose.model.decision.novelty import FALSE_REJECTIONS
 from enose.model.decision.ppm import Doses
 from enose.model.inference.health import reference_of
-from enose.model.learning.caveats import live_warnings, ppm_warnings
-from enose.model.learning.evaluation import evaluate, replay_estimate, unknown_rejected
+from enose.model.learning.evaluation import evaluate, live_warnings, ppm_warnings, replay_estimate, unknown_rejected
 from enose.model.learning.fitting import fit_classifier
 from enose.model.learning.live_fit import fit_live
 from enose.model.learning.planning import Planner
@@ -81,6 +80,7 @@ def train(
         accuracy=evaluation.held_out.accuracy,
         false_rejections=false_rejections,
         doses=Doses(study.ppm, study.groups, study.split),
+        one_occasion=study.ceiling_reason is not None,
     )
     progress("Fitting the live model", 0, 1)
     live = fit_live(outer, planner, views, plan, false_rejections, evaluation.held_out.accuracy)

@@ -1,5 +1,6 @@
 """Each exposure's features as marked in the recording, and as the live detector would find them."""
 
+import threading
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -24,30 +25,27 @@ class Views:
 
     study: Study
     _training_sets: dict[Recipe, TrainingSet] = field(default_factory=dict, init=False)
-    _detections: dict[Compensation | None, tuple[Thresholds, Dataset]] = field(default_factory=dict, init=False)
+    _thresholds: dict[Compensation | None, Thresholds] = field(default_factory=dict, init=False)
+    _lock: "threading.RLock" = field(default_factory=threading.RLock, init=False)  # folds run in threads
+    _detected: dict[Compensation | None, Dataset] = field(default_factory=dict, init=False)
 
     def training_set(self, plan: Plan) -> TrainingSet:
         """Return the study's `onset_views` under the plan's recipe."""
-        study, recipe = self.study, plan.recipe
-        if recipe not in self._training_sets:
-            views = onset_views(plan.table, study.dataset, None if recipe.tabular else self._detect(recipe)[1], recipe)
-            count = len(recipe.features)
-            self._training_sets[recipe] = TrainingSet(views, study.labels, np.repeat(study.owners, count), count)
+        study, recipe, count = self.study, plan.recipe, len(plan.recipe.features)
+        with self._lock:
+            if recipe not in self._training_sets:
+                if (thresholds := self.thresholds(recipe)) and recipe.compensation not in self._detected:
+                    self._detected[recipe.compensation] = with_detected_onsets(study.dataset, recipe, thresholds)
+                views = onset_views(plan.table, study.dataset, self._detected.get(recipe.compensation), recipe)
+                self._training_sets[recipe] = TrainingSet(views, study.labels, np.repeat(study.owners, count), count)
         return self._training_sets[recipe]
 
     def thresholds(self, recipe: Recipe) -> Thresholds | None:
-        """Return the onset detector's thresholds; None for a table of features."""
-        return None if recipe.tabular else self._detect(recipe)[0]
-
-    def _detect(self, recipe: Recipe) -> tuple[Thresholds, Dataset]:
-        """The thresholds, and the exposures with their detected onsets. Neither depends on the window."""
-        if recipe.compensation not in self._detections:
-            thresholds = fit_onset_thresholds(self.study.dataset, recipe)
-            self._detections[recipe.compensation] = (
-                thresholds,
-                with_detected_onsets(self.study.dataset, recipe, thresholds),
-            )
-        return self._detections[recipe.compensation]
+        """Return the onset detector's thresholds, which do not depend on the window; None for a table of features."""
+        with self._lock:
+            if not recipe.tabular and recipe.compensation not in self._thresholds:
+                self._thresholds[recipe.compensation] = fit_onset_thresholds(self.study.dataset, recipe)
+        return self._thresholds.get(recipe.compensation)
 
 
 def onset_views(marked: Floats, dataset: Dataset, detected: Dataset | None, recipe: Recipe) -> Floats:
