@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from calibration.data.exposures import Dataset
-from calibration.diagnosis.giveaway import giveaway_findings
+from calibration.diagnosis.leaks import giveaway_findings
 from calibration.diagnosis.signals import weak_findings
 from calibration.quality.screening import screen
 from calibration.response.clustering import Clusters, cluster_sensors

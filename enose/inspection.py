@@ -8,7 +8,7 @@ from pathlib import Path
 from calibration.data.exposures import Dataset
 from calibration.diagnosis.design import check_design
 from calibration.diagnosis.finding import Finding
-from calibration.diagnosis.giveaway import giveaway_findings
+from calibration.diagnosis.leaks import giveaway_findings
 from calibration.diagnosis.rejections import rejection_findings
 from calibration.diagnosis.signals import SensorSummary, check_signals
 from calibration.diagnosis.timing import Timing, check_timing
@@ -97,6 +97,8 @@ def inspect_data(data: Data, model: Model | str | Path | None = None) -> Inspect
         timing, of_timing = (None, []) if usable.tabular else check_timing(usable)
         findings += of_signals + of_timing
     health = () if model is None else sensor_health(model, data)
+    if model:  # a few exposures of one day are enough to check or recalibrate it
+        findings = [finding for finding in findings if finding.kind not in ("few-exposures", "no-groups")]
     return Inspection(data, usable, timing, signals, health, (*_health_findings(health), *findings))
 
 

@@ -108,5 +108,9 @@ class Channel(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, for
 
 def match_names(names: Iterable[str], known: Sequence[str]) -> list[int]:
     """Return the index of each name in `known`, or -1. Letter case counts only where it tells two names apart."""
-    index = {name.casefold(): k for k, name in enumerate(known)} | {name: k for k, name in enumerate(known)}
+    exact = dict(zip(known, range(len(known)), strict=True))
+    names = list(names)
+    if all(map(exact.__contains__, names)):
+        return [exact[name] for name in names]
+    index = {name.casefold(): k for k, name in enumerate(known)} | exact
     return [index.get(name, index.get(name.strip().casefold(), -1)) for name in names]

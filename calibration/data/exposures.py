@@ -14,6 +14,8 @@ from calibration.data.labels import encode
 from calibration.errors import InputError
 from calibration.wording import listed
 
+DAY_S = 86400.0
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Recording:

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
-from scipy.special import betainc
 
 from calibration.arrays import Floats, Ints
-from calibration.data.exposures import Dataset
+from calibration.data.exposures import DAY_S, Dataset
 from calibration.data.labels import encode
 from calibration.diagnosis.finding import Finding
 from calibration.response.responses import Responses
@@ -26,9 +25,7 @@ def check_design(dataset: Dataset, responses: Responses) -> Iterator[Finding]:
     """Find what in the design of the experiment could pass for smell, or leaves too little to learn from."""
     names, labels = responses.gases, responses.labels
     if not names:
-        advice = (
-            "To classify, list the files in a manifest.csv, sort them into a folder a label, or pass --label-column."
-        )
+        advice = "To classify, list the files in a manifest.csv, give each label a folder, or pass --label-column."
         yield Finding("unlabelled", "No exposure has a label.", advice)
         return
     if unlabelled := [exposure.source for exposure in dataset.exposures if exposure.label is None]:
@@ -64,11 +61,16 @@ def _groups(dataset: Dataset, names: tuple[str, ...], labels: Ints) -> Iterator[
     noun = dataset.group_name
     if len(group_names) < 2 or dataset.stretches:
         whole, part = ("recording", "stretches of it") if dataset.stretches else (noun, "exposure")
-        text = f"All exposures are of one {whole}" if group_names else "Nothing says which exposures belong together"
+        days = {None if e.unix_s is None else e.unix_s // DAY_S for e in dataset.exposures}
+        if group_names or (len(days) == 1 and None not in days):
+            text, advice = f"All exposures are of one {whole if group_names else 'day'}", ""
+        else:
+            text = "No groups could be held out whole"
+            advice = " Name the day or sample in manifest.csv's group column, or with --group-column."
         yield Finding(
             "no-groups",
             f"{text}, so accuracy can only be held out by {part}, which is usually too hopeful.",
-            "Record on several days, and name the day or sample in manifest.csv's group column or with --group-column.",
+            f"Record every label on three or more days.{advice}",
         )
     if len(group_names) < 2:
         return
@@ -124,8 +126,8 @@ def _order(dataset: Dataset, labels: Ints) -> Iterator[Finding]:
 
 def _before_the_gas(dataset: Dataset, sensors: tuple[str, ...], baseline: Floats, labels: Ints) -> Iterator[Finding]:
     shares = np.array([_explained_share(column, labels) for column in baseline.T])
-    if np.mean(shares > MAX_EXPLAINED_SHARE) >= 0.25:
-        worst = listed((f"{sensors[j]} ({shares[j]:.0%})" for j in np.argsort(-shares)[:3] if shares[j]), 3)
+    if np.mean(shares > 0) >= 0.25:
+        worst = listed(f"{sensors[j]} ({shares[j]:.0%})" for j in np.argsort(-shares)[:3] if shares[j])
         what = "baseline" if any(exposure.clean_air.stop for exposure in dataset.exposures) else "first sample"
         yield Finding(
             "baseline-follows-label",
@@ -136,13 +138,13 @@ def _before_the_gas(dataset: Dataset, sensors: tuple[str, ...], baseline: Floats
     columns = dataset.columns("temperature", "humidity")
     first = np.array([exposure.recording.readings[0, columns] for exposure in dataset.exposures])
     climate = {dataset.channels[column].name: _explained_share(first[:, i], labels) for i, column in enumerate(columns)}
-    if telling := [f"{name} ({share:.0%})" for name, share in climate.items() if share > MAX_EXPLAINED_SHARE]:
+    if telling := [f"{name} ({share:.0%})" for name, share in climate.items() if share]:
         text = f"The labels were recorded in different air: they explain much of the variance of {listed(telling)}."
         yield Finding("climate-follows-label", text, f"Gas sensors feel both warmth and damp. {_SHUFFLE}")
 
 
 def _explained_share(values: Floats, labels: Ints) -> float:
-    """Adjusted R squared of a one-way analysis of variance; 0 unless it is well beyond chance."""
+    """Adjusted R squared of a one-way analysis of variance; 0 unless it is large and well beyond chance."""
     known = np.isfinite(values)
     values, labels = values[known], labels[known]
     sizes = np.bincount(labels)
@@ -151,6 +153,8 @@ def _explained_share(values: Floats, labels: Ints) -> float:
         return 0.0
     means = np.bincount(labels, values) / np.maximum(sizes, 1)
     unexplained = ((values - means[labels]) ** 2).mean() / values.var()
-    if betainc(within / 2, between / 2, min(unexplained, 1.0)) > 0.002:  # the F test's p-value
+    if (share := float(1 - unexplained * (len(values) - 1) / within)) <= MAX_EXPLAINED_SHARE:
         return 0.0
-    return float(1 - unexplained * (len(values) - 1) / within)
+    from scipy.special import betainc  # slow to import, and sound data does not get here
+
+    return share if betainc(within / 2, between / 2, unexplained) <= 0.002 else 0.0  # the F test's p-value

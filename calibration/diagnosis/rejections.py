@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from calibration.data.exposures import Dataset, Rejection
 from calibration.diagnosis.finding import Finding
 from calibration.quality.screening import ScreenedOut
-from calibration.wording import counted
+from calibration.wording import counted, listed
 
 SHOWN = 5
 
@@ -27,17 +27,27 @@ _ANALOGUE_RAIL = (
     "Check the wiring, and the unit and circuit in device.toml; if the gas drives it to the rail, change the load "
     "resistor or dilute the sample."
 )
+_HEATER_RAIL = "That heater step takes the resistance beyond the sensor's range; make it hotter or shorter."
 
 
 def rejection_findings(read: Dataset, dataset: Dataset) -> Iterator[Finding]:
     """Report what is missing from the screened `dataset`, which was `read` before screening."""
-    cures = _ADVICE | ({"railed": _ANALOGUE_RAIL} if any(c.is_analogue for c in read.gas_channels) else {})
+    cures = dict(_ADVICE)
+    if any(channel.heater for channel in read.gas_channels):
+        cures["railed"] = _HEATER_RAIL
+    if any(channel.is_analogue for channel in read.gas_channels):
+        cures["railed"] = _ANALOGUE_RAIL
     by_cause: defaultdict[tuple[str, str], list[Rejection]] = defaultdict(list)
     for rejection in dataset.rejected:
         by_cause[rejection.kind, rejection.cause if isinstance(rejection, ScreenedOut) else "unread"].append(rejection)
     for (kind, cause), rejections in by_cause.items():
-        named = "; ".join(f"{r.name}: {r.reason.rstrip('.')}" for r in rejections[:SHOWN])
-        more = f"; and {len(rejections) - SHOWN:,} more, which --json lists" if len(rejections) > SHOWN else ""
+        names: defaultdict[str, list[str]] = defaultdict(list)
+        for rejection in rejections:
+            names[rejection.reason.rstrip(".")].append(rejection.name)
+        shown = list(names.items())[:SHOWN]
+        named = "; ".join(f"{listed(own, SHOWN if kind == 'channel' else 1)}: {reason}" for reason, own in shown)
+        hidden = len(rejections) - sum(len(own) for _, own in shown)
+        more = f"; and {hidden:,} more, which --json lists" if hidden else ""
         yield Finding(cause, f"{counted(len(rejections), kind)} left out. {named}{more}.", cures[cause])
     if not (dataset.gas_channels and dataset.exposures):
         noun = "exposure" if dataset.gas_channels else "gas channel"

@@ -69,8 +69,8 @@ def weak_findings(dataset: Dataset, responses: Responses, weak: dict[str, str]) 
     if responses.air_label is not None:
         air = responses.gases[responses.air_label]
         advice += f" The noise here is the scatter of {air!r}, warm-up and drift included, so preheat for longer too."
-    named = listed((f"{sensor} ({why})" for sensor, why in weak.items()), 8)
-    yield Finding("weak", f"No clear response from {named}.", f"The entropy search leaves such sensors out. {advice}")
+    named = listed((f"{sensor} ({why})" for sensor, why in weak.items()), 3)
+    yield Finding("weak", f"No clear response from {named}.", f"{advice} The sensitivity matrix leaves them out.")
 
 
 def _drift(responses: Responses, drift: Floats, response: Floats) -> Iterator[Finding]:

@@ -122,7 +122,7 @@ def _choose_drops(dataset: Dataset, table: FaultTable) -> tuple[dict[int, Fault]
 def _all_leak(dataset: Dataset, table: FaultTable, bad: Bools) -> bool:
     """Whether every gas channel has large losses that follow the label, in exposures that would otherwise stay."""
     labels, patchy = dataset.encode_labels()[1], (table.lost > PATCHY_SHARE) & ~bad
-    return all(_affected_labels(patchy[:, i], labels) for i in np.flatnonzero(table.gas))
+    return all(affected_labels(patchy[:, i], labels) for i in np.flatnonzero(table.gas))
 
 
 def _dead_channels(table: FaultTable, bad: Bools) -> dict[int, Fault]:
@@ -143,8 +143,8 @@ def _unreliable_channels(dataset: Dataset, table: FaultTable, bad: Bools) -> dic
     extents = [bad | (table.lost > share) for share in (PATCHY_SHARE, 0.0, np.median(table.lost, axis=0))]
     for i in np.flatnonzero(extents[1].any(axis=0)).tolist():
         count = bad[:, i].sum()
-        patchy = next((extent for extent in extents if _affected_labels(extent[:, i], labels)), bad)
-        if marked := _affected_labels(patchy[:, i], labels):
+        patchy = next((extent for extent in extents if affected_labels(extent[:, i], labels)), bad)
+        if marked := affected_labels(patchy[:, i], labels):
             fault = _channel_fault(table, patchy, i)
             reason = f"{fault.reason}, and that follows the label ({listed((names[k] for k in marked), 3)})"
             faults[i] = replace(fault, reason=reason)
@@ -161,7 +161,7 @@ def _unreliable_channels(dataset: Dataset, table: FaultTable, bad: Bools) -> dic
     return faults
 
 
-def _affected_labels(affected: Bools, labels: Ints) -> list[int]:
+def affected_labels(affected: Bools, labels: Ints) -> list[int]:
     """The labels of which half or more are affected, at twice the rate of the others and beyond chance."""
     affected, labels = affected[labels >= 0], labels[labels >= 0]
     sizes, hits = np.bincount(labels), np.bincount(labels, affected)

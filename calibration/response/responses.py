@@ -137,6 +137,11 @@ def _scatter(time_s: Floats, levels: Floats, onset_s: float, baseline_s: float) 
 
 
 def _of_table(dataset: Dataset, responses: Responses) -> Responses:
+    """Measure the responses of a table, which has no baselines, by the first of these that applies.
+
+    The log of a `ratio` column; the log ratio to the median of a clean-air label, whose scatter is the noise;
+    ln(R / R0) with the 95th percentile as R0; the value itself.
+    """
     gas = dataset.columns("gas")
     readings = np.concatenate([exposure.recording.readings for exposure in dataset.exposures])
     if ratios := _first_of_each_sensor(dataset, [c for c in gas if dataset.channels[c].unit == "ratio"]):

@@ -3,7 +3,9 @@
 import math
 import re
 from collections.abc import Iterator
+from itertools import islice, takewhile
 from pathlib import Path
+from types import GenericAlias
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
@@ -24,7 +26,7 @@ DATA_SUFFIX, LABELS_SUFFIX = ".bmerawdata", ".bmelabelinfo"
 _CLOCK = "timestamp_since_poweron"
 _CLIMATE = {"temperature": "temperature", "humidity": "relative_humidity", "pressure": "pressure"}
 _SCAN = ScanColumns("heater_profile_step_index", "sensor_index", ("resistance_gassensor",), _CLIMATE, ())
-_BLOCK_START, _BLOCK_END = re.compile(rb'"dataBlock"\s*:\s*\['), re.compile(rb"\]\s*(\])")
+_BLOCK_START, _BLOCK_END = re.compile(rb'"dataBlock"\s*:\s*\['), re.compile(rb"\]\s*+(\])")
 _POWER_ON = re.compile(r"Board_\w+?_PowerOnOff_\d+_[^_]+")
 _SET_CLOCK_S = 1.6e9
 """The kit came out in 2021, so an earlier date is that of a clock that was never set."""
@@ -128,7 +130,7 @@ class KitFile:
             for rows in self._rows():
                 for row in rows:
                     if error is not None and row[error]:
-                        row[ohms] = math.nan
+                        row = (*row[:ohms], math.nan, *row[ohms + 1 :])
                     if row[clock] == row[clock] and (scans := scanner.add(row, row[clock])):
                         yield from scans
             yield from scanner.finish()
@@ -149,21 +151,18 @@ class KitFile:
             for c in channels
         )
 
-    def _rows(self) -> Iterator[list[list[float]]]:
-        pieces = self._pieces()
-        next(pieces)
-        for piece in pieces:
-            if piece.startswith(b"]"):
-                return
-            piece = b"[" + piece.lstrip().removeprefix(b",") + b"]"
+    def _rows(self) -> Iterator[list[tuple[float, ...]]]:
+        rows_type: Any = GenericAlias(list, GenericAlias(tuple, (float,) * len(self._keys)))
+        decoder = msgspec.json.Decoder(rows_type)  # tuples, unlike lists, soon cost the garbage collector nothing
+        for piece in takewhile(lambda piece: not piece.startswith(b"]"), islice(self._pieces(), 1, None)):
+            piece = b"[%b]" % piece.lstrip().removeprefix(b",")
             try:
-                rows = msgspec.json.decode(piece, type=list[list[float]])
+                yield decoder.decode(piece)
             except msgspec.DecodeError:
                 loose = self._decoded(NOT_JSON.sub(b"null", piece), list[list[float | bool | None]])
-                rows = [[math.nan if cell is None else float(cell) for cell in row] for row in loose]
-            if any(width != len(self._keys) for width in set(map(len, rows))):
-                raise InputError(f"{self.path} is damaged: not every row has {len(self._keys)} values.")
-            yield rows
+                if any(len(row) != len(self._keys) for row in loose):
+                    raise InputError(f"{self.path} is damaged: not every row has {len(self._keys)} values.") from None
+                yield [tuple(math.nan if cell is None else float(cell) for cell in row) for row in loose]
 
     def _pieces(self) -> Iterator[bytes]:
         """Yield the JSON up to the first row, then runs of whole rows, then the rest, which starts with `]`."""

@@ -142,7 +142,7 @@ def _append(path: Path, new: list[Entry]) -> None:
         header = file.readline().decode(errors="replace").removesuffix("\n").split(",")
         fits = set(_ALWAYS_WRITTEN).union(*rows) <= {*header} and all(name.isidentifier() for name in header)
         added = csv_text(map(row.get, header) for row in rows).encode()
-        if fits and (added.isascii() or _is_utf8(path)):
+        if fits and (added.isascii() or read_utf8(path, MAX_LIST_BYTES) == path.read_bytes()):
             file.seek(-1, 2)
             file.write(b"\n" * (file.read(1) != b"\n") + added)
             file.flush()
@@ -172,7 +172,7 @@ class _Sheet:
 def _read(path: Path) -> _Sheet:
     if not path.exists() or not path.stat().st_size:
         return _Sheet([])
-    profile = None if _is_utf8(path) else find_above(path.parent, [PROFILE_NAME])
+    profile = None if path.read_bytes().isascii() else find_above(path.parent, [PROFILE_NAME])
     encoding = load_profile(profile).encoding if profile else None
     data = read_utf8(path, MAX_LIST_BYTES, encoding)
     lines = [line for line in data.decode().split("\n") if line.strip()]
@@ -185,11 +185,6 @@ def _read(path: Path) -> _Sheet:
         names.get(i, title): title if table.named else names.get(i, title) for i, title in enumerate(table.names)
     }
     return _Sheet(entries_of(table, fields), headings, table.remarks)
-
-
-def _is_utf8(path: Path) -> bool:
-    data = path.read_bytes()
-    return data.decode(errors="ignore").encode() == data
 
 
 def _cells(entry: Entry) -> dict[str, object]:

@@ -31,7 +31,7 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     version: int = VERSION
     rate_hz: float | None = None
     encoding: str | None = None
-    """Of the text files, such as "cp1251". Without it, the encoding is detected."""
+    """The code page of text files that are not Unicode, such as "cp1250". Without it, one is detected."""
     channels: tuple[Channel, ...] = ()
     circuit: Circuit | None = None
     """Loading gives it to each gas channel in counts or volts that has none of its own."""

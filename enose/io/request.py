@@ -13,6 +13,7 @@ from calibration.data.segments import STRETCH
 from enose.errors import AmbiguousData, InputError
 from enose.io.options import DataOptions
 from enose.io.profile import PROFILE_NAME, Profile, load_profile
+from enose.io.roles import guess_channel
 from enose.io.tables.read import read_tables
 from enose.io.tables.scans import gather_scans
 from enose.io.tables.table import Table
@@ -24,7 +25,7 @@ from enose.progress import Progress, silent
 T = TypeVar("T")
 
 _NO_PROFILE = Profile()
-_THREADED_BYTES = 2**16
+_THREADED_BYTES = 2**18
 """Over smaller files, threads only wait for one another."""
 
 
@@ -52,7 +53,8 @@ class Request:
     renamed: set[str] = field(default_factory=set)
     """The labels of `rename_label` that were met."""
     _sources: dict[str, list[str]] = field(default_factory=dict)
-    _profiles: dict[str, Profile] = field(default_factory=dict)
+    _profiles: dict[str, tuple[Path | None, Profile]] = field(default_factory=dict)
+    """Under each folder's path and each profile's own."""
 
     @property
     def stretches(self) -> bool:
@@ -88,18 +90,26 @@ class Request:
 
         return tuple(f"{text}{where(sources)}." for text, sources in self._sources.items())
 
-    def profile_for(self, file: Path) -> Profile:
-        """The profile that was given, or else the nearest beside or above the file, or the DATA that holds it."""
+    def profile_for(self, file: Path, table: Table | None = None) -> Profile:
+        """The profile that was given, or else the nearest beside or above the file, or the DATA that holds it.
+
+        Give the `table` that it is to describe: another nose's profile in a folder above DATA is then passed over.
+        """
         if self.device:
             return self.device
         if (key := os.path.dirname(file)) not in self._profiles:  # noqa: PTH120 - ten times as fast as Path.parent
             folders = [file.parent, *(folder for folder in file.parents if folder in self.given)]
             path = next(filter(None, (find_above(folder, [PROFILE_NAME]) for folder in folders)), None)
-            if path and str(path) not in self._profiles:
-                self._profiles[str(path)] = load_profile(path)
-                self.note(f"The channels are described by {path}")
-            self._profiles[key] = self._profiles[str(path)] if path else _NO_PROFILE
-        return self._profiles[key]
+            if str(path) not in self._profiles:
+                self._profiles[str(path)] = path, load_profile(path) if path else _NO_PROFILE
+            self._profiles[key] = self._profiles[str(path)]
+        path, profile = self._profiles[key]
+        if path and table is not None:
+            if _names_other_sensors(table, profile) and path not in self.files and path.parent != file.parent:
+                self.note(f"{path} describes other sensors, so it was not used")
+                return _NO_PROFILE
+            self.note(f"The channels are described by {path}")
+        return profile
 
     def read_tables(self, file: Path) -> list[Table]:
         """The tables in a file, in the encoding that its profile names."""
@@ -141,3 +151,11 @@ class Request:
         """Record that a file was left out, and why."""
         reason = reason.removeprefix(f"{source}: ").replace(f"{source} ", "it ", 1)
         self.rejected.append(Rejection("file", source, reason.rstrip(".")))
+
+
+def _names_other_sensors(table: Table, profile: Profile) -> bool:
+    """Whether a table names its sensors by their parts, such as `MQ3`, and none is among the profile's."""
+    gas = [channel.name for channel in profile.channels if channel.role == "gas"]
+    if not gas or any(table.index_of(name) is not None for name in gas):
+        return False
+    return bool(table.scan_channels) or any(guess_channel(column.name).part for column in table.columns if column.name)

@@ -11,13 +11,10 @@ from pathlib import Path
 from enose.errors import InputError
 from enose.io.limits import MAX_LINE_BYTES
 
-_USUAL = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030", "cp932")
-_OTHERS = ("cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp850", "cp874", "cp949", "big5")
-"""A table has too few words to be sure of these, so where one fits, `check_decoded` asks the user."""
-_CLOSE = 0.9
-"""An encoding with this share of the best one's confidence fits as well."""
-_LONE_SYMBOL = re.compile(rb"(?<![\x80-\xff])(?:\xb0|(?<=m)[\xb2\xb3]|(?<![a-z])\xb5)(?![\x80-\xff])")
-"""The degree sign, powers and micro of a unit, which say nothing about the language."""
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16")
+_CODE_PAGES = ("cp1252", "cp1251", "gb18030", "cp932")
+"""A table has too few words to tell more of them apart. The profile's `encoding` names any other."""
+_NON_ASCII_WORDS = re.compile(rb"[A-Za-z]{0,16}[\x80-\xff][^\n,;\t]*")
 _BLOCK_BYTES = 2**20
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
 NOT_JSON = re.compile(rb"(?i)(?<=[:,\[\s])-?(?:nan|inf|infinity|ovf)(?=\s*[,}\]])")
@@ -46,7 +43,7 @@ def read_utf8(path: Path, limit: int, encoding: str | None = None) -> bytes:
 
 
 def read_blocks(path: Path, encoding: str | None = None) -> Iterator[bytes]:
-    """The same in blocks of whole lines, for a table that may be large. Without an `encoding`, it is detected."""
+    """Yield a file's text as UTF-8 in blocks of whole lines, for a table that may be large."""
     block = b""
     for chunk in utf8_chunks(path, encoding):
         if end := block.rfind(b"\n") + 1:
@@ -58,28 +55,23 @@ def read_blocks(path: Path, encoding: str | None = None) -> Iterator[bytes]:
 
 
 def utf8_chunks(path: Path, encoding: str | None) -> Iterator[bytes]:
-    """The same in chunks that may end anywhere."""
-    decoder = codecs.getincrementaldecoder(encoding)("replace") if encoding else None
+    """Yield a file's text as UTF-8 in chunks that may end anywhere. `encoding` applies unless it is Unicode."""
+    decoder = None
     with path.open("rb", buffering=0) as file:
         while chunk := file.read(_BLOCK_BYTES):
             if decoder is None and not chunk.isascii():
-                decoder = codecs.getincrementaldecoder(_detect_encoding(chunk))("replace")
+                decoder = codecs.getincrementaldecoder(_encoding_of(chunk, encoding))("replace")
             chunk = decoder.decode(chunk).encode() if decoder else chunk
             chunk = chunk.translate(None, b"\0") if b"\0" in chunk else chunk  # left by a card that loses power
             yield chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in chunk else chunk
 
 
-def _detect_encoding(data: bytes) -> str:
-    """The likeliest of the usual encodings, or ASCII if the text reads as well, and otherwise, in another."""
+def _encoding_of(data: bytes, stated: str | None) -> str:
     import chardet
 
-    lines = _LONE_SYMBOL.sub(b"", data).splitlines(keepends=True)
-    words = b"".join(line for line in lines if not line.isascii())  # numbers tell nothing
-    ranked = chardet.detect_all(words, ignore_threshold=True, include_encodings=_USUAL + _OTHERS) if words else []
-    names = [codecs.lookup(found["encoding"] or "utf-8").name for found in ranked] + ["cp1252"]
-    usual = next(name for name in names if name in _USUAL)
-    close = sum(found["confidence"] >= _CLOSE * ranked[0]["confidence"] for found in ranked)
-    return usual if len({words.decode(name, "replace") for name in (usual, *names[:close])}) == 1 else "ascii"
+    words = b" ".join(dict.fromkeys(_NON_ASCII_WORDS.findall(data)))  # the numbers would drown them
+    found = chardet.detect(words, include_encodings=_UNICODE + (() if stated else _CODE_PAGES), no_match_encoding=None)
+    return found["encoding"] or stated or "utf-8"
 
 
 def check_decoded(source: str, texts: Iterable[str | None]) -> None:
@@ -87,7 +79,7 @@ def check_decoded(source: str, texts: Iterable[str | None]) -> None:
     if text := next((text for text in texts if text and "\N{REPLACEMENT CHARACTER}" in text), None):
         raise InputError(
             f"{source}: {text[:40]!r} is not UTF-8, and its encoding cannot be told. Save the file as UTF-8, or name "
-            'its code page at the top of device.toml, such as encoding = "cp1252" (Western) or "cp1251" (Cyrillic).'
+            'its code page at the top of device.toml, such as encoding = "cp1250" (Polish) or "cp949" (Korean).'
         )
 
 

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from operator import attrgetter
 
 import msgspec
 import numpy as np
@@ -11,9 +12,11 @@ from hypothesis import strategies as st
 
 from calibration.data.channels import Channel
 from calibration.data.exposures import Dataset, Exposure, Recording, Rejection
+from calibration.diagnosis.leaks import find_leaks
 from calibration.errors import InputError
 from enose.calibrate import calibrate_array
 from enose.inspection import inspect_data
+from enose.model.validation.study import Study
 from tests.calibration.made_up import TRUTH, changed, series, table, with_channel
 
 
@@ -169,3 +172,34 @@ def test_only_a_sensor_that_may_have_a_load_resistor_is_told_to_check_it(unit, a
     dataset = with_channel(dataset, Channel(name="open", unit=unit), lambda _: 0 if unit == "ohm" else 1023)
     advice = {finding.kind: finding.advice for finding in inspect_data(dataset).findings}
     assert ["load resistor" in advice[kind] for kind in ("weak", "railed")] == [analogue] * 2
+
+
+def dated(dataset):
+    exposures = (replace(e, recording=replace(e.recording, epoch_s=600.0 * i)) for i, e in enumerate(dataset.exposures))
+    return replace(dataset, exposures=tuple(exposures))
+
+
+def unmarked(dataset, label):
+    return each(dataset, lambda e: replace(e, onset_s=None) if e.label == label else e)
+
+
+ALIKE = series(np.tile(TRUTH[0], (3, 1)))
+LEAKS = {
+    "lab all but gives away": with_channel(
+        ALIKE, Channel(name="lab"), lambda e: 3 * int(e.label[1]) + np.sin(np.arange(80)) / 9 + 1
+    ),
+    "g1 have no onset": unmarked(ALIKE, "g1"),
+    "every day has the order g0, g1, g2": dated(
+        replace(ALIKE, exposures=sorted(ALIKE.exposures, key=attrgetter("group", "label")))
+    ),
+}
+
+
+@pytest.mark.parametrize("leak", LEAKS)
+def test_a_leak_makes_the_accuracy_a_ceiling(leak):
+    assert leak in Study.of(LEAKS[leak]).ceiling_reason
+
+
+def test_shuffled_labels_and_air_without_an_onset_are_no_leak():
+    with_air = each(unmarked(ALIKE, "g1"), lambda e: replace(e, label="air") if e.label == "g1" else e)
+    assert not list(find_leaks(dated(with_air)))

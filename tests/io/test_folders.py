@@ -5,9 +5,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 from enose.errors import InputError
+from enose.inspection import inspect_data
 from enose.io.data import read_data
 from enose.io.manifest import Entry, append_entry
-from tests.io.samples import column, groups, labels, lines, noted, recording, sniffs, waves, write
+from tests.io.samples import column, groups, labels, lines, recording, sniffs, waves, write
 from tests.support import ROOT
 
 
@@ -74,14 +75,14 @@ def test_windows_on_one_exposure_share_a_group(tmp_path):
 
 
 def test_days_become_groups_once_each_label_has_two(tmp_path):
-    for name, label, day in zip("abcd", "xyxy", ["mon", "mon", "tue", "tue"], strict=True):
-        write(tmp_path / f"{name}.csv", recording())
+    for name, label, day in zip("abcd", "xyxy", ["2024-03-04"] * 2 + ["2024-03-05"] * 2, strict=True):
+        write(tmp_path / f"{name}.csv", recording(seed=ord(name)))
         append_entry(tmp_path, Entry(f"{name}.csv", label, onset_s=5, day=day))
         if name == "b":
             assert groups(read_data(tmp_path)) == [None, None]
-            assert noted(read_data(tmp_path), "nothing about another day")
+            assert "All exposures are of one day" in str(inspect_data(tmp_path).findings)
     dataset = read_data(tmp_path)
-    assert (groups(dataset), dataset.group_name) == (["mon", "mon", "tue", "tue"], "day")
+    assert (groups(dataset), dataset.group_name) == (["2024-03-04"] * 2 + ["2024-03-05"] * 2, "day")
 
 
 def test_appending_keeps_an_edited_manifest(tmp_path):
@@ -170,3 +171,10 @@ def test_a_folder_recorded_by_the_first_version_opens():
     assert dataset.sensors == ("S1", "S2")
     assert all(channel.gives_resistance for channel in dataset.gas_channels)
     assert all(e.label and e.clean_air.stop > 0 and e.end_s > e.onset_s for e in dataset.exposures)
+
+
+def test_the_profile_of_another_nose_in_a_folder_above_is_passed_over(tmp_path):
+    write(tmp_path / "device.toml", "".join(f'[[channel]]\nname = "TGS{n}"\nunit = "ohm"\n' for n in (2600, 2602)))
+    write(tmp_path / "other" / "a.csv", recording())
+    write(tmp_path / "own" / "a.csv", recording().replace("MQ", "A"))
+    assert [read_data(tmp_path / name).sensors for name in ("other", "own")] == [("MQ2", "MQ3"), ("TGS2600", "TGS2602")]

@@ -161,7 +161,7 @@ def test_options_name_the_label_and_the_group(tmp_path):
 def test_sheets_are_groups_or_labels(tmp_path):
     with pd.ExcelWriter(tmp_path / "cuts.xlsx") as book:
         for name in ("rib", "shin"):
-            long_table([1, 2]).to_excel(book, sheet_name=name, index=False)
+            long_table([1, 2]).rename(columns={"time_s": "time_h"}).to_excel(book, sheet_name=name, index=False)
     dataset = read_data(tmp_path / "cuts.xlsx")
     assert (labels(dataset), len(set(groups(dataset))), dataset.group_name) == (list("1212"), 2, "sheet")
     with pd.ExcelWriter(tmp_path / "runs.xlsx") as book:

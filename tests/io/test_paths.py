@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import product
+from itertools import cycle, product
 from pathlib import Path, PurePath
 
 import pytest
@@ -200,11 +200,33 @@ def test_a_word_that_belongs_to_one_label_is_not(tmp_path):
     assert len(set(labels(read_data(tree(tmp_path, "<tea|green_tea|black_tea|wine>_<1|2>.csv"))))) == 4
 
 
-@pytest.mark.parametrize("steps", ["step1 step2 step3", "baseline inject settle", "air sample purge"])
+def one_file_each(folder, sequences, interval_s=1):
+    for name, sequence in zip(("fig", "tea", "wine"), cycle(sequences.split(", "))):
+        cells = [value for value in sequence.split() for _ in range(10)]
+        rows = ([row * interval_s, *values, cells[row]] for row, values in enumerate(waves(len(cells))))
+        write(folder / f"{name}.csv", lines(["time_s", "MQ2", "MQ3", "label"], rows))
+    return folder
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        *("step1 step2 step3", "baseline inject settle", "air sample purge", "fill sniff vent", "A B C A B C"),
+        *("1 2 3", "0 1 0 1", "1 2 3, 2 3 1, 1 2", "0 1 2, 0 1 2 3"),
+    ],
+)
 def test_one_file_a_label_beside_a_column_of_steps_is_asked_about(tmp_path, steps):
-    rows = [[row, *values, steps.split()[row // 20]] for row, values in enumerate(waves(60))]
-    for name in ("fig", "tea", "wine"):
-        write(tmp_path / f"{name}.csv", lines(["time_s", "MQ2", "MQ3", "label"], rows))
     with pytest.raises(AmbiguousData) as doubt:
-        read_data(tmp_path)
-    assert labels(follow(str(doubt.value), tmp_path)) == ["fig", "tea", "wine"]
+        read_data(one_file_each(tmp_path, steps))
+    by_path, by_column = (follow(str(choice), tmp_path) for choice in doubt.value.choices)
+    assert (labels(by_path), by_path.sensors) == (["fig", "tea", "wine"], ("MQ2", "MQ3"))
+    assert steps.split()[1] in labels(by_column)
+
+
+@pytest.mark.parametrize(
+    ("runs", "interval_s"),
+    [("air gin air rum", 1), ("gin rum ale, rum gin ale, ale rum gin", 1), ("0 1, 0 2, 0 3", 1), ("1 2 3", 600)],
+)
+def test_a_column_that_is_no_steps_gives_the_labels(tmp_path, runs, interval_s):
+    found = labels(read_data(one_file_each(tmp_path, runs, interval_s)))
+    assert set(found) == set(runs.replace(",", "").split()) - {"air"}

@@ -131,9 +131,11 @@ def test_a_manifest_of_only_comments_takes_its_first_row(tmp_path):
 
 def test_a_manifest_in_a_code_page_is_not_garbled_by_a_new_row(tmp_path):
     header = "file,label,group,day,onset_s,end_s,concentration_ppm\n"
-    write(tmp_path / "manifest.csv", header + "a.csv,кофе,,,,,\n", "cp1251")
-    with pytest.raises(InputError, match="encoding = "):
-        append_entry(tmp_path, Entry("b.csv", "чай"))
-    write(tmp_path / "device.toml", 'encoding = "cp1251"')
-    append_entry(tmp_path, Entry("b.csv", "чай"))
-    assert [entry.label for entry in read_manifest(tmp_path)] == ["кофе", "чай"]
+    write(tmp_path / "manifest.csv", header + "a.csv,jabłko,,,,,\n", "cp1250")
+    write(tmp_path / "device.toml", 'encoding = "cp1250"')
+    for name in ("b.csv", "c.csv"):
+        append_entry(tmp_path, Entry(name, "чай"))
+    assert [entry.label for entry in read_manifest(tmp_path)] == ["jabłko", "чай", "чай"]
+    for number, name in enumerate("abc"):
+        write(tmp_path / f"{name}.csv", recording(seed=number))
+    assert labels(read_data(tmp_path)) == ["jabłko", "чай", "чай"]

@@ -73,6 +73,8 @@ def test_saved_forms_give_the_clean_values(tmp_path, how):
         *[("cp1252", word) for word in ("café", "°C", "Käse", "limão")],
         *[("gbk", word) for word in ("咖啡", "乙醇")],
         ("cp932", "コーヒー"),
+        ("cp1251", "кофе"),
+        ("utf-32", "limão"),
         ("utf-16-le", "tea"),
     ],
 )
@@ -81,15 +83,19 @@ def test_encodings(tmp_path, encoding, word, rows):
     assert read_table(write(tmp_path / "t.csv", text, encoding)).texts(1)[-1] == word
 
 
-@pytest.mark.parametrize(
-    ("encoding", "word"), [("cp1251", "кофе"), ("cp949", "커피 녹차"), ("cp1250", "jabłko"), ("gbk", "酒")]
-)
-def test_the_profile_names_an_encoding_that_cannot_be_detected(tmp_path, encoding, word):
-    write(tmp_path / "t.csv", lines(["a", "label"], [[1, "tea"], [2, word]]), encoding)
+@pytest.mark.parametrize(("encoding", "word"), [("cp949", "커피 녹차"), ("cp1250", "jabłko"), ("gbk", "酒")])
+def test_the_profile_names_the_code_page_of_files_that_are_not_unicode(tmp_path, encoding, word):
+    write(tmp_path / "device.toml", f'encoding = "{encoding}"')
+    for saved_as in (encoding, "utf-8", "utf-16"):
+        write(tmp_path / "t.csv", lines(["a", "label"], [[1, "tea"], [2, word]]), saved_as)
+        assert read_data(tmp_path).exposures[1].label == word
+
+
+def test_a_label_that_cannot_be_decoded_is_refused(tmp_path):
+    write(tmp_path / "t.csv", lines(["a", "label"], [[1, "tea"], [2, "café"]]), "cp1252")
+    write(tmp_path / "device.toml", 'encoding = "utf-8"')
     with pytest.raises(InputError, match="encoding = "):
         read_data(tmp_path)
-    write(tmp_path / "device.toml", f'encoding = "{encoding}"')
-    assert read_data(tmp_path).exposures[1].label == word
 
 
 @pytest.mark.parametrize("above", ["измерение кофе\n".encode("cp1251"), bytes(range(128, 256, 3)) + b"\n"])

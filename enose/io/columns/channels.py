@@ -11,7 +11,6 @@ from enose.errors import InputError
 from enose.io.columns.clock import is_written_time
 from enose.io.profile import Profile
 from enose.io.request import Request
-from enose.io.roles import sensors_of_features
 from enose.io.tables.table import Column, Table
 from firmware_bridge.schema.missing import is_missing
 from firmware_bridge.schema.names import names_a_gas, names_a_reading, names_a_sensor
@@ -26,6 +25,7 @@ _REASONS = {
 }
 _STEPPED_CONCENTRATION, _STEPPED_SET_POINT = 0.05, 0.01
 """The share of rows in which a column that is set, and not measured, may change."""
+_SENSOR, _FEATURE = r"(?P<sensor>[^\W\d_]+-?\d+)", r"(?P<feature>\D.+?)"
 _ROWS_TO_TELL = 20
 _VOTERS = 5
 _LARGEST_READING = 1e9
@@ -50,25 +50,23 @@ def _find_channels(table: Table, profile: Profile, request: Request, reserved: C
     except InputError as error:
         raise InputError(f"{table.source}: {error}") from None
     listed = {channel.name for channel in profile.described}
-    if (
-        table.named
-        and any(c.role == "gas" for c in profile.channels)
-        and not any(c.role == "gas" and table.index_of(c.name) is not None for c in profile.channels)
-    ):
-        request.note(
-            "No column has the name of a gas channel in device.toml, so they were matched by position", table.source
-        )
-    samples = {c.name: _sample(table.columns[i]) for i, c in enumerate(channels) if i not in reserved}
+    stated = {channel.name for channel in profile.channels if channel.role == "gas"}
+    if table.named and stated and all(table.index_of(name) is None for name in stated):
+        text = "No column has the name of a gas channel in device.toml, so they were matched by position"
+        request.note(text, table.source)
+    samples = {
+        channel.name: ColumnSample([]) if channel.name in stated else _sample(table.columns[index])
+        for index, channel in enumerate(channels)
+        if index not in reserved
+    }
     found = find_roles(samples)
     for index, channel in enumerate(channels):
         if channel.name not in listed and index not in reserved:
             channels[index] = _checked(table, index, channel, samples[channel.name], found, request)
         elif channel.role == "gas" and index not in reserved:
-            table.numbers(index)
+            table.numbers(index)  # refuses a column of text
 
-    sensors = sensors_of_features(
-        [channel.name for channel in channels if channel.role == "gas" and channel.name not in listed]
-    )
+    sensors = _sensors_of_features([c.name for c in channels if c.role == "gas" and c.name not in listed])
     if sensors:
         request.note(f"Columns such as {next(iter(sensors))} were taken to belong to the sensor in their name")
         channels = [replace(c, sensor=sensors[c.name]) if c.name in sensors else c for c in channels]
@@ -102,6 +100,17 @@ def _checked(table: Table, index: int, guess: Channel, sample: ColumnSample, fou
     if role != guess.role:
         return Channel(name=guess.name, role=role)
     return replace(guess, unit=guess.unit or unit_named(column.unit, "gas")) if role == "gas" else guess
+
+
+def _sensors_of_features(names: list[str]) -> dict[str, str]:
+    """The sensor of each column, where names such as `MQ3_mean` and `MQ3_max` give every sensor the same features."""
+    for pattern in (f"{_SENSOR}[_. ]{_FEATURE}", f"{_FEATURE}[_. ]{_SENSOR}"):
+        matches = ((name, re.fullmatch(pattern, name)) for name in names)
+        found = {name: match for name, match in matches if match and names_a_sensor(match["sensor"])}
+        sensors, features = ({match[part] for match in found.values()} for part in ("sensor", "feature"))
+        if len(sensors) > 1 and len(features) > 1 and len(sensors) * len(features) == len(found):
+            return {name: match["sensor"] for name, match in found.items()}
+    return {}
 
 
 def _sample(column: Column) -> ColumnSample:

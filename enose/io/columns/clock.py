@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from calibration.arrays import Floats
-from enose.io.columns.headings import DAY_S, TIME_OF_DAY
+from calibration.data.exposures import DAY_S
+from enose.io.columns.headings import TIME_OF_DAY
 from enose.io.roles import guess_channel
 from enose.io.tables.table import Table
 from firmware_bridge.schema.clock import clock_scale

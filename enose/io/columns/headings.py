@@ -23,5 +23,4 @@ SENSOR_KEY_NAMES = ("sensor", "sensorname", "sensorid", "channel", "entityid", "
 VALUE_NAMES = ("value", "reading", "state")
 CONCENTRATION_NAMES = ("concentrationppm", "concppm", "ppm", "concentration", "conc", "浓度")
 
-DAY_S = 86400.0
 TIME_OF_DAY = r"(\d+):(\d\d)(?::(\d\d))?(?:[.,:](\d+))?(?: ?([AaPp])\.?[Mm]\.?)?"

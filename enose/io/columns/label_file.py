@@ -7,7 +7,7 @@ import numpy as np
 
 from enose.io.columns.headings import LABEL_NAMES
 from enose.io.request import Request
-from enose.io.tables.table import Column, Table, remade
+from enose.io.tables.table import Column, Table
 
 _MOST_TABLES = 50
 """Among more, each file is a recording."""
@@ -36,7 +36,7 @@ def with_label_files(tables: list[tuple[Path, Table]], request: Request) -> list
         rows = len(table) // len(labels)
         added = [Column("label", None, np.repeat(np.array(labels, object), rows))]
         added += [Column("exposure", np.repeat(np.arange(len(labels), dtype=float), rows))] * (rows > 1)
-        joined[table] = remade(table, [*table.columns, *added])
+        joined[table] = table.with_columns([*table.columns, *added])
         each = f"every {rows} rows" if rows > 1 else "each row"
         request.note(f"{own.source} gives the labels of {table.source}, one for {each}")
     return [(file, joined[table]) for file, table in tables if table in joined]

@@ -8,7 +8,7 @@ from enose.io.columns.clock import find_clock, is_clock, read_clock
 from enose.io.columns.headings import EXPOSURE_NAMES, SENSOR_KEY_NAMES, VALUE_NAMES
 from enose.io.limits import MAX_CHANNELS, MAX_FILE_BYTES
 from enose.io.roles import guess_channel
-from enose.io.tables.table import Column, Table, factorize, remade
+from enose.io.tables.table import Column, Table, factorize
 from enose.io.text import keyword
 from firmware_bridge.schema.names import kind_of
 
@@ -28,7 +28,7 @@ def to_wide(table: Table) -> Table:
     if table.grid is not None and table.first_of(_KEY_NAMES) is None:
         return table
     if {"result", "table", "_time"} <= set(table.names):
-        table = remade(table, [column for column in table.columns if column.name not in _QUERY_COLUMNS])
+        table = table.with_columns([column for column in table.columns if column.name not in _QUERY_COLUMNS])
     value = table.first_of(VALUE_NAMES)
     value = value if value is not None and table.is_numeric(value) else None
     if (key := table.first_of(_KEY_NAMES if find_clock(table) is not None else SENSOR_KEY_NAMES)) is None:
@@ -58,7 +58,7 @@ def to_wide(table: Table) -> Table:
             if np.isfinite(numbers := np.where(own < 0, np.nan, table.numbers(index)[own])).any():
                 title = name if len(readings) == 1 else f"{name}_{table.names[index]}"
                 columns.append(Column(title, numbers, unit=table.columns[index].unit))
-    return remade(table, columns, f"Each {table.names[keys[-1]]!r} has its own rows, which were put side by side")
+    return table.with_columns(columns, f"Each {table.names[keys[-1]]!r} has its own rows, which were put side by side")
 
 
 def _varying_keys(table: Table) -> list[int]:

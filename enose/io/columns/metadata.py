@@ -37,17 +37,13 @@ class MetadataColumns:
     """Others that may give the label away."""
 
     def without_label(self) -> "MetadataColumns":
-        """The same where the label comes from elsewhere. Its column may still name the phases of an exposure."""
-        return (
-            self
-            if self.label is None
-            else replace(self, label=None, phase=self.label if self.phase is None else self.phase)
-        )
+        """Give up the label column, as the label comes from elsewhere. It may still name an exposure's phases."""
+        return replace(self, label=None, phase=self.label if self.phase is None else self.phase)
 
     @property
     def indices(self) -> set[int]:
-        meta = (self.label, self.group, self.exposure, self.phase, self.concentration, *self.aside)
-        return {index for index in meta if index is not None}
+        indices = (self.label, self.group, self.exposure, self.phase, self.concentration, *self.aside)
+        return {index for index in indices if index is not None}
 
 
 def find_metadata(table: Table, profile: Profile, request: Request, guess_label: bool) -> tuple[Table, MetadataColumns]:
@@ -64,14 +60,11 @@ def find_metadata(table: Table, profile: Profile, request: Request, guess_label:
     if meta.group is not None:
         request.note(f"The group is the column {table.names[meta.group]!r}")
     if (label := meta.label) is not None and (request.targets or _holds_measurements(table, label)):
-        request.label_advice = (
-            None
-            if request.targets
-            else (
+        if not request.targets:
+            request.label_advice = (
                 f"The column {table.names[label]!r} holds many different numbers, not classes. "
                 f"Predict them with `enose train {command_line(['--target', table.names[label]])}`."
             )
-        )
         meta = replace(meta, label=None, aside=(label,))
     elif (guess_label or label is not None) and (flags := one_hot(table, taken | {label})):
         meta = replace(meta, label=flags[0] if label is None else label, aside=tuple(flags))
@@ -79,10 +72,10 @@ def find_metadata(table: Table, profile: Profile, request: Request, guess_label:
             table = with_label_from(table, flags)
             request.note(f"The label is whichever of {', '.join(table.names[index] for index in flags)} is 1")
     if meta.label is not None:
-        check_class_count(len(table.columns[meta.label].factorize()[1]))
-    if meta.label is not None and (filled := filled_down(table, meta.label)):
-        table = filled
-        request.note("A label that is written once was taken to hold until the next", table.source)
+        check_class_count(len(table.distinct(meta.label)))
+        if filled := filled_down(table, meta.label):
+            table = filled
+            request.note("A label that is written once was taken to hold until the next", table.source)
     if meta.label is None and not meta.aside and not request.targets:
         return table, meta
     others = reference_values(table, taken | meta.indices)
@@ -115,11 +108,8 @@ def _named_metadata(table: Table, taken: set[int | None], request: Request, gues
     def classes(index: int) -> bool:
         return worded(index) and could_be_label(table, index)
 
-    label = (
-        table.find(request.options.label_column)
-        if request.options.label_column
-        else take(headings.LABEL_NAMES, no_sensor)
-    )
+    named = request.options.label_column
+    label = table.find(named) if named else take(headings.LABEL_NAMES, no_sensor)
     if label is None:
         label = take(headings.TEXT_LABEL_NAMES[:2], worded)
     if label is None and guess_label:
@@ -164,13 +154,6 @@ def could_be_label(table: Table, index: int) -> bool:
     if (column.numbers[:100] % 1 > 0).any():
         return False
     return 2 <= len(np.unique(column.numbers)) <= min(MOST_CODES, len(table) / 4)
-
-
-def texts_of(table: Table, index: int | None) -> np.ndarray:
-    if index is None:
-        return np.full(len(table), "", dtype=object)
-    codes, distinct = table.columns[index].factorize()
-    return np.array(distinct, dtype=object)[codes]
 
 
 def changes_in(table: Table, *indices: int | None) -> Bools:

@@ -8,11 +8,12 @@ import numpy as np
 
 from calibration.arrays import Floats, Ints
 from calibration.data.channels import Channel
-from calibration.data.exposures import Recording
+from calibration.data.exposures import DAY_S, Recording
+from calibration.wording import listed
 from enose.errors import AmbiguousData, Choice, InputError
 from enose.io.columns.channels import channels_of
 from enose.io.columns.clock import Clock, best_clock, is_out_of_order, make_monotonic, read_clock
-from enose.io.columns.headings import DAY_S, LABEL_NAMES
+from enose.io.columns.headings import LABEL_NAMES
 from enose.io.profile import Profile
 from enose.io.request import Request
 from enose.io.tables.scans import with_scan_details
@@ -39,7 +40,7 @@ class TimedTable:
     start_s: float = np.nan
 
     def started_at(self, unix_s: float | None) -> "TimedTable":
-        """The same, with the date that its path or its manifest gives."""
+        """Add the date that the table's path or its manifest gives."""
         return self if unix_s is None else replace(self, start_s=unix_s)
 
     def unix_s(self) -> Floats:
@@ -86,24 +87,11 @@ def describe(
     table, notes = without_missing_codes(table, measured)
     for text in (*table.notes, *notes):
         request.note(text, table.source)
-    if not any(channel.role == "gas" for channel in channels) and needs_sensors:
-        if table.first_of(LABEL_NAMES) is not None and not table.is_numeric(0):
-            raise InputError(
-                f"{table.source} holds labels but no readings. If it lists the recordings, call it manifest.csv, "
-                "and call their column file."
-            )
-        if not any(column.numbers is not None and np.isfinite(column.numbers).any() for column in table.columns):
-            raise InputError(f"{table.source} holds no numbers: every reading is missing or is text. Record it again.")
-        raise InputError(
-            f"{table.source} has no column of gas readings among {', '.join(table.names[:12])}. "
-            'If one is, list it in a device.toml: [[channel]], and below that name = "NAME" and role = "gas".'
-        )
+    if needs_sensors and not any(channel.role == "gas" for channel in channels):
+        raise InputError(f"{table.source} {_why_no_sensors(table)}")
     for index, channel in enumerate(channels):
-        if (
-            (channel.role == "gas" or index in targets)
-            and table.is_numeric(index)
-            and (wrong := table.unreadable(index))
-        ):
+        used = channel.role == "gas" or index in targets
+        if used and table.is_numeric(index) and (wrong := table.unreadable(index)):
             request.note(f"Text such as {wrong[0][1][:20]!r} in {channel.name} was read as missing", table.source)
     chosen, days = best_clock(_clocks(table, channels, profile))
     if chosen and chosen.guess:
@@ -113,6 +101,20 @@ def describe(
         table, chosen = table.take(order), Clock(chosen.seconds[order], chosen.dated)
         return TimedTable(table, channels, chosen, None if days is None else days[order], profile.rate_hz, order)
     return TimedTable(table, channels, chosen, days, profile.rate_hz)
+
+
+def _why_no_sensors(table: Table) -> str:
+    if table.first_of(LABEL_NAMES) is not None and not table.is_numeric(0):
+        return (
+            "holds labels but no readings. If it lists the recordings, call it manifest.csv, "
+            "and call their column file."
+        )
+    if not any(column.numbers is not None and np.isfinite(column.numbers).any() for column in table.columns):
+        return "holds no numbers: every reading is missing or is text. Record it again."
+    return (
+        f"has no column of gas readings among {listed(table.names, 12)}. "
+        'If one is, list it in a device.toml: [[channel]], and below that name = "NAME" and role = "gas".'
+    )
 
 
 def _check_orientation(table: Table) -> None:

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from calibration.arrays import Floats
+from calibration.data.exposures import DAY_S
 from enose.errors import InputError
-from enose.io.columns.headings import DAY_S, TIME_OF_DAY
+from enose.io.columns.headings import TIME_OF_DAY
 from enose.io.tables.table import Table
 from firmware_bridge.schema.missing import is_missing
 

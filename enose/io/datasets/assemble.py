@@ -28,6 +28,7 @@ LAYOUTS = (with_manifest, home_activity, drift, bosch, plain_tables)
 
 
 def assemble(request: Request) -> Dataset:
+    """Read every file of the request in its layout, and join the exposures."""
     given = request.given
     files = [file for path in given for file in files_under(path)]
     request.files = files = list({file.absolute(): file for file in files}.values()) if len(given) > 1 else files
@@ -94,12 +95,8 @@ def _with_targets(dataset: Dataset, request: Request) -> Dataset:
 
 
 def _note_fallbacks(dataset: Dataset, request: Request) -> None:
-    if (
-        request.label_advice
-        and request.for_training
-        and not request.targets
-        and not any(e.label for e in dataset.exposures)
-    ):
+    unlabelled = not any(exposure.label for exposure in dataset.exposures)
+    if unlabelled and request.label_advice and request.for_training and not request.targets:
         request.note(f"There are no labels. {request.label_advice.rstrip('.')}")
     if unnamed := [c for i, c in enumerate(dataset.channels) if c.role == "gas" and c.name == column_placeholder(i)]:
         request.note(

@@ -14,17 +14,12 @@ _INCIDENTAL_GROUPS = ("day", "batch", "sheet", "file", "folder")
 
 def without_useless_groups(dataset: Dataset, request: Request) -> Dataset:
     """Drop the groups that the reader proposed if holding one out would leave a label with no training data."""
-    name, labels = dataset.group_name, [e.label for e in dataset.exposures]
-    if (
-        name not in _INCIDENTAL_GROUPS
-        or request.group_column
-        or request.targets
-        or not any(e.group for e in dataset.exposures)
-    ):
+    name = dataset.group_name
+    labels, groups = [e.label for e in dataset.exposures], [e.group for e in dataset.exposures]
+    proposed = name in _INCIDENTAL_GROUPS and any(groups) and not request.group_column
+    if not proposed or request.targets or can_hold_out(labels, groups):
         return dataset
-    if can_hold_out(labels, (e.group for e in dataset.exposures)):
-        return dataset
-    if len(set(labels) - {None}) > 1:
+    if request.for_training and len(set(labels) - {None}) > 1 and len(set(groups)) > 1:
         request.note(
             f"Not every label occurs in more than one {name}, so none can be held out whole. "
             f"The accuracy says nothing about another {name}"

@@ -35,7 +35,7 @@ def merge(parts: Sequence[Dataset], request: Request) -> Dataset:
         raise InputError(
             f"the files have {len(versions)} different columns; the limit is {MAX_CHANNELS}. Give fewer files."
         )
-    common = {key: _merged_channel(counted, request) for key, counted in versions.items()}
+    common = {key: _merged_channel(own, request) for key, own in versions.items()}
     exposures: list[Exposure] = []
     for part in parts:
         exposures += _aligned(part, keyed[part.channels], common, request)
@@ -56,9 +56,8 @@ def relabelled(dataset: Dataset, request: Request) -> Dataset:
     names = {label: request.rename(label) for label in {e.label for e in dataset.exposures} if label}
     spelled = {fold(new): new for new in (*names, *options.rename_label.values())}
     unknown = [old for old in options.rename_label if old not in request.renamed]
-    if (
-        unknown := unknown + [label for label in options.drop_label if fold(label) not in spelled]
-    ) and request.for_training:
+    unknown += [label for label in options.drop_label if fold(label) not in spelled]
+    if unknown and request.for_training:
         raise InputError(
             f"there is no label {unknown[0]!r} to rename or drop. The labels are {listed(sorted(names), 32)}."
         )
@@ -76,12 +75,13 @@ def relabelled(dataset: Dataset, request: Request) -> Dataset:
 
 
 def _keys(channels: Sequence[Channel]) -> list[str]:
-    """Names, spelled as loosely as still tells them apart."""
+    """The channels' names without case and punctuation, as far as they stay distinct."""
     spellings = ([spell(channel.name) for channel in channels] for spell in (keyword, fold))
-    return next((meta for meta in spellings if len(set(meta)) == len(meta)), [channel.name for channel in channels])
+    return next((keys for keys in spellings if len(set(keys)) == len(keys)), [channel.name for channel in channels])
 
 
 def _compatible(parts: Sequence[Dataset], request: Request) -> list[Dataset]:
+    """The parts that have at least half of the usual sensors. Columns without names are matched by position."""
     layouts = Counter(part.channels for part in parts)
     unnamed = {layout for layout in layouts if all(c.name == column_placeholder(i) for i, c in enumerate(layout))}
     usual = layouts.most_common(1)[0][0]
@@ -135,6 +135,7 @@ def _merged_channel(versions: Counter[Channel], request: Request) -> Channel:
 def _aligned(
     part: Dataset, own: dict[str, Channel], common: dict[str, Channel], request: Request
 ) -> Iterable[Exposure]:
+    """The part's exposures with their readings in the `common` columns and units."""
     if part.channels == tuple(common.values()):
         return part.exposures
     if missing := [channel.name for key, channel in common.items() if key not in own and channel.role == "gas"]:
@@ -142,16 +143,17 @@ def _aligned(
     indices = {key: index for index, key in enumerate(common)}
     targets = [indices[key] for key in own]
     to_ohms = np.array([common[key].unit == "ohm" and channel.gives_resistance for key, channel in own.items()])
-    meter, exposures = ResistanceConverter(part.channels), []
+    converter, exposures = ResistanceConverter(part.channels), []
     for exposure in part.exposures:
         given = exposure.recording.readings
         readings = np.full((len(given), len(common)), np.nan)
-        readings[:, targets] = np.where(to_ohms, meter.ohms(given), given) if to_ohms.any() else given
+        readings[:, targets] = np.where(to_ohms, converter.ohms(given), given) if to_ohms.any() else given
         exposures.append(replace(exposure, recording=replace(exposure.recording, readings=readings)))
     return exposures
 
 
 def _normalised(exposures: Sequence[Exposure], request: Request) -> tuple[Exposure, ...]:
+    """The exposures with one spelling of each label and group, and no source twice."""
     labels = _canonical_spellings((exposure.label for exposure in exposures), "Labels", request)
     groups = _canonical_spellings((exposure.group for exposure in exposures), "Groups", request)
     check_class_count(len(set(labels.values()) - {None}))

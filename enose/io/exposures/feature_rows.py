@@ -8,7 +8,7 @@ import numpy as np
 from calibration.arrays import Bools, Floats
 from calibration.data.exposures import Exposure, Recording
 from enose.errors import AmbiguousData, Choice, InputError
-from enose.io.columns.metadata import MetadataColumns, starts_of, texts_of
+from enose.io.columns.metadata import MetadataColumns, starts_of
 from enose.io.columns.timed_table import TimedTable
 from enose.io.exposures.path_labels import describe_labels
 from enose.io.limits import MAX_EXPOSURES
@@ -49,7 +49,7 @@ def are_time_series(
         return votes[True] >= votes[False]
     rows, runs = [], []
     for (timed, meta), name in zip(tables, names, strict=True):
-        labels = np.full(len(timed.table), name) if name else texts_of(timed.table, meta.label)
+        labels = np.full(len(timed.table), name) if name else timed.table.text_array(meta.label)
         rows += labels.tolist()
         runs += labels[starts_of(timed.table, meta)].tolist()
 
@@ -84,7 +84,7 @@ def _is_time_series(timed: TimedTable, meta: MetadataColumns, request: Request) 
         return True
     if smoothness < _ROUGH or (meta.label is None and not request.targets):
         return smoothness >= _ROUGH
-    labels = texts_of(table, meta.label)[starts]
+    labels = table.text_array(meta.label)[starts]
     recurring = len(set(labels)) < len(labels)
     return True if smoothness > _SMOOTH and (long_runs or recurring or timed.clock) else None
 
@@ -104,7 +104,7 @@ def _smoothness(readings: Floats, starts: Bools) -> float:
 
 def groups_of(timed: TimedTable, meta: MetadataColumns) -> np.ndarray:
     if meta.group is not None or timed.days is None:
-        return texts_of(timed.table, meta.group)
+        return timed.table.text_array(meta.group)
     days, codes = np.unique(np.nan_to_num(timed.days), return_inverse=True)
     return np.array([str(day) for day in days.astype("datetime64[D]")], dtype=object)[codes]
 
@@ -127,11 +127,11 @@ def row_exposures(timed: TimedTable, meta: MetadataColumns, request: Request) ->
     check_count(table, len(table))
     request.note("Each row was taken as one exposure, with ready-made features")
     if meta.group is None and meta.exposure is not None:
-        ids = texts_of(table, meta.exposure)
+        ids = table.text_array(meta.exposure)
         if 1 < len(set(ids)) < len(ids) and timed.days is None:
             request.note(f"Rows with the same {table.names[meta.exposure]!r} are held out together")
             groups = ids
-    labels, doses = texts_of(table, meta.label), concentrations_of(table, meta)
+    labels, doses = table.text_array(meta.label), concentrations_of(table, meta)
     moments = np.broadcast_to(timed.unix_s(), len(table))
     if timed.file_rows is not None:
         order = np.argsort(timed.file_rows)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from calibration.wording import counted, listed
 from enose.errors import AmbiguousData, Choice, InputError
-from enose.io.exposures.path_words import OCCASION, SESSION, SPLIT, TOKEN, find_date, undated, words_of
 from enose.io.options import match_path
+from enose.io.path_words import OCCASION, SESSION, SPLIT, TOKEN, find_date, undated, words_of
 from enose.io.request import Request
 from enose.io.text import fold, keyword
 

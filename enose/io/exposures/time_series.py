@@ -9,7 +9,7 @@ import numpy as np
 from calibration.arrays import Bools, Floats
 from calibration.data.exposures import Exposure
 from calibration.data.labels import is_air_phase
-from enose.io.columns.metadata import MetadataColumns, changes_in, exposure_key, texts_of
+from enose.io.columns.metadata import MetadataColumns, changes_in, exposure_key
 from enose.io.columns.timed_table import TimedTable
 from enose.io.exposures.feature_rows import check_count, concentrations_of, groups_of
 from enose.io.exposures.segmentation import cut
@@ -23,20 +23,21 @@ _PAUSE_STEPS, _PAUSE_S = 100, 3600.0
 
 def is_air_a_class(tables: Iterable[tuple[TimedTable, MetadataColumns]], request: Request) -> bool:
     """Whether the tables hold a single smell, so that clean air must serve as the second class."""
-    columns = (timed.table.columns[meta.label] for timed, meta in tables if meta.label is not None)
-    labels = (request.rename(label) for column in columns for label in column.factorize()[1])
+    written = (label for timed, meta in tables if meta.label is not None for label in timed.table.distinct(meta.label))
+    labels = map(request.rename, written)
     return len({fold(label) for label in labels if not is_air_phase(label)}) == 1
 
 
 def run_exposures(timed: TimedTable, meta: MetadataColumns, request: Request, air_is_a_class: bool) -> list[Exposure]:
+    """Cut a table of samples into exposures."""
     table = timed.table
     if not meta.indices and timed.days is None:
         return [Exposure(timed.recording(request))]
-    labels, groups, doses = texts_of(table, meta.label), groups_of(timed, meta), concentrations_of(table, meta)
+    labels, groups, doses = table.text_array(meta.label), groups_of(timed, meta), concentrations_of(table, meta)
     breaks = _breaks(timed, meta)
     runs = np.flatnonzero(breaks | changes_in(table, meta.label, meta.phase))
     check_count(table, len(runs))
-    air = _clean_air(labels[runs], texts_of(table, meta.phase)[runs], request)
+    air = _clean_air(labels[runs], table.text_array(meta.phase)[runs], request)
 
     def between(first: int, stop: int, source: str) -> list[Exposure]:
         """The exposures of one continuous recording."""
@@ -45,12 +46,8 @@ def run_exposures(timed: TimedTable, meta: MetadataColumns, request: Request, ai
         starts, airy = runs[inside].tolist(), air[inside].tolist()
         spans = _spans(starts, airy, labels, stop)
         if air_is_a_class and any(airy) and not all(airy):
-            ends = [*starts[1:], stop]
-            blanks = [
-                (a, b)
-                for a, b in zip(starts, ends, strict=True)
-                if labels[a] and is_air_phase(request.rename(labels[a]))
-            ]
+            bounds = pairwise([*starts, stop])
+            blanks = [(a, b) for a, b in bounds if labels[a] and is_air_phase(request.rename(labels[a]))]
             # A stretch of air serves in turn as recovery, its own baseline, an exposure, and the next baseline.
             spans += [(a + (b - a) // 2, b - (b - a) // 4) for a, b in blanks if b - a >= 4]
 

@@ -123,7 +123,11 @@ def _folders_that_name_smells(recordings: Sequence[_PowerOn]) -> set[str | None]
 
 
 def _labels(recording: _PowerOn, by_folder: bool, request: Request) -> dict[str, str | None]:
-    """The label for each tag's name. A tag whose scans are left out has no entry."""
+    """The label for each tag's name. A tag whose scans are left out, as those before the first tag are, has no entry.
+
+    Two buttons in one recording keep their names. A tag that the user named gives its name, unless the recordings go
+    `by_folder`. Any other takes the folder's name, or else keeps its own.
+    """
     counts, given, folder = recording.count_tags(), recording.given_names(), recording.folder_label
     if len(counts) > 1 and counts.pop(_UNTAGGED, 0):
         request.note("Scans from before the first label was set were left out", recording.name)

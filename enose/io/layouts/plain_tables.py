@@ -1,17 +1,19 @@
 """Tables with no manifest. Labels come from a column, or else from the names of folders, files or sheets."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from calibration.data.exposures import Dataset, Exposure
 from calibration.data.labels import is_air_phase
 from enose.errors import AmbiguousData, Choice
 from enose.io.columns.label_file import with_label_files
 from enose.io.columns.long_format import to_wide
-from enose.io.columns.metadata import MetadataColumns, could_be_label, find_metadata, starts_of, texts_of
+from enose.io.columns.metadata import MetadataColumns, changes_in, could_be_label, find_metadata, starts_of
 from enose.io.columns.timed_table import TimedTable, describe
 from enose.io.exposures.feature_rows import are_time_series, row_exposures
 from enose.io.exposures.path_labels import PathLabel, PathTree, can_hold_out, describe_labels
@@ -24,7 +26,9 @@ from enose.shell import command_line
 from firmware_bridge.schema.names import names_a_sensor
 
 Described = tuple[TimedTable, MetadataColumns]
-_STEP = re.compile(r"expos\w+|sampling|inject\w*|measur\w+|a[bd]sorption|response|sensing|warmup|preheat\w*|hold")
+_LONGEST_STEP_S = 1800.0
+"""A code that holds for longer is a state of the sample, such as a grade of freshness, and no step of a rig."""
+_SHORTEST_STEP_ROWS = 4
 
 
 def claim(files: Sequence[Path], request: Request) -> list[Path]:
@@ -40,7 +44,7 @@ def read(files: Sequence[Path], request: Request) -> Iterator[Dataset]:
     described, paths = [], []
     for (file, table), path in zip(tables, tree.paths, strict=True):
         with request.skipping(table.source):
-            profile = request.profile_for(file)
+            profile = request.profile_for(file, table)
             table, meta = find_metadata(to_wide(table), profile, request, not tree.labels_in_folders)
             described.append((describe(table, profile, request, meta.indices), meta))
             paths.append(path)
@@ -94,20 +98,17 @@ def _settle_labels(
     tables: list[Described], tree: PathTree, request: Request
 ) -> tuple[list[Described], list[PathLabel | None]]:
     """The tables, without their label column if the paths give the labels, and what each path says."""
-    sets = Counter(
-        frozenset(map(fold, t.table.columns[m.label].factorize()[1])) for t, m in tables if m.label is not None
-    )
-    usual, count = sets.most_common(1)[0] if sets else (frozenset(), 0)
+    sets = {frozenset(map(fold, t.table.distinct(m.label))) for t, m in tables if m.label is not None}
     # A column of numbers that are no classes was met. File names would be a guess at labels that the user never meant.
     numbers = request.label_advice and (request.options.label_column or not tree.labels_in_folders)
     if request.targets or numbers:
         return [(timed, meta.without_label()) for timed, meta in tables], _unlabelled(tree)
     by_path = "{label}" in (request.options.pattern or "") or not sets
     try:
-        if tree.readings and 2 * count > len(tables) and not request.options.label_column and not by_path:
-            by_path = len(sets) == len(usual) == 1  # the same in every row of every file
-            repeated = 2 * len(set(tree.readings[0].labels)) <= len(tables)
-            if len(usual) > 1 and (repeated or _may_be_steps(usual)):
+        if tree.readings and not request.options.label_column and not by_path:
+            with_column = sum(meta.label is not None for _, meta in tables)
+            by_path = len(sets) == len(min(sets)) == 1 and 2 * with_column > len(tables)  # the same in every row
+            if not by_path and _may_be_steps(tables, tree.readings[0].labels):
                 raise _column_or_paths(tables, tree, request)
         found = tree.labels(needed=by_path)
     except AmbiguousData as doubt:
@@ -119,10 +120,36 @@ def _settle_labels(
     return [(timed, meta.without_label()) for timed, meta in tables] if by_path else tables, found
 
 
-def _may_be_steps(labels: Iterable[str]) -> bool:
-    """Whether a label column may hold a rig's steps: `baseline` and `inject`, or one word such as `step1`, `step2`."""
-    words = {re.sub(r"[\W\d_]+", "", label) for label in labels if not is_air_phase(label)} - {""}
-    return len(words) == 1 or any(map(_STEP.fullmatch, words))
+def _may_be_steps(tables: list[Described], path_labels: Sequence[str | None]) -> bool:
+    """Whether the label column may hold a rig's steps or settings, while the paths name the smells.
+
+    Its values must recur under most of the paths' labels. Codes could then mean anything. Words are smells if they
+    come in another order in each file, or have clean air between them.
+    """
+    under: defaultdict[str, set[str | None]] = defaultdict(set)
+    sequences, runs_rows, runs_s = [], [], []
+    for (timed, meta), path_label in zip(tables, path_labels, strict=True):
+        if meta.label is not None:
+            starts = np.flatnonzero(changes_in(timed.table, meta.label))
+            sequences.append(list(map(fold, timed.table.text_array(meta.label)[starts])))
+            runs_rows.append(len(timed.table) / len(starts))
+            runs_s.append(np.ptp(timed.clock.seconds) / len(starts) if timed.clock else 0.0)
+            for value in set(sequences[-1]):
+                under[value].add(path_label)
+    shared = [value for value, labels in under.items() if 2 * len(labels) > len(set(path_labels))]
+    if 2 * len(shared) <= len(under) or all(map(is_air_phase, shared)):
+        return False
+    varies = 2 * sum(len(sequence) > 1 for sequence in sequences) > len(tables)
+    if varies and 2 * len(set(path_labels)) <= len(tables):  # the paths' labels repeat, as those of sessions do not
+        return True
+    if np.median(runs_rows) < _SHORTEST_STEP_ROWS or np.median(runs_s) > _LONGEST_STEP_S:
+        return False
+    words = [[value for value in dict.fromkeys(sequence) if not is_air_phase(value)] for sequence in sequences]
+    if len({re.sub(r"[\W\d_]+", "", value) for own in words for value in own}) == 1:  # 1, 2, 3 or step1, step2
+        return True
+    ((usual, count),) = Counter(map(tuple, filter(None, words))).most_common(1)
+    in_a_row = (usual == tuple(own[own.index(usual[0]) :][: len(usual)]) for own in sequences if usual[0] in own)
+    return varies and 2 * count > len(tables) and any(in_a_row)
 
 
 def _unlabelled(tree: PathTree) -> list[PathLabel | None]:
@@ -131,7 +158,7 @@ def _unlabelled(tree: PathTree) -> list[PathLabel | None]:
 
 def _column_or_paths(tables: list[Described], tree: PathTree, request: Request) -> AmbiguousData:
     name = next(timed.table.names[meta.label] for timed, meta in tables if meta.label is not None)
-    runs = (label for t, meta in tables for label in texts_of(t.table, meta.label)[starts_of(t.table, meta)])
+    runs = (label for t, meta in tables for label in t.table.text_array(meta.label)[starts_of(t.table, meta)])
     column = Choice(describe_labels(label for label in runs if not is_air_phase(label)), {"label_column": name})
     return AmbiguousData(
         f"paths such as {tree.paths[0]} seem to give the labels, but so does the column {name!r}.",
@@ -159,7 +186,7 @@ def _label_advice(timed: TimedTable) -> str:
 def _varies(timed: TimedTable, exposures: list[Exposure], request: Request) -> bool:
     """Whether a table holds more than one exposure, or more than one value of a target."""
     indices = (timed.table.index_of(name) for name in request.targets)
-    return len(exposures) > 1 or any(len(timed.table.columns[i].factorize()[1]) > 1 for i in indices if i is not None)
+    return len(exposures) > 1 or any(len(timed.table.distinct(i)) > 1 for i in indices if i is not None)
 
 
 def _grouped(

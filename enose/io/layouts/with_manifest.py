@@ -13,11 +13,11 @@ import numpy as np
 from calibration.data.exposures import Dataset, Exposure, Recording, Rejection
 from enose.errors import InputError
 from enose.io.columns.long_format import to_wide
-from enose.io.columns.timed_table import describe
-from enose.io.exposures.path_words import find_date
+from enose.io.columns.timed_table import TimedTable, describe
 from enose.io.exposures.segmentation import cut, with_values
 from enose.io.manifest import HEADINGS, MANIFEST_NAME, Entry, entries_of, find_fields, read_pending
 from enose.io.options import match_path
+from enose.io.path_words import find_date
 from enose.io.request import Request
 from enose.io.tables.numbers import to_numbers
 from enose.io.tables.read import holds_a_table, read_table
@@ -34,7 +34,7 @@ def claim(files: Sequence[Path], request: Request) -> list[Path]:
     """Each manifest with all that lies beside and below it, and other files that a manifest above them lists."""
     others = _outside(files)
     unlisted = set(others)
-    for manifest, below in _by_manifest(others, request).items():
+    for manifest, below in _by_manifest(others).items():
         try:
             listed = set(map(_identity, _entries(manifest, request)[0]))
         except InputError as error:
@@ -47,9 +47,8 @@ def claim(files: Sequence[Path], request: Request) -> list[Path]:
 def read(files: Sequence[Path], request: Request) -> Iterator[Dataset]:
     manifests = {file.parent: file for file in reversed(files) if file.name.lower() in _NAMES}
     unused = {_identity(file): file for file in files}
-    for manifest, wanted in (
-        dict.fromkeys(reversed(manifests.values())) | _by_manifest(_outside(files), request)
-    ).items():
+    above = _by_manifest(_outside(files))
+    for manifest, wanted in (dict.fromkeys(reversed(manifests.values())) | above).items():
         entries, group_name = _entries(manifest, request)
         if wanted:
             chosen = set(map(_identity, wanted))
@@ -59,25 +58,23 @@ def read(files: Sequence[Path], request: Request) -> Iterator[Dataset]:
             raise InputError(f"{manifest} lists {missing[0]}, which does not exist{more}. Correct or remove its row.")
         for file, (table, *_) in request.read_each(list(entries), request.read_tables):
             with request.skipping(table.source):
-                timed = describe(to_wide(table), request.profile_for(file), request)
-                date = next(
-                    filter(None, map(find_date, (file.name, entries[file][0].day or "", entries[file][0].file))), None
-                )
-                recording = timed.started_at(date and date.unix_s).recording(request)
-                marked = _marked(recording, entries[file], request)
-                part = Dataset(timed.channels, tuple(exposure for exposure, _ in marked), group_name=group_name)
-                for name in request.targets:
-                    cells = [
-                        text
-                        for _, entry in marked
-                        for key, text in entry.extra.items()
-                        if keyword(key) == keyword(name)
-                    ]
-                    part = with_values(part, name, to_numbers(cells, ".")[0]) if cells else part
-                yield part
+                timed = describe(to_wide(table), request.profile_for(file, table), request)
+                yield _dataset(timed, entries[file], group_name, request)
     for file in unused.values():
         if file.name.lower() not in _NAMES and not _OUR_RESULTS.search(str(file)) and holds_a_table(file):
             request.note("Files that the manifest does not list were not read", str(file))
+
+
+def _dataset(timed: TimedTable, entries: list[Entry], group_name: str, request: Request) -> Dataset:
+    """The exposures of one file, with any targets from the manifest's other columns."""
+    first = entries[0]
+    date = find_date(os.path.basename(first.file)) or find_date(first.day or "") or find_date(first.file)  # noqa: PTH119
+    marked = _marked(timed.started_at(date and date.unix_s).recording(request), entries, request)
+    dataset = Dataset(timed.channels, tuple(exposure for exposure, _ in marked), group_name=group_name)
+    for name in request.targets:
+        cells = [text for _, entry in marked for key, text in entry.extra.items() if keyword(key) == keyword(name)]
+        dataset = with_values(dataset, name, to_numbers(cells, ".")[0]) if cells else dataset
+    return dataset
 
 
 def _identity(file: Path) -> str:
@@ -90,7 +87,8 @@ def _outside(files: Sequence[Path]) -> list[Path]:
     return [file for file in files if not (folders and _identity(file).startswith(folders))]
 
 
-def _by_manifest(files: Sequence[Path], request: Request) -> dict[Path, list[Path]]:
+def _by_manifest(files: Sequence[Path]) -> dict[Path, list[Path]]:
+    """Sort the files by the nearest manifest above each."""
     above = cache(lambda folder: find_above(Path(folder), _NAMES))
     found: dict[Path, list[Path]] = {}
     for file in files:
@@ -165,9 +163,8 @@ def _marked(recording: Recording, entries: list[Entry], request: Request) -> lis
         entries = [_shifted(entry, first_s) for entry in entries]
     inside = []
     for entry in sorted(entries, key=lambda entry: -np.inf if entry.onset_s is None else entry.onset_s):
-        if (entry.onset_s is not None and entry.onset_s > last_s) or (
-            entry.end_s is not None and entry.end_s < first_s
-        ):
+        late = entry.onset_s is not None and entry.onset_s > last_s
+        if late or (entry.end_s is not None and entry.end_s < first_s):
             reason = f"its marks lie outside the recording, which runs from {first_s:g} to {last_s:g} s"
             request.rejected.append(Rejection("exposure", f"{recording.source}@{entry.onset_s or 0:.10g}s", reason))
         else:

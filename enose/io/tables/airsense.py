@@ -1,13 +1,13 @@
 """`.nos` files of the Airsense PEN3: sections of settings and channel names above a bare table of G/G0."""
 
 import re
-from datetime import UTC, datetime
 
 import numpy as np
 
 from enose.errors import InputError
+from enose.io.path_words import find_date
 from enose.io.tables.delimited import read_delimited
-from enose.io.tables.table import Column, Table, make_table
+from enose.io.tables.table import Column, Table
 
 _SETTINGS = 4
 """The last channels that a file lists are the dilution, two flows and the autosampler."""
@@ -27,16 +27,7 @@ def read_airsense(source: str, data: bytes) -> Table:
         raise InputError(f"{source} lists {len(names)} sensors for {len(table.names)} columns. Export it again.")
     columns = [Column(name, table.numbers(index), unit="ratio") for index, name in enumerate(names)]
     if interval := re.search(r"SampleInterval *= *(\d+(?:[.,]\d+)?)", sections.get("Measurement-Method", "")):
-        time_s = _start_s(rows) + np.arange(len(table)) * float(interval[1].replace(",", "."))
+        date = find_date(rows.partition("\n")[0]) if rows.startswith(";") else None
+        time_s = ((date and date.unix_s) or 0.0) + np.arange(len(table)) * float(interval[1].replace(",", "."))
         columns.insert(0, Column("time_s", time_s))
-    return make_table(source, columns, [*table.notes, "Read as Airsense PEN data, without its flows and settings"])
-
-
-def _start_s(rows: str) -> float:
-    """The Unix time in the first line of the data, or 0 unless it is written year first."""
-    try:
-        return (
-            datetime.strptime(rows.partition("\n")[0].strip("; "), "%Y/%m/%d %H:%M:%S").replace(tzinfo=UTC).timestamp()
-        )
-    except ValueError:
-        return 0.0
+    return table.with_columns(columns, "Read as Airsense PEN data, without its flows and settings")

@@ -8,7 +8,6 @@ import numpy as np
 from enose.errors import InputError
 from enose.io.tables.scans import scan_channels
 from enose.io.tables.table import Column, Table, make_table
-from firmware_bridge.decoder import Decoder
 from firmware_bridge.errors import BridgeError
 from firmware_bridge.frames import Frame
 
@@ -33,6 +32,9 @@ def _names_its_values(line: bytes) -> bool:
 
 
 def read_device_log(source: str, data: bytes) -> Table:
+    """Decode a log as if it came from the live device."""
+    from firmware_bridge.decoder import Decoder
+
     decoder = Decoder()
     try:
         frames = [event for event in (*decoder.feed(data + b"\n"), *decoder.finish()) if type(event) is Frame]

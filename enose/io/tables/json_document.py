@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from enose.errors import InputError
-from enose.io.tables.table import Column, Table, cell_text, check_width, make_column, make_table, remade
+from enose.io.tables.table import Column, Table, cell_text, check_width, make_column, make_table
 from enose.io.text import NOT_JSON, tidy
 
 Record = dict[str, Any]
@@ -85,7 +85,7 @@ def with_json_cells_expanded(table: Table) -> Table:
             records = [_parse_object(cell) or {} for cell in column.cells]
             notes = [f"Cells that are no whole JSON object were read as missing: {records.count({})}"] * ({} in records)
             inner = _columns(table.source, records)
-            return remade(table, [*table.columns[:index], *inner, *table.columns[index + 1 :]], *notes)
+            return table.with_columns([*table.columns[:index], *inner, *table.columns[index + 1 :]], *notes)
     return table
 
 

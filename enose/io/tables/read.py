@@ -12,7 +12,7 @@ from enose.io.tables.airsense import is_airsense, read_airsense
 from enose.io.tables.delimited import read_delimited, read_plain, transposed_text, unfolded
 from enose.io.tables.device_log import is_device_log, read_device_log
 from enose.io.tables.line_protocol import is_line_protocol, read_line_protocol
-from enose.io.tables.row_parser import SMALL_BYTES
+from enose.io.tables.row_parser import is_small
 from enose.io.tables.table import Table
 from enose.io.text import check_size, read_blocks, read_utf8
 
@@ -45,7 +45,7 @@ def read_tables(
     For a typed list, `expected` gives keywords of which its header holds at least one. If `transposed`, each row of
     the file becomes a column.
     """
-    path = Path(path) if isinstance(path, str) else path
+    path = Path(path) if isinstance(path, str) else path  # Path(path) would parse it again
     suffix = path.suffix.lower()
     size = check_size(path, MAX_LIST_BYTES if expected else MAX_JSON_BYTES if transposed else MAX_FILE_BYTES)
     if not size:
@@ -74,7 +74,7 @@ def _read_text(path: Path, expected: Collection[str], encoding: str | None, tran
     first, *second = islice(blocks, 2)
     blocks = chain(second, blocks)
     if not expected:
-        if not second and len(first) <= SMALL_BYTES and (table := read_plain(source, first)):
+        if not second and is_small(first) and (table := read_plain(source, first)):
             return table
         for fits, read in _TEXT_FORMATS:
             if fits(first):

@@ -18,8 +18,8 @@ from enose.io.tables.numbers import match_number
 from enose.io.tables.table import without_overloads
 from enose.io.threads import map_ahead
 
-SMALL_BYTES, _BYTES_A_COLUMN = 2**15, 2**10
-"""NumPy parses about this much while pandas starts up, and while it sets up each column."""
+_SMALL_BYTES, _FEW_LINES = 2**18, 500
+"""NumPy parses such a block nearly as fast as pandas, which is slow to import and to set up each column."""
 _TAIL_BYTES, _FEWEST_ABOVE, _MOST_ABOVE = 2**16, 8, 50
 """The last line is compared with those above it, to see whether it was cut short."""
 _USUAL_WIDTH = 0.2
@@ -74,7 +74,7 @@ class RowParser:
         return self._parse(repaired, "\t"), damaged
 
     def _parse(self, block: bytes, separator: str) -> Columns | None:
-        small = len(block) < SMALL_BYTES + _BYTES_A_COLUMN * self.width and not self.as_text
+        small = is_small(block) and not self.as_text
         commas = small and self.decimal == "," and separator != ","
         plain = block.translate(bytes.maketrans(b",.", b".,")) if commas else block
         if small and block.strip() and (rows := parse_numbers(plain, separator)) is not None:
@@ -124,8 +124,12 @@ class RowParser:
         return "\n".join(sound).encode(), damaged
 
 
+def is_small(block: bytes) -> bool:
+    return len(block) < _SMALL_BYTES or block.count(b"\n") < _FEW_LINES
+
+
 def parse_numbers(block: bytes, separator: str) -> Floats | None:
-    """Rows of nothing but numbers, or else None. NumPy starts far sooner than pandas."""
+    """Rows of nothing but numbers, or else None."""
     try:
         return np.loadtxt(
             io.BytesIO(block), delimiter=None if separator == WHITESPACE else separator, comments=None, ndmin=2

@@ -9,7 +9,7 @@ import numpy as np
 from calibration.data.channels import Channel
 from calibration.data.heater import same_heating
 from enose.errors import InputError
-from enose.io.tables.table import Column, Table, make_table
+from enose.io.tables.table import Column, Table
 from firmware_bridge.decoding.scan_layout import scan_keys, scanner_for, with_scan
 from firmware_bridge.decoding.scanner import Description
 from firmware_bridge.errors import LayoutError
@@ -92,8 +92,8 @@ def _gathered(table: Table, named: dict[str, Column], layout: Layout) -> Table:
         if name and (name == layout.clock or names.role_of(name) != "gas") and names.words(name) != "status"
     ]
     columns = [*carried, *(Column(channel.name, own) for channel, own in zip(channels, values, strict=True))]
-    notes = [*table.notes, "The rows of heater steps were gathered into a row for each scan"]
-    return replace(make_table(table.source, columns, notes), scan_channels=channels, sheet=table.sheet)
+    note = "The rows of heater steps were gathered into a row for each scan"
+    return replace(table.with_columns(columns, note), scan_channels=channels)
 
 
 def _same_scans(first: tuple[Channel, ...], second: tuple[Channel, ...]) -> bool:

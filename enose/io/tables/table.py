@@ -74,6 +74,10 @@ class Table:
     def with_column(self, index: int, column: Column) -> Self:
         return replace(self, columns=(*self.columns[:index], column, *self.columns[index + 1 :]), grid=None)
 
+    def with_columns(self, columns: Sequence[Column], *notes: str) -> "Table":
+        """The table of the same file or sheet with these columns instead, and more notes."""
+        return replace(make_table(self.source, columns, [*self.notes, *notes]), sheet=self.sheet)
+
     def index_of(self, name: str) -> int | None:
         """Where a column is, by its name in any letter case, or by its number from 1."""
         for spell in (str, fold, keyword):
@@ -104,8 +108,18 @@ class Table:
         return numbers
 
     def texts(self, index: int) -> list[str]:
+        return self.text_array(index).tolist()
+
+    def text_array(self, index: int | None) -> NDArray[np.object_]:
+        """The text of each cell of a column. Those of no column are empty."""
+        if index is None:
+            return np.full(self.rows, "", dtype=object)
         codes, distinct = self.columns[index].factorize()
-        return [distinct[code] for code in codes.tolist()]
+        return np.array(distinct, dtype=object)[codes]
+
+    def distinct(self, index: int) -> list[str]:
+        """The different texts of a column, in order of appearance."""
+        return self.columns[index].factorize()[1]
 
     def unreadable(self, index: int) -> list[tuple[int, str]]:
         """The rows, with their text, that hold neither a number nor a sign for a missing one."""
@@ -201,11 +215,6 @@ def make_table(source: str, columns: Sequence[Column], notes: Sequence[str]) -> 
     names = distinct_names([column.name or column_placeholder(i) for i, column in enumerate(columns)])
     table = Table(source, tuple(columns), tuple(names), len(unwanted), tuple(notes))
     return table.take(np.flatnonzero(~unwanted)) if unwanted.any() else table
-
-
-def remade(table: Table, columns: Sequence[Column], *notes: str) -> Table:
-    """The same file or sheet with other columns."""
-    return replace(make_table(table.source, columns, [*table.notes, *notes]), sheet=table.sheet)
 
 
 def _named_by_later_header(columns: Sequence[Column]) -> Sequence[Column]:

@@ -11,7 +11,7 @@ from calibration.arrays import Floats, Ints
 from calibration.data.exposures import Dataset, Rejection
 from calibration.data.labels import encode
 from calibration.data.segments import STRETCH, group_by_stretch, split_into_windows
-from calibration.diagnosis.giveaway import giveaway_findings
+from calibration.diagnosis.leaks import find_leaks
 from calibration.features.extraction import Recipe, feature_tables
 from calibration.features.recipes import candidate_recipes
 from calibration.quality.screening import screen
@@ -21,7 +21,7 @@ from enose.io.data import why_unlabelled
 from enose.io.limits import MAX_CLASSES
 from enose.model.validation.examples import Examples
 from enose.model.validation.nuisance import without_nuisances
-from enose.model.validation.occasions import ceiling_reason, grouped_by_date
+from enose.model.validation.occasions import ceiling_line, ceiling_reason, grouped_by_date
 from enose.model.validation.splits import groups_per_class
 
 MIN_EXPOSURES = 3
@@ -59,9 +59,8 @@ class Study:
                 "Give one to all or to none."
             )
         groups, split = (groups, dataset.group_name) if group_names else (np.arange(len(labels)), "exposure")
-        warnings = _check_design(names, labels, groups, split, dataset.rejected) + tuple(
-            map(str, giveaway_findings(dataset))
-        )
+        warnings = _check_design(names, labels, groups, split, dataset.rejected)
+        leaks = [ceiling_line(*leak) for leak in find_leaks(dataset)]
         candidates = candidate_recipes(dataset, window_s)
         tables = feature_tables(dataset, candidates)
         whole = [k for k, table in enumerate(tables) if np.isfinite(table).all()]
@@ -73,6 +72,7 @@ class Study:
             )
         recipes, tables = [candidates[k] for k in whole], [tables[k] for k in whole]
         usable, nuisance_accuracy = without_nuisances(dataset, labels, groups, recipes, tables)
+        reasons = [*leaks, *filter(None, [ceiling_reason(dataset, labels, groups, tables[0])])]
         return cls(
             dataset,
             names,
@@ -81,8 +81,8 @@ class Study:
             split,
             tuple(recipes[k] for k in usable),
             tuple(tables[k] for k in usable),
-            warnings,
-            ceiling_reason(dataset, labels, groups, tables[0]),
+            (*warnings, *reasons[1:]),
+            reasons[0] if reasons else None,
             nuisance_accuracy,
         )
 

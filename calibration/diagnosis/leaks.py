@@ -1,14 +1,18 @@
-"""Label leakage: a column, such as a lab result, that gives away the label by itself."""
+"""Label leakage: what gives away the label with no smell, and makes any accuracy an upper bound."""
 
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import groupby, pairwise
 
 import numpy as np
 
 from calibration.arrays import Floats, Ints
 from calibration.data.exposures import Dataset
-from calibration.data.labels import encode
+from calibration.data.labels import encode, is_clean_air
 from calibration.diagnosis.finding import Finding
+from calibration.quality.screening import affected_labels
+from calibration.wording import listed
 
 MIN_EXPOSURES = 12
 MIN_ACCURACY = 0.9
@@ -17,8 +21,33 @@ MAX_SHARE = 0.25
 SAMPLED_EXPOSURES = 2000
 
 
+def find_leaks(dataset: Dataset) -> Iterator[tuple[str, str]]:
+    """Yield each leak of a screened, labelled data set that neither groups nor controls show, with its cure."""
+    yield from ((finding.text.rstrip("."), finding.advice) for finding in giveaway_findings(dataset))
+    names, smells = encode(None if is_clean_air(e.label) else e.label for e in dataset.exposures)  # air has no onset
+    unmarked = np.array([not exposure.clean_air.stop for exposure in dataset.exposures])
+    if unmarked.any() and (affected := affected_labels(unmarked, smells)):
+        text = f"the exposures of {listed(names[k] for k in affected)} have no onset, unlike the others"
+        yield text, "Give every exposure its onset_s in manifest.csv."
+    if blocks := _blocks_of_every_group(dataset):
+        text = f"every {dataset.group_name} has the order {listed(blocks)}, so drift within it can pass for smell"
+        yield text, "Record the labels in shuffled order."
+
+
+def _blocks_of_every_group(dataset: Dataset) -> tuple[str | None, ...]:
+    """The labels in order, if the clock shows that each group has them in that order, one block of each."""
+    exposures = sorted(dataset.exposures, key=lambda exposure: exposure.unix_s or 0.0)
+    if any(not a.unix_s or not b.unix_s or a.unix_s + a.duration_s >= b.unix_s for a, b in pairwise(exposures)):
+        return ()  # only the days are known, at best
+    by_group: defaultdict[str | None, list[str | None]] = defaultdict(list)
+    for exposure in exposures:
+        by_group[exposure.group].append(exposure.label)
+    blocks, *others = {tuple(label for label, _ in groupby(own)) for own in by_group.values()}
+    return blocks if not others and len(by_group) > 1 and len(set(blocks)) == len(blocks) else ()
+
+
 def giveaway_findings(dataset: Dataset, unused: frozenset[str] = frozenset()) -> Iterator[Finding]:
-    """Find leakage in the gas channels of a screened data set, and in the columns named in `unused`.
+    """Find a gas channel or an `unused` column, such as a lab result, that tells the label by itself.
 
     A channel that is described as a sensor, by its part or its unit, is believed.
     """
@@ -43,7 +72,10 @@ def giveaway_findings(dataset: Dataset, unused: frozenset[str] = frozenset()) ->
             f"apart, against {typical:.0%} for a typical sensor."
         )
         if channel.name in doubtful:
-            advice = f"If it is not a gas sensor, leave it out with --ignore {shlex.quote(channel.name)}."
+            advice = (
+                f"If it is not a gas sensor, leave it out with --ignore {shlex.quote(channel.name)}; "
+                "if it is, name its part in device.toml."
+            )
             yield Finding("giveaway", text, advice)
         # A column with one value for each label is the label column itself.
         elif channel.name in unused and len(np.unique(values)) > len(names):
