@@ -28,7 +28,8 @@ _ROUGH, _SMOOTH = 0.3, 0.5
 """Between these values of `_smoothness`, the rows could be either."""
 _STEADY = 0.01
 """Samples of a steady signal agree so closely from row to row; separate sniffs do not."""
-_AT_ONCE = np.zeros(1)
+AT_ONCE = np.zeros(1)
+"""The clock of every exposure that is one row."""
 
 
 def are_time_series(
@@ -103,6 +104,7 @@ def _smoothness(readings: Floats, starts: Bools) -> float:
 
 
 def groups_of(timed: TimedTable, meta: MetadataColumns) -> np.ndarray:
+    """Each row's group: by its column, or else its day."""
     if meta.group is not None or timed.days is None:
         return timed.table.text_array(meta.group)
     days, codes = np.unique(np.nan_to_num(timed.days), return_inverse=True)
@@ -123,7 +125,8 @@ def check_count(table: Table, exposures: int) -> None:
 
 
 def row_exposures(timed: TimedTable, meta: MetadataColumns, request: Request) -> list[Exposure]:
-    table, readings, groups = timed.table, np.ascontiguousarray(timed.readings), groups_of(timed, meta)
+    """Make an exposure of each row of a table of features, in the order of the file."""
+    table, groups = timed.table, groups_of(timed, meta)
     check_count(table, len(table))
     request.note("Each row was taken as one exposure, with ready-made features")
     if meta.group is None and meta.exposure is not None:
@@ -131,24 +134,12 @@ def row_exposures(timed: TimedTable, meta: MetadataColumns, request: Request) ->
         if 1 < len(set(ids)) < len(ids) and timed.days is None:
             request.note(f"Rows with the same {table.names[meta.exposure]!r} are held out together")
             groups = ids
-    labels, doses = table.text_array(meta.label), concentrations_of(table, meta)
-    moments = np.broadcast_to(timed.unix_s(), len(table))
-    if timed.file_rows is not None:
-        order = np.argsort(timed.file_rows)
-        readings, labels, groups, doses, moments = (v[order] for v in (readings, labels, groups, doses, moments))
-    described = zip(labels, groups, doses.tolist(), moments.tolist(), strict=True)
-    return [
-        Exposure(
-            Recording(
-                f"{table.source}#{row + 1}",
-                _AT_ONCE,
-                readings[row : row + 1],
-                None,
-                moment if moment == moment else None,
-            ),
-            label or None,
-            group or None,
-            concentration_ppm=ppm if ppm >= 0 else None,
-        )
-        for row, (label, group, ppm, moment) in enumerate(described)
-    ]
+    order = slice(None) if timed.file_rows is None else np.argsort(timed.file_rows)
+    readings = np.ascontiguousarray(timed.readings[order])[:, None]
+    columns = (table.text_array(meta.label), groups, concentrations_of(table, meta), timed.unix_s())
+    exposures = []
+    for row, (label, group, ppm, unix_s) in enumerate(zip(*(own[order].tolist() for own in columns), strict=True)):
+        epoch_s = unix_s if unix_s == unix_s else None
+        recording = Recording(f"{table.source}#{row + 1}", AT_ONCE, readings[row], epoch_s=epoch_s)
+        exposures.append(Exposure(recording, label or None, group or None, None, None, ppm if ppm >= 0 else None))
+    return exposures
