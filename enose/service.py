@@ -8,9 +8,9 @@ from pathlib import Path
 
 from enose.acquire.sources import profile_for, source_for
 from enose.errors import InputError
-from enose.gateway.model_file import load_live_model
 from enose.gateway.topics import Topics
 from enose.io.output import write_file
+from enose.models import load_model
 from enose.web.server import parse_address
 from firmware_bridge.transports.schemes import scheme_of, without_login
 
@@ -71,10 +71,10 @@ def write_service(
         raise InputError(
             f"systemd will not take a unit called {Path(out).name!r}. Use a name like enose-kitchen.service."
         )
-    load_live_model(model)
+    load_model(model).check_live()
     source_for(source, profile_for(source, device))  # opens nothing, but refuses a mistyped address without quoting it
     if publish:
-        Topics.parse(publish, discovery_prefix, source)
+        Topics(publish, discovery_prefix, source)
     if any(without_login(url) != url for url in (source, publish or "")):
         raise InputError(
             "every user can read a unit, so it must not hold a login. Take it out of the URL, and set "

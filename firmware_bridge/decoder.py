@@ -12,7 +12,6 @@ from firmware_bridge.decoding.alternation import MixedBoards
 from firmware_bridge.decoding.changes import ChangeWatch
 from firmware_bridge.decoding.declared import Declarations, Declared, apply_declared
 from firmware_bridge.decoding.detection import Candidate
-from firmware_bridge.decoding.diagnosis import explain_silence
 from firmware_bridge.decoding.framer import INTERRUPTED, Framer
 from firmware_bridge.decoding.learner import LayoutLearner
 from firmware_bridge.decoding.timeline import TimeBase, Timeline
@@ -23,7 +22,7 @@ from firmware_bridge.formats.registry import family_named
 from firmware_bridge.formats.topics import is_on_topic
 from firmware_bridge.frames import Event, Note
 from firmware_bridge.layout import Layout
-from firmware_bridge.limits import MAX_LINE_BYTES
+from firmware_bridge.limits import MAX_JSON_DEPTH, MAX_LINE_BYTES
 from firmware_bridge.schema.clock import AmbiguousClock, clock_scale, unit_nearest
 from firmware_bridge.schema.names import clock_unit_of, is_known
 from firmware_bridge.schema.placeholders import is_placeholder
@@ -116,17 +115,17 @@ class Decoder:
 
     def join(self) -> None:
         """Note that a live byte stream has connected, perhaps in the middle of a line."""
-        self._drop_half_line()
+        self._take_fault(self._splitter.drop())
         self._splitter.joining = True
 
     def interrupt(self, reason: str) -> None:
         """Note that the link was lost. A gap with this reason comes before the next frame."""
-        self._drop_half_line()
-        self._take_early(Line(reason, fault=INTERRUPTED))
+        self._take_fault(self._splitter.drop())
+        self._take_fault(Line(reason, fault=INTERRUPTED))
 
     def finish(self) -> list[Event]:
         """End the stream: settle on the best layout, if there is one, and return what was held."""
-        self._drop_half_line()
+        self._take_fault(self._splitter.drop())
         events = self._begin()
         if self._framer is None:
             self._settle(self._learner.conclude(), events)
@@ -139,6 +138,8 @@ class Decoder:
                 self._framer.add_scans(self._framer.scanner.finish(), events)
             elif self._follows_changes and not self._framer.watch and self._framer.stopped_fitting:
                 self._refusal = self._refusal or LayoutError(self._framer.warnings["misfits"])
+        if not self._follows_changes:  # or else the caller does, once it has dealt with the frames
+            self.check()
         return events
 
     def take(self, line: Line, events: list[Event]) -> None:
@@ -235,14 +236,34 @@ class Decoder:
                 "the first scan of the heater steps is not whole yet. Listen for longer; or if the heater does not "
                 "step, list its column under ignore in the profile's [layout]."
             )
-        counts = self.skipped + _count_unread(self._learner.held)
-        if self._splitter.waiting_bytes:
-            counts[self._half_line_fault] += 1
-        sample = self._framer.misfit if self._framer else self._learner.sample
-        return explain_silence(counts, sample[:120], self._given, self.others)
+        skipped = self.skipped + _count_unread([*self._learner.held, self._splitter.unfinished])
+        sample = (self._framer.misfit if self._framer else self._learner.sample)[:120]
+        depth = sum(map(sample.count, "{[")) - sum(map(sample.count, "}]"))
+        if not skipped.total():
+            return "nothing arrived. The device may be warming up, or waiting for a start command."
+        if skipped["too long"]:
+            return f"a line is longer than the limit of {MAX_LINE_BYTES} bytes. End each frame with a newline."
+        if skipped["too deep"] or depth > MAX_JSON_DEPTH:
+            return f"the JSON is nested deeper than the limit of {MAX_JSON_DEPTH} levels."
+        if skipped["noise"] > skipped["text"]:
+            return "what arrives is not text. The baud rate is probably wrong, or the device sends binary data."
+        if skipped["cut"] == skipped.total():
+            return "bytes arrived, but no whole line. Check the baud rate, and end each frame with a newline."
+        if skipped["other topic"] == skipped.total():
+            return f"messages arrived, but none on the layout's topic {self._given.topic!r}."
+        if self.others or self._given.select:
+            return f"no message fits the layout's topic and select. Heard: {', '.join(sorted(self.others)) or sample}"
+        if self._given != Layout():
+            return (
+                f"lines such as {sample!r} do not fit the profile's [layout]. Correct it, or delete it to learn anew."
+            )
+        return (
+            f"no steady layout of readings was found in lines such as {sample!r}. If the device is warming up, wait "
+            "longer; if these are its readings, give a pattern in the profile's [layout]."
+        )
 
     def _take_block(self, block: bytes, arrival_s: float | None, events: list[Event]) -> None:
-        """Halve a run of lines until its parts take the short cut, or are few enough to go one by one."""
+        """Halve a run of lines until its parts take the fast path, or are few enough to go one by one."""
         if self._refusal:
             return
         if self._framer and self._framer.take_many(block, arrival_s, events):
@@ -256,18 +277,10 @@ class Decoder:
             for raw in block.splitlines():
                 self.take(stream_line(raw, arrival_s), events)
 
-    @property
-    def _half_line_fault(self) -> str:
-        return "too long" if self._splitter.waiting_bytes > MAX_LINE_BYTES else "cut"
-
-    def _drop_half_line(self) -> None:
-        fault = self._half_line_fault
-        if self._splitter.drop():
-            self._take_early(Line("", fault=fault))
-
-    def _take_early(self, fault: Line) -> None:
+    def _take_fault(self, fault: Line) -> None:
         events: list[Event] = []
-        self.take(fault, events)
+        if fault.fault:
+            self.take(fault, events)
         self._early += events
 
     def _settle(self, candidate: Candidate | None, events: list[Event]) -> None:
@@ -299,10 +312,7 @@ class Decoder:
         if old.timeline.frames:
             self.former.append(former)
         self.timelines[0].resume(old.timeline)
-        self._warnings = [
-            *former.warnings,
-            f"the device now sends {_listed(self.channels)}, not {_listed(former.channels)}.",
-        ]
+        self._warnings = [*former.warnings, _describe_change(former.channels, self.channels)]
         again: list[Event] = []
         for line in watch.lines:
             self.take(line, again)
@@ -312,8 +322,8 @@ class Decoder:
         grown = set(old.layout.measured) <= set(new.measured) and not any(map(is_placeholder, new.measured[:1]))
         if (self.is_saved and not grown) or len(old.timelines) > 1 or len(self.former) >= _MOST_CHANGES:
             raise LayoutError(
-                f"the device now sends {_listed(new.measured)}, not {_listed(old.layout.measured)}. If its firmware "
-                "has changed, save a new profile with `enose probe SOURCE --save device.toml --force`, and start again."
+                f"{_describe_change(old.layout.measured, new.measured)} If its firmware has changed, save a new "
+                "profile with `enose probe SOURCE --save device.toml --force`, and start again."
             )
 
     def _adopt(self, layout: Layout, candidate: Candidate | None) -> None:
@@ -323,11 +333,7 @@ class Decoder:
         self.layout, self._channels = layout, channels
         named = zip(layout.channels, self._channels, strict=False)
         self.units = {name: unit for column, name in named if (unit := layout.units.get(layout.pivot_value or column))}
-        topic, device_id = (candidate.topic, candidate.device_id or None) if candidate else (None, None)
-        self._framer = Framer(layout, self._rate_hz, self.skipped, topic, device_id if layout.device_key else None)
-        self._framer.reads_all_senders = self._reads_all_senders
-        if candidate and layout.clock:
-            self._framer.period = max(0.0, candidate.columns[layout.clock].step)
+        self._framer = Framer(layout, self._rate_hz, self.skipped, candidate, self._reads_all_senders)
         if self._follows_changes and ChangeWatch.suits(layout):
             self._framer.watch = ChangeWatch(layout, self._declared, self.skipped)
 
@@ -352,8 +358,9 @@ class Decoder:
         return replace(layout, clock_unit=unit)
 
 
-def _listed(channels: tuple[str, ...]) -> str:
-    return ", ".join(channels[:16]) + (f" and {len(channels) - 16} more" if channels[16:] else "")
+def _describe_change(old: tuple[str, ...], new: tuple[str, ...]) -> str:
+    before, now = (", ".join(names[:16]) + f" and {len(names) - 16} more" * bool(names[16:]) for names in (old, new))
+    return f"the device now sends {now}, not {before}."
 
 
 def _is_whole_header(line: Line) -> bool:
@@ -368,8 +375,7 @@ def _is_whole_header(line: Line) -> bool:
 def _heads_a_recording(text: str, given: Layout) -> bool:
     """Whether a first line is the header of one of our recordings, rather than of the device that `given` describes."""
     header = text.split(",")
-    named = {*given.columns, *given.ignore, *given.select, given.clock, given.sequence, given.pivot_index}
-    named = (named | {given.scan_step, given.scan_sensor}) - {""}
+    named = {*given.columns, *given.non_readings}
     plain = given.family in ("", "delimited") and given.separator in ("", ",") and not (given.pattern or given.tag)
     return header[0] == "time_s" and not (plain and named <= set(header) and len(given.columns) in (0, len(header)))
 

@@ -53,7 +53,7 @@ class Fleet:
     def _with_spare(self, events: list[Event], now_s: float | None) -> list[Event]:
         """Let time pass for the spare decoder, if it is learning."""
         if self._spare and self._spare.holding:
-            events += self._call_spare(lambda spare: spare.feed(b"", now_s))
+            self._call_spare(lambda spare, found: found.extend(spare.feed(b"", now_s)), events)
         return events
 
     def join(self) -> None:
@@ -67,19 +67,19 @@ class Fleet:
         events, asked = self._first.finish(), None
         while self._spare is not asked:  # each that settles leaves the rest to a new one
             asked = self._spare
-            events += self._call_spare(Decoder.finish)
+            self._call_spare(lambda spare, found: found.extend(spare.finish()), events)
         return events + [event for decoder in self._others.values() for event in decoder.finish()]
 
     @property
     def decoders(self) -> dict[str, Decoder]:
-        """By `event.device`, each that has given a frame."""
+        """The decoder of each device that has given a frame."""
         return {
             timeline.device: decoder for decoder in self._all() for timeline in decoder.timelines if timeline.frames
         }
 
     @property
     def layout(self) -> Layout | None:
-        """That of the first device."""
+        """The first device's layout."""
         return self._first.layout
 
     @property
@@ -120,7 +120,7 @@ class Fleet:
         elif found := next(filter(None, (kind.find(line) for kind in self._kinds)), None):
             self._give(line, *found, events)
         elif self._spare:
-            events += self._call_spare(partial(_take, line))
+            self._call_spare(lambda spare, found: spare.take(line, found), events)
         else:
             self._skipped["other topic"] += 1
 
@@ -136,31 +136,25 @@ class Fleet:
         decoder.check()
         decoder.take(line, events)
 
-    def _call_spare(self, ask: Callable[[Decoder], list[Event]]) -> list[Event]:
-        """Once the spare has a layout it joins the fleet, unless it is a stranger or a known device's status."""
+    def _call_spare(self, call: Callable[[Decoder, list[Event]], None], events: list[Event]) -> None:
+        """Use the spare decoder. Once it has a layout it joins the fleet, unless it reads a known device's status."""
         if not (spare := self._spare):
-            return []
+            return
+        found: list[Event] = []
         try:
-            events = ask(spare)
+            call(spare, found)
         except LayoutError:  # it does not fit the profile, which must not stop the devices that do
             self._skipped["other device"] += 1
             self._spare = self._new_spare()
-            return []
+            return
         if not spare.layout:
-            return events
+            return
         if spare.device in self._others or spare.device == self._first.device:
             self._skipped["text"] += spare.frames
-            events = []
         else:
+            events += found
             spare.pass_on, self._others[spare.device] = None, spare
             self._kinds.append(DeviceMatcher(spare.layout, self._given))
         passed_on, self._passed_on, self._spare = self._passed_on, [], self._new_spare()
         for line in passed_on:
             self._route(line, events)
-        return events
-
-
-def _take(line: Line, decoder: Decoder) -> list[Event]:
-    events: list[Event] = []
-    decoder.take(line, events)
-    return events

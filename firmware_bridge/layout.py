@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -10,59 +10,33 @@ from firmware_bridge.errors import LayoutError
 from firmware_bridge.limits import MAX_COLUMNS
 from firmware_bridge.schema.units import ClockUnit
 
-HELP = {
-    "family": "delimited, pairs, block, json, topics or regex",
-    "columns": "every field on the wire, in order",
-    "ignore": "columns that are not readings",
-    "clock": "the column that holds the device's clock",
-    "clock_unit": "ns, us, ms, s, min, h, days, or date for a written date or time",
-    "sequence": "the column that counts frames",
-    "units": "the unit that the device prints after a column's values",
-    "separator": "the character, or any of the characters, between fields; a space means any run of blanks",
-    "decimal": "the decimal mark",
-    "tag": "what every row of readings starts with",
-    "ending": "what every row of readings ends with",
-    "checksum": "crc32 or xor, in hexadecimal after a * at the end of the line",
-    "pattern": "a regular expression whose groups are the readings",
-    "frame_end": "a regular expression for the line that stands between frames",
-    "pivot_index": "with a row per heater step or sensor: the column that numbers the rows",
-    "pivot_value": "the column to collect from each of those rows",
-    "pivot_steps": "the values of pivot_index that make one frame, in order",
-    "scan_step": "with a row for each heater step: the column that says which step it is",
-    "scan_sensor": "where sensors take turns: the column that numbers them",
-    "topic": "the MQTT topics to read; + and # are wildcards",
-    "device_key": "the field that tells devices apart",
-    "select": "read only the messages whose fields have these values",
-    "single_board": "only one board publishes on the topic, though its readings take turns between two levels",
-}
-
 
 class Layout(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
-    """The settings that `HELP` explains. Once they are `complete` nothing is guessed; until then the rest is learnt."""
+    """A device's wire format. Once it is `complete` nothing is guessed; until then the rest is learnt."""
 
-    family: str = ""
-    columns: tuple[str, ...] = ()
-    ignore: tuple[str, ...] = ()
-    clock: str = ""
-    clock_unit: ClockUnit | None = None
-    sequence: str = ""
-    units: dict[str, str] = msgspec.field(default_factory=dict)
-    separator: str = ""
-    decimal: Literal[".", ","] = "."
-    tag: str = ""
-    ending: str = ""
-    checksum: Literal["crc32", "xor"] | None = None
-    pattern: str = ""
-    frame_end: str = ""
-    pivot_index: str = ""
-    pivot_value: str = ""
-    pivot_steps: tuple[int | str, ...] = ()
-    scan_step: str = ""
-    scan_sensor: str = ""
-    topic: str = ""
-    device_key: str = ""
-    select: dict[str, str | int] = msgspec.field(default_factory=dict)
-    single_board: bool = False
+    family: Annotated[str, "delimited, pairs, block, json, topics or regex"] = ""
+    columns: Annotated[tuple[str, ...], "every field on the wire, in order"] = ()
+    ignore: Annotated[tuple[str, ...], "columns that are not readings"] = ()
+    clock: Annotated[str, "the column that holds the device's clock"] = ""
+    clock_unit: Annotated[ClockUnit | None, "ns, us, ms, s, min, h, days, or date for a written date or time"] = None
+    sequence: Annotated[str, "the column that counts frames"] = ""
+    units: Annotated[dict[str, str], "the unit that the device prints after a column's values"] = {}
+    separator: Annotated[str, "the character, or any of several, between fields; a space is any run of blanks"] = ""
+    decimal: Annotated[Literal[".", ","], "the decimal mark"] = "."
+    tag: Annotated[str, "what every row of readings starts with"] = ""
+    ending: Annotated[str, "what every row of readings ends with"] = ""
+    checksum: Annotated[Literal["crc32", "xor"] | None, "crc32 or xor, in hexadecimal after a closing *"] = None
+    pattern: Annotated[str, "a regular expression whose groups are the readings"] = ""
+    frame_end: Annotated[str, "a regular expression for the line that stands between frames"] = ""
+    pivot_index: Annotated[str, "with a row per heater step or sensor: the column that numbers the rows"] = ""
+    pivot_value: Annotated[str, "the column to collect from each of those rows"] = ""
+    pivot_steps: Annotated[tuple[int | str, ...], "the values of pivot_index that make one frame, in order"] = ()
+    scan_step: Annotated[str, "with a row for each heater step: the column that says which step it is"] = ""
+    scan_sensor: Annotated[str, "where sensors take turns: the column that numbers them"] = ""
+    topic: Annotated[str, "the MQTT topics to read; + and # are wildcards"] = ""
+    device_key: Annotated[str, "the field that tells devices apart"] = ""
+    select: Annotated[dict[str, str | int], "read only the messages whose fields have these values"] = {}
+    single_board: Annotated[bool, "it is one board, though its readings take turns between two levels"] = False
 
     def __post_init__(self) -> None:
         if max(len(self.columns), len(self.pivot_steps)) > MAX_COLUMNS:
@@ -83,12 +57,8 @@ class Layout(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, forb
         _compile("frame_end", self.frame_end)
         if self.pattern and not _compile("pattern", self.pattern).groups:
             raise LayoutError(r"the layout's pattern needs a group around each reading, as in 'counts: (\d+)'")
-        if self.columns:
-            known = set(self.columns)
-            named = (self.clock, self.sequence, self.device_key, self.pivot_index, self.pivot_value)
-            for name in (*named, self.scan_step, self.scan_sensor, *self.ignore, *self.select):
-                if name and name not in known:
-                    raise LayoutError(f"the layout names {name!r}, but the columns are {', '.join(self.columns)}")
+        if self.columns and (unknown := {*self.non_readings, self.pivot_value} - {*self.columns, ""}):
+            raise LayoutError(f"the layout names {min(unknown)!r}, but the columns are {', '.join(self.columns)}")
 
     @property
     def complete(self) -> bool:
@@ -107,10 +77,15 @@ class Layout(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, forb
         return bool(self.scan_step or self.scan_sensor)
 
     @property
+    def non_readings(self) -> set[str]:
+        """The columns that the settings name as something other than a reading."""
+        named = {self.clock, self.sequence, self.device_key, self.pivot_index, self.scan_step, self.scan_sensor}
+        return {*named, *self.ignore, *self.select} - {""}
+
+    @property
     def measured(self) -> tuple[str, ...]:
         """The columns that hold readings."""
-        others = {self.clock, self.sequence, self.device_key, self.pivot_index, *self.ignore, *self.select}
-        others |= {self.scan_step, self.scan_sensor}
+        others = {*self.non_readings, ""}
         return tuple(name for name in self.columns if name not in others)
 
     @property
@@ -119,6 +94,10 @@ class Layout(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, forb
         if self.pivot_index:
             return tuple(step if isinstance(step, str) else f"step{step}" for step in self.pivot_steps)
         return self.measured
+
+
+HELP = {setting.name: setting.type.__metadata__[0] for setting in msgspec.structs.fields(Layout)}
+"""What each setting means, for the comments of a saved profile."""
 
 
 def _compile(setting: str, expression: str) -> re.Pattern[str]:

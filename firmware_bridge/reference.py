@@ -39,17 +39,9 @@ class _Header(msgspec.Struct):
 
 
 def header_line(channels: Sequence[Mapping[str, Any]]) -> bytes:
-    """Each channel has a name, and may have a role, unit, part and the fields of a circuit."""
-    listed = [
-        _Channel(
-            c["name"],
-            c.get("role"),
-            c.get("unit"),
-            c.get("part"),
-            {k: c[k] for k in _CIRCUIT if c.get(k) is not None} or None,
-        )
-        for c in channels
-    ]
+    """Write the header. Each channel has a name, and may have a role, unit, part and the fields of a circuit."""
+    circuits = ({key: each[key] for key in _CIRCUIT if each.get(key) is not None} or None for each in channels)
+    listed = [msgspec.convert({**each, "circuit": own}, _Channel) for each, own in zip(channels, circuits, strict=True)]
     return append_checksum(_HEADER_TAG.encode() + msgspec.json.encode(_Header(_VERSION, listed)), "crc32") + b"\r\n"
 
 
@@ -59,7 +51,7 @@ def data_line(sequence: int, clock_ms: int, values: Sequence[float]) -> bytes:
 
 
 def read_header(text: str) -> list[dict[str, Any]] | None:
-    """The channels of a header line whose checksum has been checked and removed."""
+    """Return the channels of a header line whose checksum has been checked and removed."""
     if not text.startswith(_HEADER_TAG):
         return None
     try:
@@ -80,17 +72,13 @@ def name_columns(layout: Layout, channels: list[dict[str, Any]] | None) -> Layou
     count = len(layout.columns) - len(BOOKKEEPING)
     if count < 1:
         raise LayoutError(f"a {TAG} line needs a sequence number, a clock and at least one reading")
-    readings = (
-        [channel["name"] for channel in channels]
-        if channels and len(channels) == count
-        else channel_placeholders(count)
-    )
-    columns = (*BOOKKEEPING, *readings)
+    named = [channel["name"] for channel in channels or ()]
+    columns = (*BOOKKEEPING, *(named if len(named) == count else channel_placeholders(count)))
     return replace(layout, columns=columns, sequence="sequence", clock="clock", clock_unit="ms")
 
 
 def describe(layout: Layout, channels: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
-    """The header's channels by name, once it is clear that they are the layout's."""
+    """Return the header's channels by name, or raise if they are not the layout's."""
     sent, expected = [channel["name"] for channel in channels], list(layout.columns[len(BOOKKEEPING) :])
     if sent != expected and not (len(sent) == len(expected) and all(map(is_placeholder, expected))):
         raise LayoutError(

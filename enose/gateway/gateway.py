@@ -86,7 +86,7 @@ class Gateway(Iterator[Status]):
                     from enose.gateway.publishing import Publisher
                     from enose.gateway.topics import Topics
 
-                    topics = Topics.parse(publish, discovery_prefix, source)
+                    topics = Topics(publish, discovery_prefix, source)
                     publisher = Publisher(topics, profile.link, self.model, notify, self._submit, logs=bool(log))
                     self._publisher = stack.enter_context(publisher)
                 self.feed = stack.enter_context(open_feed(source, profile, real_time=real_time, notes=True, stop=stop))

@@ -6,22 +6,17 @@ from enose.model.contract import LiveModel
 from enose.models import load_model
 
 
-def load_live_model(path: str | Path) -> LiveModel:
-    """Read any kind of model that can run on a stream."""
-    model = load_model(path)
-    model.check_live()
-    return model
-
-
 class ModelFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._loaded = self._seen = self._signature()
 
     def load(self) -> LiveModel:
-        """Read the file. Whether or not that succeeds, it counts as unchanged until it is written again."""
+        """Read a model that can run live. Even if that fails, the file counts as unchanged until it is rewritten."""
         self._loaded = self._signature()
-        return load_live_model(self.path)
+        model = load_model(self.path)
+        model.check_live()
+        return model
 
     def has_changed(self) -> bool:
         """Whether the file is new, and has not changed since the last call, as one that is being copied would."""

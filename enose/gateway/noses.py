@@ -51,11 +51,8 @@ class Noses:
             was_running, nose = nose and nose.engine, self._meet(samples, now_s)
             self._noses[samples.device] = nose
             if was_running and not nose.engine:  # its last verdict must not stand
-                faults: dict[str, Problem] = {channel.name: "missing" for channel in self.model.channels}
-                fault = Status(
-                    samples.time_s[0].item(), "fault", faults=faults, attention=(self.passed_over[samples.device],)
-                )
-                return self._stamped([fault], samples.device)
+                fault = fault_status(self.model, "missing", self.passed_over[samples.device])
+                return self._stamped([msgspec.structs.replace(fault, time=samples.time_s[0].item())], samples.device)
         # An outage is not the usual wait, unless it keeps happening.
         waited_s = min(now_s - nose.heard_s, self._patience_s(nose.wait_s) / 2)
         nose.heard_s, nose.wait_s, nose.silent = now_s, max(waited_s, 0.9 * nose.wait_s), False
@@ -94,7 +91,7 @@ class Noses:
             self._refuse_misfits()
         if not engines and not self._unheard and now_s - (self._started_s or 0.0) > 2 * patience_s:
             self._unheard = True
-            return self._stamped([silent_status(self.model)], "")
+            return self._stamped([fault_status(self.model, "silent")], "")
         changes = []
         for name, engine in engines.items():
             nose = self._noses[name]
@@ -155,6 +152,6 @@ def _least_patience_s(model: LiveModel) -> float:
     return max(MIN_SILENCE_S, SILENT_INTERVALS / model.rate_hz, *sleeps_s)
 
 
-def silent_status(model: LiveModel, nose: str = "") -> Status:
-    """Return the status of a nose that has not been heard."""
-    return Status(0.0, "fault", faults={channel.name: "silent" for channel in model.channels}, nose=nose)
+def fault_status(model: LiveModel, problem: Problem, *attention: str, nose: str = "") -> Status:
+    """Return the status of a nose whose channels all have one problem."""
+    return Status(0.0, "fault", faults={c.name: problem for c in model.channels}, attention=attention, nose=nose)

@@ -13,7 +13,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from enose.errors import InputError
 from enose.gateway.commands import Command, parse_command
 from enose.gateway.home_assistant import discovery
-from enose.gateway.noses import silent_status
+from enose.gateway.noses import fault_status
 from enose.gateway.topics import Topics
 from enose.model.contract import LiveModel
 from enose.model.live.status import Status
@@ -135,7 +135,9 @@ class Publisher:
         client.unsubscribe(wanted)
         loop_until(client, lambda: ended)
         for topic in old:
-            self._send(topic, msgspec.json.encode(silent_status(self._model, self._topics.nose_of(topic))))
+            self._send(
+                topic, msgspec.json.encode(fault_status(self._model, "silent", nose=self._topics.nose_of(topic)))
+            )
 
     def _greet(self) -> None:
         """Say again all that is retained, which a broker that restarted may have forgotten."""

@@ -1,4 +1,4 @@
-"""Lines to frames under a settled layout."""
+"""Turns lines into frames under a settled layout."""
 
 import math
 import re
@@ -11,6 +11,7 @@ from typing import Any
 from firmware_bridge import reference
 from firmware_bridge.decoding.alternation import AlternationWatch
 from firmware_bridge.decoding.changes import ChangeWatch
+from firmware_bridge.decoding.detection import Candidate
 from firmware_bridge.decoding.device_matcher import device_name
 from firmware_bridge.decoding.scan_layout import scanner_for
 from firmware_bridge.decoding.scanner import Scan
@@ -37,7 +38,7 @@ _MANY_MISFITS = 100
 
 
 class Framer:
-    """Follows one device: the one on `topic` with `device_id`, or where those are None the first that fits.
+    """Follows one device: the one that the layout was `learnt` from, or with None the first that fits.
 
     A row goes from its family through three checks, each of which may hold it for a few rows: the `watch` for a new
     layout, and then the `SpliceGuard` on a byte stream, or the `Senders` of a topic. The frames of each sender then
@@ -45,18 +46,16 @@ class Framer:
     """
 
     def __init__(
-        self, layout: Layout, rate_hz: float | None, skipped: Counter[str], topic: str | None, device_id: str | None
+        self, layout: Layout, rate_hz: float | None, skipped: Counter[str], learnt: Candidate | None, all_senders: bool
     ) -> None:
         self.layout, self.skipped = layout, skipped
         self.family = family_named(layout.family)(layout, self._skip)
         self.timeline = Timeline(layout, rate_hz, "")
         self.timelines = [self.timeline]
         """One for each sender that is read."""
-        self.reads_all_senders = False
-        self.period = 0.0
-        """The clock's usual step in ticks, where it is known."""
+        self._period = max(0.0, learnt.columns[layout.clock].step) if learnt and layout.clock else 0.0
         self.watch: ChangeWatch | None = None
-        self._rate_hz = rate_hz
+        self._rate_hz, self._reads_all_senders = rate_hz, all_senders
         self.others: set[str] = set()
         self.described: dict[str, dict[str, Any]] = {}
         self.warnings: dict[str, str] = {}
@@ -65,12 +64,12 @@ class Framer:
         """The latest line that was not a frame."""
         self._misfits = self._most_misfits = self._frames_at_misfit = 0
         self._other_reader = type(self.family)(layout)
-        self._topic, self.device_id = topic, device_id
+        self._topic = learnt.topic if learnt else None
+        self.device_id = (learnt.device_id or None) if learnt and layout.device_key else None
         indices = self.family.indices
         self.scanner = scanner_for(layout)
-        self._values = _tuple_getter(
-            [indices[name] for name in ([layout.pivot_value] if layout.pivot_value else layout.measured)]
-        )
+        picked = [indices[name] for name in ([layout.pivot_value] if layout.pivot_value else layout.measured)]
+        self._values: Callable[[Row], Any] = itemgetter(*picked) if picked[1:] else lambda row: (row[picked[0]],)
         self._clock, self._count = (indices[name] if name else None for name in (layout.clock, layout.sequence))
         self._stamps = [index for index in (self._clock, self._count) if index is not None]
         self._steps = {identifier(step): index for index, step in enumerate(layout.pivot_steps)}
@@ -79,8 +78,8 @@ class Framer:
         self._guard = SpliceGuard(layout, self._skip) if SpliceGuard.suits(layout) else None
         self._senders: Senders | None = None
         self._alternation: dict[int, AlternationWatch] = defaultdict(lambda: AlternationWatch(layout))
-        self._plain = not (layout.device_key or layout.select or layout.pivot_index or layout.clock_unit == "date")
-        self._plain &= not layout.scans
+        self._plain = not (layout.device_key or layout.select or layout.pivot_index or layout.scans)
+        self._plain &= layout.clock_unit != "date"
         self._name_device()
 
     @property
@@ -200,7 +199,8 @@ class Framer:
         if (self._topic in (None, line.topic) or any_topic) and is_on_topic(line, self.layout):
             return True
         reader = self._other_reader
-        if reader.read_plain(line) or reader.read(line) or (reader.spans_topics and _same_tail(line, self.layout)):
+        names_our_sensor = reader.spans_topics and any(level in reader.indices for level in line.topic.split("/")[-2:])
+        if names_our_sensor or reader.read_plain(line) or reader.read(line):
             self._note_other(line.topic)
         else:
             self.skipped["other topic"] += 1
@@ -258,7 +258,7 @@ class Framer:
             self._name_device()
         item = StampedRow(row, tick, count, line)
         if line.topic and self._stamps:
-            self._senders = self._senders or Senders(self.layout, self._values, self._skip, self.period)
+            self._senders = self._senders or Senders(self.layout, self._values, self._skip, self._period)
             for sender, sorted_item in self._senders.add(item):
                 self._emit(sender, sorted_item, events)
         else:
@@ -284,7 +284,7 @@ class Framer:
             f"several boards publish on {device} without a name, so they are told apart by their clocks or "
             'counters, and may swap numbers after a restart. Give each its own topic, or a field "id".'
         )
-        if not self.reads_all_senders:
+        if not self._reads_all_senders:
             self._note_other(f"{device}#{sender + 1}")
             return None
         while len(self.timelines) <= sender:
@@ -349,14 +349,3 @@ class Framer:
         if reason != "duplicate":
             self._cycle.drop()
             self.timeline.broken = self.timeline.broken or "damaged"
-
-
-def _same_tail(line: Line, layout: Layout) -> bool:
-    """Whether a topic is one of this layout's sensors, but under another device."""
-    return not set(line.topic.split("/")[-2:]).isdisjoint(layout.columns)
-
-
-def _tuple_getter(indices: list[int]) -> Callable[[Row], tuple[Any, ...]]:
-    if len(indices) > 1:
-        return itemgetter(*indices)
-    return lambda row: (row[indices[0]],)

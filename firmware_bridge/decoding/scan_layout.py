@@ -11,7 +11,7 @@ from firmware_bridge.schema.units import SECONDS_PER_TICK
 
 
 def scan_keys(columns: Columns, given: Layout) -> tuple[str, str]:
-    """The columns that number the steps and the sensors. The user's settings come first."""
+    """Return the columns that number the steps and the sensors. The user's settings come first."""
     if given.scan_step or given.scan_sensor or given.pivot_index:
         return given.scan_step, given.scan_sensor
     taken = {given.device_key, given.sequence, *given.ignore, *given.select}
@@ -19,7 +19,7 @@ def scan_keys(columns: Columns, given: Layout) -> tuple[str, str]:
 
 
 def with_scan(layout: Layout, columns: Columns, given: Layout) -> Layout:
-    """The layout of scans, if the rows are those. Rows come in bursts, so their clock goes by its name alone."""
+    """Add the scan settings, if the rows are steps. They come in bursts, so their clock goes by its name alone."""
     step, sensor = scan_keys(columns, given)
     if not (step or sensor):
         return layout
@@ -35,7 +35,7 @@ def with_scan(layout: Layout, columns: Columns, given: Layout) -> Layout:
 
 
 def scanner_for(layout: Layout) -> Scanner | None:
-    """The scanner of a settled layout; None if its rows are whole frames."""
+    """Make the scanner of a settled layout; None if its rows are whole frames."""
     if not layout.scans:
         return None
     scan = ScanColumns.among(layout.scan_step, layout.scan_sensor, layout.columns, layout.measured)

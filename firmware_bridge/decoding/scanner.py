@@ -63,7 +63,7 @@ class Scanner:
             [columns.index(name) for name in listed] for listed in (scan.gas, scan.climate.values(), scan.validity)
         )
         self._sensors: dict[Cell, _Sensor] = {}
-        self._surveys: dict[Cell, _Survey] | None = None
+        self._bosch = is_bosch_step(scan.step)
         self.restart()
 
     @property
@@ -77,9 +77,9 @@ class Scanner:
 
     def restart(self) -> None:
         """Forget the scans in progress, and learn again."""
-        self._surveys = {sensor: _Survey(is_bosch_step(self._scan.step)) for sensor in self._expected}
+        self._logs: dict[Cell, _StepLog] | None = {sensor: _StepLog(self._bosch) for sensor in self._expected}
         self._held: list[tuple[Row, float, float | None]] = []
-        self._strangers: set[tuple[Cell, Cell]] = set()
+        self._unknown_steps: set[tuple[Cell, Cell]] = set()
 
     def add(self, row: Row, tick: float, arrival_s: float | None = None) -> list[Scan]:
         """Take a row whose gas and climate cells are numbers, and return the scans that it completes."""
@@ -90,12 +90,12 @@ class Scanner:
         step = 0.0 if self._step is None else row[self._step]
         if name != name or step != step:
             return []
-        if self._surveys is not None:
-            return self._learn(self._surveys, name, step, (row, tick, arrival_s))
+        if self._logs is not None:
+            return self._learn(self._logs, name, step, (row, tick, arrival_s))
         sensor = self._sensors.get(name)
         if sensor is None or (index := sensor.indices.get(step)) is None:
-            if (name, step) not in self._strangers:  # once may be a garbled line
-                self._strangers = {*list(self._strangers)[:MAX_STEPS], (name, step)}
+            if (name, step) not in self._unknown_steps:  # once may be a garbled line
+                self._unknown_steps = {*list(self._unknown_steps)[:MAX_STEPS], (name, step)}
                 return []
         elif tick >= sensor.tick:
             sensor.tick = tick
@@ -105,38 +105,38 @@ class Scanner:
 
     def finish(self) -> list[Scan]:
         """No more rows will come: return the scans among those held, if they show the steps."""
-        surveys = self._surveys or {}
-        if surveys and all(len(survey.seen) == 1 for survey in surveys.values()) and not is_bosch_step(self._scan.step):
-            for survey in surveys.values():  # the heater never stepped, so each row is a frame
-                survey.rounds = 1
-        return self._settle(surveys) if any(survey.rounds for survey in surveys.values()) else []
+        logs = self._logs or {}
+        if logs and all(len(log.seen) == 1 for log in logs.values()) and not self._bosch:
+            for log in logs.values():  # the heater never stepped, so each row is a frame
+                log.rounds = 1
+        return self._settle(logs) if any(log.rounds for log in logs.values()) else []
 
     def _learn(
-        self, surveys: "dict[Cell, _Survey]", name: Cell, step: Cell, held: tuple[Row, float, float | None]
+        self, logs: "dict[Cell, _StepLog]", name: Cell, step: Cell, held: tuple[Row, float, float | None]
     ) -> list[Scan]:
-        survey = surveys.get(name) or surveys.setdefault(name, _Survey(is_bosch_step(self._scan.step)))
-        if survey.runs and held[1] < survey.runs[-1][1]:
+        log = logs.get(name) or logs.setdefault(name, _StepLog(self._bosch))
+        if log.runs and held[1] < log.runs[-1][1]:
             self.restart()
             return self.add(*held)
         self._held.append(held)
-        survey.add(step, held[1], one_step=self._step is None)
-        if len(survey.seen) > MAX_STEPS or len(surveys) > MAX_COLUMNS or len(self._held) > MAX_HELD_ROWS:
+        log.add(step, held[1], one_step=self._step is None)
+        if len(log.seen) > MAX_STEPS or len(logs) > MAX_COLUMNS or len(self._held) > MAX_HELD_ROWS:
             raise LayoutError(
                 f"{self._scan.step or self._scan.sensor} does not go through the same values again and again, so the "
                 "rows are no heater scans. Under [layout] in the profile, list it in ignore or correct scan_step."
             )
-        ready = survey.rounds > PATIENCE_SCANS or (survey.sure and all(each.sure for each in surveys.values()))
-        return self._settle(surveys) if ready else []
+        ready = log.rounds > PATIENCE_SCANS or (log.sure and all(each.sure for each in logs.values()))
+        return self._settle(logs) if ready else []
 
-    def _settle(self, surveys: "dict[Cell, _Survey]") -> list[Scan]:
-        found = {name: surveys[name].sensor(self._tick_s) for name in surveys if surveys[name].rounds}
+    def _settle(self, logs: "dict[Cell, _StepLog]") -> list[Scan]:
+        found = {name: logs[name].sensor(self._tick_s) for name in logs if logs[name].rounds}
         if found.keys() <= self._sensors.keys():  # a sensor that has died keeps its columns
             found = {name: _Sensor(s.steps, s.durations_s, s.lingers) for name, s in self._sensors.items()} | found
         self._sensors = {name: found[name] for name in sorted(found, key=_natural)}
         self.channels = self._describe()
         if len(self.channels) > MAX_COLUMNS:
             raise LayoutError(f"a scan can have at most {MAX_COLUMNS} readings, not {len(self.channels)}")
-        held, self._held, self._surveys = self._held, [], None
+        held, self._held, self._logs = self._held, [], None
         known = (item for item in held if self._sensor is None or item[0][self._sensor] in found)
         return [scan for item in known for scan in self.add(*item)]
 
@@ -204,7 +204,7 @@ class _Sensor:
         return ended
 
 
-class _Survey:
+class _StepLog:
     """The steps that one sensor has gone through so far."""
 
     def __init__(self, bosch: bool) -> None:
@@ -240,7 +240,7 @@ class _Survey:
         return len(self.seen) > 1 and self._rows > len(self.runs)
 
     def sensor(self, tick_s: float) -> _Sensor:
-        """Numbered steps are in order, with any that were missed. Others keep their turn, from the lowest on."""
+        """Settle the steps. Numbered ones go in order, with any that were missed; others in turn, from the lowest."""
         steps = list(self.seen)
         numbers = [int(step) for step in steps if isinstance(step, float | int) and step == int(step)]
         if len(numbers) == len(steps) and max(numbers) - min(numbers) < 2 * len(steps):

@@ -53,7 +53,7 @@ class _Sender:
 
 
 class Senders:
-    """`values` picks a row's readings, and `period` is the clock's usual step in ticks, or 0 if that is not known."""
+    """Sorts a topic's messages. `values` picks a row's readings; `period` is the clock's usual step in ticks, or 0."""
 
     def __init__(self, layout: Layout, values: Callable[[Row], Sequence[Any]], skip: Skip, period: float) -> None:
         self._values, self._skip, self._period = values, skip, period
@@ -71,9 +71,8 @@ class Senders:
         self._serial += 1
         everyone = self._known + self._suspected
         following = [sender for sender in everyone if self._follows(sender, item)]
-        if not (following and (self._counted or item.tick > following[0].last.tick)) and self._is_repeat(
-            item, following
-        ):
+        advances = following and (self._counted or item.tick > following[0].last.tick)
+        if not advances and self._is_repeat(item, following):
             self._skip("duplicate")
             return []
         self._recent.append(item)
@@ -81,9 +80,7 @@ class Senders:
             sender = _Sender(item, self._serial, self._period)
             self._confirm(sender)
         elif following or not self._splits:
-            sender = (
-                min(following, key=lambda s: self._distance(s, item)) if following[1:] else (following or everyone)[0]
-            )
+            sender = self._most_alike(following, item) if following else everyone[0]
             sender.take(item, self._serial)
         else:
             sender = _Sender(item, self._serial, self._known[0].period)
@@ -134,10 +131,14 @@ class Senders:
             return 0 <= sender.last.number - item.number <= IN_FLIGHT
         return 0 <= sender.last.tick - item.tick <= IN_FLIGHT * sender.period
 
-    def _distance(self, sender: _Sender, item: StampedRow) -> float:
-        """How much the readings differ from the sender's last, as the sum of their relative changes."""
-        pairs = zip(self._values(sender.last.row), self._values(item.row), strict=True)
-        return sum(abs(a - b) / (abs(a) + abs(b)) for a, b in pairs if abs(a - b) > 0)
+    def _most_alike(self, senders: list[_Sender], item: StampedRow) -> _Sender:
+        """Return the sender whose last readings differ least from these, by the sum of their relative changes."""
+
+        def distance(sender: _Sender) -> float:
+            pairs = zip(self._values(sender.last.row), self._values(item.row), strict=True)
+            return sum(abs(a - b) / (abs(a) + abs(b)) for a, b in pairs if abs(a - b) > 0)
+
+        return min(senders, key=distance) if senders[1:] else senders[0]
 
     def _silent_since(self, suspect: _Sender) -> list[_Sender]:
         return [sender for sender in self._known if sender.serial < suspect.first_serial]
@@ -158,8 +159,8 @@ class Senders:
         self._recent = deque(self._recent, maxlen=IN_FLIGHT * len(self._known))
 
     def _merge(self, suspect: _Sender, choices: list[_Sender]) -> None:
-        """The suspect's messages are those of the sender that reads most alike."""
-        sender = min(choices, key=lambda each: self._distance(each, suspect.last))
+        """Give the suspect's messages to the sender that reads most alike."""
+        sender = self._most_alike(choices, suspect.last)
         self._suspected.remove(suspect)
         suspect.index = sender.index
         if sender.serial < suspect.serial:
@@ -167,7 +168,7 @@ class Senders:
 
 
 def rows_of_one_sender(columns: Mapping[str, ColumnSample]) -> list[int] | None:
-    """Where several boards' stamps are interleaved, the rows of one. Empty if it is too early to tell, else None."""
+    """Return the rows of one board if several's stamps are interleaved; none if it is too early to tell; else None."""
     undecided = False
     for index, (name, sample) in enumerate(columns.items()):
         kind, stamps = names.kind_of(name), sample.numbers

@@ -40,11 +40,11 @@ class SpliceGuard:
 
     @staticmethod
     def suits(layout: Layout) -> bool:
-        """Other families show a cut by their structure, and heater steps jump by decades."""
+        """Whether it is needed. Other families show a cut by their structure, and heater steps jump by decades."""
         return layout.family in ("delimited", "pairs") and not (layout.checksum or layout.pivot_index or layout.scans)
 
     def passes(self, rows: Sequence[Any]) -> bool:
-        """The short cut: let all of these rows of numbers through, if none is suspect."""
+        """The fast path: let all of these rows of numbers through, if none is suspect."""
         if self.held:
             return False
         recent = self._recent
@@ -72,7 +72,7 @@ class SpliceGuard:
         return [*released, item]
 
     def drop(self) -> None:
-        """No next row will come to vouch for the one that is held."""
+        """Drop the row that is held, since no next row will come to vouch for it."""
         if self.held:
             self.held = None
             self._skip("damaged")

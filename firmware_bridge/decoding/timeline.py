@@ -31,7 +31,7 @@ class StampedRow(NamedTuple):
 
 
 class Timeline:
-    """Time is the device's clock, else the count of frames over `rate_hz`, else their arrival, else 1 Hz."""
+    """Times frames by the device's clock, else by their count over `rate_hz`, else by their arrival, else at 1 Hz."""
 
     def __init__(self, layout: Layout, rate_hz: float | None, device: str) -> None:
         self.base: TimeBase = "clock" if layout.clock else "rate" if rate_hz else "arrival"
@@ -62,7 +62,7 @@ class Timeline:
         self.broken = LAYOUT_CHANGED * self._resumed
 
     def stamp_alike(self, frames: int, arrival_s: float | None, events: list[Event]) -> float | None:
-        """The one time of so many frames, if they have nothing to be timed by but their common arrival."""
+        """Return one time for so many frames, if they have nothing to be timed by but their common arrival."""
         if self.base != "arrival" or self._counted or arrival_s is None:
             return None
         time_s = self.stamp(0.0, 0.0, arrival_s, events)
@@ -70,7 +70,7 @@ class Timeline:
         return time_s
 
     def stamp(self, tick: float, count: float, arrival_s: float | None, events: list[Event]) -> float:
-        """The next frame's time. If a gap precedes it, that is appended to `events`."""
+        """Return the next frame's time. If a gap precedes it, that is appended to `events`."""
         lost: int | None = None
         if self._counted:
             lost = 0 if count == self.count + 1 else self._count_lost(count)
@@ -176,7 +176,7 @@ class Timeline:
 
 
 def frames_between(before: float, count: float) -> int | None:
-    """How many frames a counter has passed over, across a wrap too. None if it stood still or started again."""
+    """Return how many frames a counter has passed over, across a wrap too. None if it stood still or started again."""
     step = count - before
     if 0 < step < 2**31:
         return max(0, round(step) - 1)

@@ -25,7 +25,7 @@ def split_fields(text: str, separator: str) -> list[str]:
 
 
 def find_header(texts: list[str], rows: set[int], layout: Layout, width: int) -> tuple[str, ...] | None:
-    """The names on the nearest fitting line above the first row, or failing that on one further down."""
+    """Return the names on the nearest fitting line above the first row, or failing that on one further down."""
     first = min(rows)
     for index in (*reversed(range(first)), *range(first, len(texts))):
         if index in rows or (width == 1 and index != first - 1):
@@ -57,7 +57,7 @@ def _are_names(fields: list[str], separator: str, *, adjacent: bool) -> bool:
 
 
 def column_names(fields: list[str]) -> tuple[str, ...]:
-    """A header's fields as distinct names."""
+    """Return a header's fields as distinct names."""
     header = [_LEAD_IN.sub("", fields[0].strip()) or "index", *map(str.strip, fields[1:])]
     header = [name.strip("-=* ") or name if name.startswith(("--", "==", "**")) else name for name in header]
     return distinct_names(header)

@@ -30,7 +30,7 @@ class TooDeep(ValueError):
 
 
 def read_json(text: str) -> dict[str, Cell]:
-    """Every value by its path. Raises ValueError."""
+    """Return every value by its path. Raises ValueError."""
     try:
         try:
             document = _decode(text)
@@ -66,7 +66,7 @@ def _flatten(node: dict[str, Any] | list[Any], path: str, cells: dict[str, Cell]
 
 
 def _item_names(items: list[Any]) -> list[str]:
-    """Items that name their sensor go by that name, so that their order does not matter."""
+    """Name a list's items by their sensors if they give those, so that their order does not matter; else by place."""
     if items and isinstance(items[0], dict):
         for key in filter(names.is_sensor_key, items[0]):
             given = [item.get(key) if isinstance(item, dict) else None for item in items]
@@ -84,7 +84,7 @@ class _Documents:
         self._depth = self._size = 0
 
     def read(self, text: str) -> dict[str, Cell] | None:
-        """The values, once a document ends; empty until then or if it is damaged; None for other text."""
+        """Return the values, once a document ends; empty until then or if it is damaged; None for other text."""
         if text.startswith("{") and self.pending and not self.pending[-1].endswith(("},", "[", ":")):
             self.drop()
         if self.pending or text == "{":

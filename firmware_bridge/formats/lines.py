@@ -35,6 +35,7 @@ class Line(msgspec.Struct, frozen=True, gc=False):
 
 
 def stream_line(raw: bytes, arrival_s: float | None) -> Line:
+    """Decode a line of a byte stream, and take off the prefix that a logger or a serial monitor has given it."""
     line = _clean(raw, arrival_s, "")
     if not (prefix := _PREFIX.match(line.text)):
         return line
@@ -44,7 +45,7 @@ def stream_line(raw: bytes, arrival_s: float | None) -> Line:
 
 
 def message_lines(topic: str, payload: bytes, arrival_s: float | None) -> list[Line]:
-    """A payload is whole without a newline, and may hold several lines."""
+    """Split a payload into lines. Its last is whole without a newline."""
     payload = payload.removesuffix(b"\0")  # from firmware that publishes sizeof(buffer)
     if len(payload) > MAX_LINE_BYTES:
         return [Line("", arrival_s, topic, fault="too long")]
@@ -75,7 +76,7 @@ class LineSplitter:
         """Whether the line in progress began before we listened."""
 
     def split(self, data: bytes) -> bytes:
-        """The lines that `data` completes, each ended by LF alone."""
+        """Return the lines that `data` completes, each ended by LF alone."""
         if not data:
             return b""
         if self._after_cr:
@@ -95,12 +96,11 @@ class LineSplitter:
         return whole
 
     @property
-    def waiting_bytes(self) -> int:
-        return len(self._rest)
+    def unfinished(self) -> Line:
+        """The line in progress, as the fault that it would be if it never ended. With none, an empty line."""
+        return Line("", fault="too long" if len(self._rest) > MAX_LINE_BYTES else "cut" if self._rest else "")
 
-    def drop(self) -> bool:
-        """Forget the line in progress, and say whether there was one."""
-        had_some = bool(self._rest)
-        self._rest.clear()
-        self._after_cr = False
-        return had_some
+    def drop(self) -> Line:
+        """Forget the line in progress, and return it as `unfinished` does."""
+        line, self._rest, self._after_cr = self.unfinished, bytearray(), False
+        return line

@@ -36,7 +36,7 @@ class Pattern(Family):
         return rows
 
     def reset(self) -> None:
-        """Only position names a value, so after a loss nothing counts until the next frame starts."""
+        """Drop the row, and wait for the next frame to start, since only position names a value."""
         super().reset()
         self._in_step = self._frame_end is None
 
@@ -66,7 +66,7 @@ def _cells(pattern: re.Pattern[str], line: Line) -> list[Cell]:
 
 
 def _widths(lines: Sequence[Line], counts: list[int], frame_end: str) -> Counter[int]:
-    """How many values stand between one end of a frame and the next."""
+    """Count how many values stand between one end of a frame and the next."""
     widths = [0]
     for line, count in zip(lines, counts, strict=True):
         widths[-1] += count
@@ -76,7 +76,7 @@ def _widths(lines: Sequence[Line], counts: list[int], frame_end: str) -> Counter
 
 
 def _find_frame_end(lines: Sequence[Line], counts: list[int]) -> str:
-    """A line that keeps coming after the same number of values."""
+    """Find a line that keeps coming after the same number of values."""
     after_values = zip(lines[1:], counts[1:], counts, strict=False)
     wordings = Counter(
         re.sub(r"\d+", r"\\d+", re.escape(line.text)) + "$" if line.text else "^$"

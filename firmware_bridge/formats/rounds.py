@@ -11,7 +11,7 @@ _ORDERED_ROUNDS = 8
 
 
 class Rounds:
-    """A row is whole when every column has a fresh value, but a lost message must not join two rounds.
+    """Gathers a row, which is whole when every column has a fresh value. A lost message must not join two rounds.
 
     Pauses tell where there are any. Without them `b c a` is either a round out of order or one that lost its `a`,
     so it waits for one more message: after a loss that is `b` again.

@@ -54,9 +54,10 @@ class MqttSource(Source):
 
     if_silent = "Check the topic (one that ends in /# hears all below it), or listen longer (--duration)."
 
-    def __init__(self, broker: Broker, link: Link, session: Session | None = None) -> None:
-        self.name = str(broker)
-        self._broker, self._link, self.session = broker, link, session
+    def __init__(self, address: str, link: Link) -> None:
+        self._broker, self._link = Broker.parse(address), link
+        self.name = str(self._broker)
+        self.session: Session | None = None
         self._will: tuple[str, str] | None = None
         self._client: Client | None = None
         self._mqtt5_works = False
@@ -91,9 +92,7 @@ class MqttSource(Source):
                 raise BridgeError(f"{self.name}: the broker refused the subscription. Allow it in its access list.")
         except ValueError:
             self.close()
-            raise BridgeError(
-                f"{self.name}: + must be a whole level of a topic, and # the last, as in a/+/b/#."
-            ) from None
+            raise BridgeError(f"{self.name}: + must be a whole topic level, and # the last, as in a/+/b/#.") from None
         except BridgeError:
             self.close()
             raise
@@ -140,9 +139,7 @@ class MqttSource(Source):
 
     def _command_topic(self) -> str:
         if not self._link.command_topic:
-            raise BridgeError(
-                f"{self.name}: to send commands over MQTT, set command_topic under [link] in the profile."
-            )
+            raise BridgeError(f"{self.name}: to send commands, set command_topic under [link] in the profile.")
         return self._link.command_topic
 
     def expect_commands(self, last_will: str) -> None:

@@ -55,7 +55,7 @@ class Receiver:
 
     @property
     def longest_pause_s(self) -> float:
-        """Between packets, the present pause included."""
+        """The longest wait between packets, the present pause included."""
         return max(self._longest_pause_s, self.silent_s)
 
     def open(self) -> None:
@@ -83,7 +83,7 @@ class Receiver:
         return events
 
     def receive(self) -> list[Event]:
-        """What arrives within a tick. Raises EOFError at the end of a source that has one."""
+        """Return what arrives within a tick. Raises EOFError at the end of a source that has one."""
         try:
             items = self._read() if self.problem is None else self._reconnect()
         except LinkDown as error:
@@ -123,12 +123,11 @@ class Receiver:
             missed = math.floor((now_s - self._poll_due_s) / link.poll_interval_s)
             self._poll_due_s += (missed + 1) * link.poll_interval_s
         packets = self.source.read(max(0.0, min(TICK_S, self._poll_due_s - now_s)) if link.poll else TICK_S)
-        silent_s = now_s - self._heard_s
-        if not packets and self.source.may_hang and self._framed:  # noqa: SIM102
-            # A TCP peer that lost power, or a USB adapter that hung, raises no error.
-            if silent_s > max(STALL_S, STALL_PAUSES * self._longest_pause_s):
-                self._longest_pause_s = silent_s / 5
-                raise LinkDown(f"{self.source.name} sent nothing for {silent_s:.0f} s")
+        # A TCP peer that lost power, or a USB adapter that hung, raises no error.
+        silent_s = 0.0 if packets else now_s - self._heard_s
+        if silent_s > max(STALL_S, STALL_PAUSES * self._longest_pause_s) and self.source.may_hang and self._framed:
+            self._longest_pause_s = silent_s / 5
+            raise LinkDown(f"{self.source.name} sent nothing for {silent_s:.0f} s")
         return packets
 
     def _drop(self, error: LinkDown) -> None:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from pkgutil import resolve_name
 
 from firmware_bridge.errors import BridgeError
 from firmware_bridge.transports.contract import Source
@@ -19,36 +20,20 @@ _KINDS = (
 )
 
 
-def _serial(address: str, link: Link) -> Source:
-    from firmware_bridge.transports.serial_port import SerialSource
-
-    return SerialSource(address, link)
+def _imported_late(name: str) -> SourceFactory:
+    return lambda address, link: resolve_name(f"{__package__}.{name}")(address, link)
 
 
-def _mqtt(address: str, link: Link) -> Source:
-    from firmware_bridge.transports.broker import Broker
-    from firmware_bridge.transports.mqtt import MqttSource
-
-    return MqttSource(Broker.parse(address), link)
-
-
-def _iio(address: str, link: Link) -> Source:
-    from firmware_bridge.transports.iio import IioSource
-
-    return IioSource(address, link)
-
-
-SCHEMES: dict[str, SourceFactory] = {
-    "mqtt": _mqtt,
-    "mqtts": _mqtt,
-    "iio": _iio,
-    # pyserial's URL handlers
-    **dict.fromkeys(("socket", "rfc2217", "loop", "spy", "hwgrep", "alt", "cp2110"), _serial),
+_serial = _imported_late("serial_port:SerialSource")
+SCHEMES = {
+    **dict.fromkeys(("mqtt", "mqtts"), _imported_late("mqtt:MqttSource")),
+    "iio": _imported_late("iio:IioSource"),
+    **dict.fromkeys(("socket", "rfc2217", "loop", "spy", "hwgrep", "alt", "cp2110"), _serial),  # pyserial's handlers
 }
 
 
 def scheme_of(address: str) -> str:
-    """An address's scheme in lower case. It is empty for a path, with or without a Windows drive letter."""
+    """Return an address's scheme in lower case. It is empty for a path, with or without a Windows drive letter."""
     found = re.match(r"([A-Za-z][\w+.-]+):", address)
     return found[1].lower() if found else ""
 
@@ -67,7 +52,7 @@ def is_file(address: str) -> bool:
 
 
 def make_source(address: str, link: Link, schemes: Mapping[str, SourceFactory] = SCHEMES) -> Source:
-    """The source, not yet opened, for a file, a URL, `-` or the name of a serial port.
+    """Make the source, not yet opened, for a file, a URL, `-` or the name of a serial port.
 
     An address that may be a mistyped URL is never quoted back, since it may hold a password.
     """

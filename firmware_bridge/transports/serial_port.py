@@ -2,6 +2,7 @@
 
 import errno
 import io
+import os
 import select
 import sys
 import time
@@ -61,7 +62,7 @@ class SerialSource(Source):
         return bool(self._search and self._search.tries > 1 and not self._search.found)
 
     def open(self) -> None:
-        if self._watch and self._watch.robbed:
+        if self._watch and self._watch.bytes_lost:
             self._watch.update()
             if self._watch.holders > 0:
                 raise LinkDown(f"another program is reading {self.name}. Close it (`fuser -v {self.name}` names it)")
@@ -105,7 +106,7 @@ class SerialSource(Source):
 
     def read(self, timeout_s: float) -> list[Packet]:
         port = self._connected()
-        if self._watch and self._watch.robbed:
+        if self._watch and self._watch.bytes_lost:
             raise LinkDown(f"{self.name} was disconnected, or another program is reading it")
         reads: list[tuple[float, bytes]] = []
         try:
@@ -166,14 +167,16 @@ class SerialSource(Source):
 
 
 def _read_waiting(port: serial.Serial, watch: ReaderWatch | None, timeout_s: float) -> bytes:
-    """All that has arrived, or the first that does within the timeout."""
+    """Read all that has arrived, or the first that does within the timeout."""
     try:
         ready = select.select([port.fileno(), watch.fileno()] if watch else [port.fileno()], [], [], timeout_s)[0]
         if watch and watch.fileno() in ready:
             watch.update()
             return b""
-        if ready and watch and watch.bytes_vanish(port):
-            raise OSError("another program took the bytes")
+        if ready and watch:  # a plain terminal, where pyserial's `read` would only select again
+            if watch.bytes_vanish(port) or not (data := os.read(port.fileno(), READ_BYTES)):
+                raise OSError("the device is gone, or another program took the bytes")
+            return data
         return port.read(READ_BYTES) if ready else b""
     except io.UnsupportedOperation:  # Windows ports, and some URLs, of which rfc2217 gives a byte a call
         if not port.in_waiting:

@@ -43,7 +43,7 @@ class ReaderWatch:
         libc.inotify_add_watch(self._events, os.fsencode(device), _IN_OPEN | _IN_CLOSE)
         self.holders = 1
         """The programs that have the terminal open, ourselves included, as far as we know."""
-        self.robbed = False
+        self.bytes_lost = False
         self._checks_left = CHECKED_READS
 
     def fileno(self) -> int:
@@ -64,5 +64,5 @@ class ReaderWatch:
             time.sleep(CHECK_S / 4)
             before, waiting = waiting, port.in_waiting
             if waiting < max(1, before):
-                self.robbed = True
-        return self.robbed
+                self.bytes_lost = True
+        return self.bytes_lost

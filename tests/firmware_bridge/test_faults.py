@@ -9,7 +9,7 @@ import pytest
 from firmware_bridge.decoder import Decoder
 from firmware_bridge.errors import LayoutError
 from firmware_bridge.frames import Note
-from firmware_bridge.layout import HELP, Layout
+from firmware_bridge.layout import Layout
 from firmware_bridge.limits import MAX_COLUMNS, MAX_JSON_DEPTH, MAX_LINE_BYTES
 from tests.firmware_bridge.decoding import decode, frames, gaps, times, values
 from tests.support import public_data
@@ -301,10 +301,6 @@ def test_the_widest_frame_is_read():
 def test_bad_settings_are_named(settings, cause):
     with pytest.raises((LayoutError, msgspec.ValidationError), match=cause):
         decode(["1,2"] * 3, msgspec.convert(settings, Layout))
-
-
-def test_every_setting_has_its_help():
-    assert set(HELP) == set(Layout.__struct_fields__)
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ FIELDS = ["1", "-2.5", "3e2", "nan", "NaN", "", " 4", "+5", "06", "7.", ".8", "1
     st.sampled_from(["", ",", ">"]),
     st.lists(st.lists(st.sampled_from(FIELDS[:5] * 6 + FIELDS), min_size=2, max_size=3), min_size=1, max_size=3),
 )
-def test_the_short_cut_agrees_with_reading_line_by_line(separator, tag, ending, rows):
+def test_the_fast_path_agrees_with_reading_line_by_line(separator, tag, ending, rows):
     layout = Layout(family="delimited", separator=separator, tag=tag, ending=ending, columns=("x", "y"))
     lines = [(tag + separator[0].join(row) + ending).encode() for row in rows]
     quick = Delimited(layout).read_many(b"\n".join(lines) + b"\n")
@@ -98,6 +98,6 @@ def test_no_exception_but_ours_from_any_bytes(data):
     check(data)
 
 
-def test_inputs_on_which_the_short_cuts_once_disagreed():
+def test_inputs_on_which_the_fast_paths_once_disagreed():
     check(b"a: *1 ppm  b: 2, c: 3\n" * 3 + b"a: 1 ppm  b: 2, c: 3\n")
     check(b"S1 0 1449 1.5\nS11e-320309 1456 1.5\nS1 308 1455 1.5\nS1 310 1452 1.5\n")

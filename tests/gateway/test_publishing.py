@@ -22,7 +22,7 @@ MODEL = SimpleNamespace(channels=(Channel(name="S1"),), labels=(NASTY, "tea"), v
 
 
 def publisher_to(broker, prefix="homeassistant", notify=print):
-    return Publisher(Topics.parse(broker.url("enose/hall"), prefix, "sim:"), Link(), MODEL, notify, None)
+    return Publisher(Topics(broker.url("enose/hall"), prefix, "sim:"), Link(), MODEL, notify, None)
 
 
 def shown(config, payload):
@@ -59,7 +59,7 @@ def test_home_assistant_gets_a_device_whose_templates_fit_the_states(tmp_path):
 
 def test_each_value_is_an_entity_and_its_name_stays_text():
     model = SimpleNamespace(labels=(), value_names=(NASTY, "values"))
-    config = json.loads(discovery(Topics.parse("mqtt://127.0.0.1/e", "ha", "sim:"), "", model, logs=True)[1])
+    config = json.loads(discovery(Topics("mqtt://127.0.0.1/e", "ha", "sim:"), "", model, logs=True)[1])
     states = shown(config, json.dumps({"state": "measuring", "attention": [], "values": {NASTY: 4.5}}))
     assert (states[NASTY], states["values"]) == ("4.5", "None") and "Smell" not in states
 
@@ -131,4 +131,4 @@ def test_the_silence_before_named_noses_leaves_no_device_behind(tmp_path):
 @pytest.mark.parametrize("topic, why", [("", "plain topic"), ("a/#", "plain topic"), ("noses/out", "come back")])
 def test_a_topic_that_cannot_work_is_refused(topic, why):
     with pytest.raises(InputError, match=why):
-        Topics.parse(f"mqtt://127.0.0.1/{topic}", None, "mqtt://127.0.0.1:1883/noses/#")
+        Topics(f"mqtt://127.0.0.1/{topic}", None, "mqtt://127.0.0.1:1883/noses/#")

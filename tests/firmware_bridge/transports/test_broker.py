@@ -18,7 +18,8 @@ from tests.support import program
 
 
 def opened(url, session=None, **link):
-    source = MqttSource(Broker.parse(url), Link(**link), session)
+    source = MqttSource(url, Link(**link))
+    source.session = session
     source.open()
     return closing(source)
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import pytest
 
 from enose.simulate.board import VirtualBoard
-from firmware_bridge.transports.broker import Broker
 from firmware_bridge.transports.contract import Chunk, LinkDown, Source
 from firmware_bridge.transports.mqtt import MqttSource
 from firmware_bridge.transports.replay import ReplaySource
@@ -70,7 +69,7 @@ def tcp():
 def mqtt(tmp_path):
     with Mosquitto(tmp_path) as broker:
         commands = broker.listen("nose/command")
-        with closing(MqttSource(Broker.parse(broker.url("nose/#")), Link(command_topic="nose/command"))) as source:
+        with closing(MqttSource(broker.url("nose/#"), Link(command_topic="nose/command"))) as source:
             source.open()
             talk = sending(lambda line: broker.publish("nose/raw", line))
             yield Rig(source, talk, lambda: b"".join(payload for _, payload in commands), broker.stop, broker.start)
