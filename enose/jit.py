@@ -31,3 +31,9 @@ def kernel(**options: Any) -> Callable[[F], F]:
             return cast(F, numba.njit(**options)(function))
 
     return compile_lazily
+
+
+def awaits_cache(compiled: Any) -> bool:
+    """Whether a kernel can be cached on disk, and has not been yet."""
+    folder = compiled.stats.cache_path
+    return folder is not None and not any(Path(folder).glob(f"*.{compiled.__qualname__}-*.nbc"))

@@ -8,7 +8,6 @@ import typer
 
 from enose.cli import options
 from enose.cli.terminal import Terminal
-from enose.selection.precompile import compiling_search
 
 
 def command(
@@ -22,20 +21,18 @@ def command(
 
     Example: enose demo
     """
-    with compiling_search():
-        _run(folder, seed, as_json)
-
-
-def _run(folder: Path | None, seed: int, as_json: bool) -> None:
-    from enose.cli.select import show
-    from enose.demo import DAYS, EXPOSURES_A_DAY, is_free, run_demo
-    from enose.simulate.nose import DEMO_NOSE
+    from enose.selection.precompile import compiling_kernels
 
     terminal = Terminal(as_json)
+    with compiling_kernels(terminal.say):
+        from enose.cli.select import show
+        from enose.demo import DAYS, EXPOSURES_A_DAY, is_free, run_demo
+        from enose.simulate.nose import DEMO_NOSE
+
     folder = folder or next(filter(is_free, (Path("enose-demo" + f"-{k}" * (k > 1)) for k in count(1))))
     terminal.say(
         f"Simulated data: {DEMO_NOSE.sensors} candidate sensors at made-up prices, {DEMO_NOSE.gases} gases, "
-        f"{DAYS * EXPOSURES_A_DAY} exposures over {DAYS} days. The first run also compiles the search."
+        f"{DAYS * EXPOSURES_A_DAY} exposures over {DAYS} days."
     )
     with terminal.progress() as progress:
         demo = run_demo(folder, seed=seed, progress=progress)

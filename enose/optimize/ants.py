@@ -8,7 +8,8 @@ takes the edge with most pheromone; else it draws one by roulette.
     AACO:         F0 = Fmax (1 - exp(-epsilon t)),  rho = max(lambda rho, rho_min)
 
 Both colonies add to the paper's method: the sign; a fresh start of the path at each coefficient; a fixed deposit; and
-one try of +-1 in each coefficient's last digit, with carry, each round.
+one try of +-1 in each coefficient's last digit, with carry, each round. The deposit, the two ends of AACO's rho and the
+constants of plain ACO are our choices, since our copy of the paper lacks its equations.
 """
 
 import numpy as np

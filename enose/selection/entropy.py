@@ -1,7 +1,7 @@
 """Sensor choice from a sensitivity matrix alone, by the two entropies of Kong, Tao and Liang."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -93,9 +93,13 @@ def sensor_entropies(matrix: ArrayLike) -> Floats:
 def entropy_objectives(matrix: ArrayLike, subsets: ArrayLike) -> Floats:
     """sensor_entropy and gas_entropy, (n, 2), of (n, size) subsets. A lone sensor has a gas_entropy of 1."""
     sensitivity = _checked_matrix(matrix)
-    columns = _checked_subsets(subsets, sensitivity.shape[1])
-    sensor_entropy = _entropies(sensitivity.T)[columns].mean(axis=1)
-    return np.column_stack([sensor_entropy, _entropies(sensitivity[:, columns]).mean(axis=0)])
+    return entropy_objective(sensitivity)(_checked_subsets(subsets, sensitivity.shape[1]))
+
+
+def entropy_objective(sensitivity: Floats) -> Callable[[Ints], Floats]:
+    """Return `entropy_objectives` for one sound matrix, with no checks, for a search to call."""
+    own = _entropies(sensitivity.T)
+    return lambda subsets: np.column_stack([own[subsets].mean(1), _entropies(sensitivity[:, subsets]).mean(0)])
 
 
 def _enumerate(choice: Choice, terms: Terms, progress: Progress) -> Front:

@@ -7,7 +7,10 @@ import numpy as np
 from calibration.arrays import Floats, Ints
 from enose.optimize.subsets import Front, search_subsets
 from enose.selection.constraints import Constraints
-from enose.selection.entropy import entropy_objectives, pareto_subsets, sensor_entropies
+from enose.selection.entropy import entropy_objective, pareto_subsets, sensor_entropies
+
+SHORT_SEARCH = 2000
+"""A search of at most this many subsets scores them in NumPy: compiling the entropies would take far longer."""
 
 
 def entropy_front(
@@ -26,12 +29,15 @@ def entropy_front(
     required = constraints.required.tolist()
     candidates = constraints.candidates(size, constraints.allowed)
     strong = np.union1d(np.setdiff1d(candidates, [*weak, *np.flatnonzero(~matrix.any(axis=0))]), constraints.required)
-    if not constraints.budgeted and len(strong) >= size and matrix[:, strong].any(axis=0).all():
+    long = evaluations is None or evaluations > SHORT_SEARCH
+    if long and not constraints.budgeted and len(strong) >= size and matrix[:, strong].any(axis=0).all():
         excluded = np.setdiff1d(np.arange(matrix.shape[1]), strong).tolist()
         return pareto_subsets(matrix, size, algorithm, evaluations, seed, required=required, excluded=excluded)
 
+    entropies = entropy_objective(matrix)
+
     def objectives(subsets: Ints) -> Floats:
-        return np.where(constraints.fits(subsets)[:, None], entropy_objectives(matrix, subsets), np.inf)
+        return np.where(constraints.fits(subsets)[:, None], entropies(subsets), np.inf)
 
     for pool in [strong] * (len(strong) >= size) + [candidates]:
         front = search_subsets(

@@ -1,22 +1,27 @@
-"""Compiles the subset search in a second process, since Numba compiles only one kernel at a time in each."""
+"""Shares the first run's compiling between two processes, since Numba compiles only one kernel at a time in each."""
 
-import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+import numpy as np
+
 from enose.collector import collect_rarely
+from enose.jit import awaits_cache
+from enose.model.decision.scorer import held_out_labels
+from enose.model.decision.settings import Settings
+from enose.model.decision.smo import cross_validate
+from enose.model.validation.inner_folds import cores
 
 
 @contextmanager
-def compiling_search() -> Iterator[None]:
-    """Fill Numba's disk cache with the search's kernels while the block runs, if there is a second core.
+def compiling_kernels(say: Callable[[str], None]) -> Iterator[None]:
+    """On a first run, compile the SVM in a second process, while this one runs the block and compiles the search.
 
-    Nothing waits for the other process or depends on it: a kernel that is not in the cache in time is compiled as
-    usual. Numba writes its cache atomically, so the process can be ended at any moment.
+    The SVM comes back through Numba's disk cache. If the other process fails, it is compiled when it is first used.
     """
-    if (os.cpu_count() or 1) < 2:
+    if not awaits_cache(cross_validate) or cores() < 2:
         yield
         return
     nowhere = subprocess.DEVNULL
@@ -25,17 +30,23 @@ def compiling_search() -> Iterator[None]:
     ) as child:
         try:
             yield
+            say("Compiling the search and the SVM. Only the first run needs this.")
+            _compile_search()
+            child.wait()
         finally:
-            child.kill()
+            child.kill()  # Numba writes its cache atomically, so this is safe at any moment
 
 
 def _compile_search() -> None:
-    from enose.selection.entropy import pareto_subsets
+    from enose.optimize.subsets import search_subsets
 
-    for algorithm in ("ga-qpso", "exhaustive"):
-        pareto_subsets([[1, 2, 3], [3, 2, 1]], 2, algorithm)
+    search_subsets(lambda subsets: subsets.sum(axis=1), 3, 2, algorithm="ga-qpso")
+
+
+def _compile_svm() -> None:
+    held_out_labels(np.eye(4), np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1]), Settings(1.0, 1.0))
 
 
 if __name__ == "__main__":
     collect_rarely()
-    _compile_search()
+    _compile_svm()

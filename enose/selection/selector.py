@@ -18,6 +18,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from calibration.arrays import Bools, Ints
+from calibration.blas import one_blas_thread
 from enose.errors import InputError
 from enose.model.decision.scorer import Score
 from enose.model.validation.examples import Examples
@@ -77,6 +78,7 @@ class SensorSelector(SelectorMixin, BaseEstimator):
         self.cv = cv
         self.scoring = scoring
 
+    @one_blas_thread()
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Choose sensors. Exposures with the same value in `groups` are held out together."""
         table, target = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)

@@ -10,6 +10,7 @@ from enose.model.decision.whitening import MAX_FEATURES
 from enose.model.validation.controls import against_controls, estimate_warnings, run_controls
 from enose.model.validation.nested import OuterFolds
 from enose.model.validation.study import Study
+from enose.selection.fronts import SHORT_SEARCH
 from enose.selection.procedure import FoldResult, SelectionRun
 from enose.selection.recommendation import Recommendation
 from enose.selection.requirements import Catalogue
@@ -27,7 +28,7 @@ def summarise(run: SelectionRun, study: Study, catalogue: Catalogue) -> Selectio
     chosen, by_size = recommendation.chosen, recommendation.by_size
     if procedure.objective != "entropy" and not run.entropy_members:
         for size in (size for size in by_size if min(size, len(sensitivity.values)) > 1):
-            search.complete(map(tuple, run.add_entropy_front(size, "auto", 4000, SHOWN_ENTROPIC)[1].tolist()))
+            search.complete(map(tuple, run.add_entropy_front(size, "auto", SHORT_SEARCH, SHOWN_ENTROPIC)[1].tolist()))
 
     # The unknowns that the choice was made on would flatter it, so the figures come from others.
     unknowns, featured = run.unknowns(procedure.seed + 1), {chosen, *by_size.values(), *search.all_leaders()}

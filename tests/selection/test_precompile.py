@@ -1,23 +1,46 @@
-import os
 import subprocess
-import sys
 
+import numba
 import pytest
 
+from enose.jit import awaits_cache, kernel
 from enose.selection import precompile
 
 
-def test_the_second_process_reaches_the_kernels_of_the_search():
-    """The demo ignores its failure, so nothing else would show one."""
-    env = os.environ | {"NUMBA_DEBUG_CACHE": "1"}
-    log = subprocess.check_output([sys.executable, "-m", precompile.__name__], env=env, text=True)
-    assert "run_swarm" in log and "run_enumeration" in log
+@pytest.fixture
+def children(monkeypatch):
+    started, start = [], subprocess.Popen
+    monkeypatch.setattr(precompile, "cores", lambda: 2)
+    monkeypatch.setattr(subprocess, "Popen", lambda *a, **k: started.append(start(*a, **k)) or started[-1])
+    return started
 
 
-def test_ctrl_c_ends_the_second_process(monkeypatch):
-    children, start = [], subprocess.Popen
-    monkeypatch.setattr(os, "cpu_count", lambda: 2)
-    monkeypatch.setattr(subprocess, "Popen", lambda *a, **k: children.append(start(*a, **k)) or children[-1])
-    with pytest.raises(KeyboardInterrupt), precompile.compiling_search():
+def double(x):
+    return 2 * x
+
+
+def test_a_kernel_awaits_the_cache_until_it_has_run(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    compiled = kernel()(double)
+    assert awaits_cache(compiled)
+    assert compiled(2) == 4
+    assert not awaits_cache(compiled)
+    assert not awaits_cache(numba.njit(double))
+
+
+def test_the_second_process_caches_the_svm_and_is_not_started_again(children, monkeypatch):
+    """Its failure is ignored, so nothing else would show one."""
+    with monkeypatch.context() as first_run:
+        first_run.setattr(precompile, "awaits_cache", lambda _: True)
+        with precompile.compiling_kernels(print):
+            pass
+    with precompile.compiling_kernels(print):
+        pass
+    assert [child.returncode for child in children] == [0]
+
+
+def test_ctrl_c_ends_the_second_process(children, monkeypatch):
+    monkeypatch.setattr(precompile, "awaits_cache", lambda _: True)
+    with pytest.raises(KeyboardInterrupt), precompile.compiling_kernels(print):
         raise KeyboardInterrupt
     assert children[0].returncode not in (None, 0)
