@@ -13,13 +13,13 @@ from pathlib import Path
 from benchmarks.harness import DATA, Row
 
 AREAS = {
-    "search": "Entropy search: speed",
+    "search": "Entropy search against NSGA-II: 20,000 evaluations, median of 7 simulated matrices",
     "search_accuracy": "Entropy search: exact fronts",
     "selection": "Selection by accuracy: speed",
     "selection_accuracy": "Selection by accuracy: public data",
     "paper_accuracy": "The paper's comparison: 4 of 8 sensors on home activity, nested, by day, mean of 5 seeds",
     "model_accuracy": "Models: drift, unknown gases and concentration",
-    "inference": "Training and inference",
+    "inference": "One decision",
     "gateway": "Gateway: speed",
     "gateway_accuracy": "Gateway: decisions",
     "regression": "Models of numbers",
@@ -28,12 +28,12 @@ AREAS = {
     "acquisition": "Acquisition",
     "reading": "Reading files",
     "scans": "Heater scans",
-    "calibration": "Inspection and calibration",
     "report": "The selection report",
     "studio": "The studio and the live page",
     "volterra": "Volterra models: speed",
     "volterra_accuracy": "Volterra models: fit",
     "swarms": "Continuous swarms",
+    "growth": "Python functions: CPU time on 200 simulated exposures of 16 sensors and 5 gases, and how it grows",
     "commands": "Commands, from start to exit",
     "release": "Commands, against release 0.1.0 on the same input",
 }

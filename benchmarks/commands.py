@@ -15,6 +15,13 @@ from benchmarks.harness import Row, duration, peak_mib
 ENOSE = [sys.executable, "-m", "enose"]
 SIZES = {"small": (4, 3, 20), "wide": (1024, 4, 100), "long": (8, 6, 5000)}
 """Sensors, gases and exposures."""
+JOBS = {
+    "inspect": "{0}",
+    "calibrate": "{0} --out {0}-array",
+    "select": "{0} --out {0}-selection --force",
+    "train": "{0} --out {0}.json --force",
+    "predict": "{0}.json {0}",
+}
 
 
 def timed(words: list[str], folder: Path, cache: Path, **variables: str) -> tuple[float, float]:
@@ -36,12 +43,11 @@ def run(quick: bool) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         folder, cache = Path(scratch), Path(scratch, "cache")
 
-        def warm(line: str, cold: bool = False) -> Row:
+        def cost(line: str, cold: bool = False) -> str:
             words = [*ENOSE, *line.split()]
-            first = timed(words, folder, Path(tempfile.mkdtemp(dir=folder)))[0] if cold else None
+            first = timed(words, folder, Path(tempfile.mkdtemp(dir=folder)))[0] if cold and not quick else None
             seconds, mib = timed(words, folder, cache)
-            again = f"; {duration(first)} with nothing compiled" if first else ""
-            return Row(f"`enose {line.removesuffix(' --force')}`", f"{duration(seconds)}, {mib:.0f} MiB{again}")
+            return f"{duration(seconds)}, {mib:.0f} MiB" + (f" ({duration(first)} the first time)" if first else "")
 
         numpy, ours = (
             statistics.median(timed(words, folder, cache)[0] for _ in range(9))
@@ -64,31 +70,24 @@ def run(quick: bool) -> Iterator[Row]:
                 seconds < goal_s,
             )
 
-        recording = min((folder / "enose-demo" / "recordings").glob("*-001.csv")).relative_to(folder)
         for line in (
-            "ports",
             "probe sim:speed=0,duration_s=600",
-            "watch sim:speed=0,duration_s=3600",
             "record sim:speed=0,duration_s=3600 --out log",
-            "firmware --out firmware",
             "run enose-demo/model.json sim:speed=0,duration_s=3600 --json",
-            "service enose-demo/model.json sim: --out enose.service",
             "export enose-demo/model.json --out c",
             "recalibrate enose-demo/model.json enose-demo/later --out later.json",
         ):
-            yield warm(line)
-        yield warm(f"probe {recording}")
-        yield warm("select --matrix enose-demo/sensitivity.csv --size 8", cold=not quick)
+            yield Row(f"`enose {line}`", cost(line))
+        matrix = "select --matrix enose-demo/sensitivity.csv --size 8"
+        cost(matrix)  # the demo does not compile its kernels
+        yield Row(f"`enose {matrix}`", cost(matrix, cold=True))
 
-        for name, (sensors, gases, exposures) in list(SIZES.items())[: 1 if quick else None]:
-            data = name.replace(" ", "-")
-            lines = (
-                f"simulate --sensors {sensors} --gases {gases} --exposures {exposures} --seed 51 --out {data}",
-                f"inspect {data}",
-                f"calibrate {data} --out {data}-array",
-                f"select {data} --out {data}-selection --force",
-                f"train {data} --out {data}.json --force",
-                f"predict {data}.json {data}",
+        sizes = list(SIZES.items())[: 1 if quick else None]
+        for name, (sensors, gases, exposures) in sizes:
+            cost(f"simulate --sensors {sensors} --gases {gases} --exposures {exposures} --seed 51 --out {name}")
+        for command, rest in JOBS.items():
+            compiles = command in ("select", "train")
+            costs = (
+                f"{name} {cost(f'{command} {rest.format(name)}', compiles and name == 'small')}" for name, _ in sizes
             )
-            for line in lines:
-                yield warm(line, cold=name == "small" and line.startswith(("select", "train")) and not quick)
+            yield Row(f"`enose {command}`", "; ".join(costs))

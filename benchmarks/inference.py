@@ -1,11 +1,10 @@
-"""One decision against onnxruntime and scikit-learn, and the time of train, predict and recalibrate.
+"""One decision against onnxruntime and scikit-learn.
 
 The peers give a label alone. Ours also gives confidence and `recognised`. The repair of a failed sensor, which
 the peers lack and which can change a label, is timed in a row of its own.
 """
 
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -106,7 +105,7 @@ def _onnxruntime(case: str, lean: bool) -> float:
 
 def _decision_rows(case: str, folder: Path) -> Iterator[Row]:
     path, (classes, width, *_) = folder / f"{case}.json", CASES[case]
-    what = f"One decision: {save_model(case, path)} support vectors, {width} features, {classes} classes"
+    what = f"{save_model(case, path)} support vectors, {width} features, {classes} classes"
     (ours, labels), (theirs, their_labels) = isolated(_ours, case, path)[0], isolated(_scikit_learn, case)[0]
     factor = 2 if case == "many" else 10
     yield Row(
@@ -116,35 +115,18 @@ def _decision_rows(case: str, folder: Path) -> Iterator[Row]:
         f"{factor}x, same labels",
         theirs >= factor * ours and labels == their_labels,
     )
-    for lean, export in [(False, "default export"), (True, "graph cut to the SVM alone")][case == "many" :]:
+    for lean, export in [(False, "default export"), (True, "graph cut to the SVM alone")][case != "large" :]:
         theirs = isolated(_onnxruntime, case, lean)[0]
         target = ("2x", theirs >= 2 * ours) if case == "large" else ("", None)
-        yield Row(what, duration(ours), f"onnxruntime, {export}: {duration(theirs)} ({theirs / ours:.1f}x)", *target)
+        yield Row(
+            "The same", duration(ours), f"onnxruntime, {export}: {duration(theirs)} ({theirs / ours:.1f}x)", *target
+        )
     if case == "large":
         save_model(case, path := folder / "repairing.json", repairs=True)
-        yield Row(f"{what}, with each sensor checked against the rest", duration(isolated(_ours, case, path)[0][0]))
-
-
-def _job_rows(exposures: int, sensors: int) -> Iterator[Row]:
-    from enose.model.inference.prediction import predict
-    from enose.model.learning.recalibration import recalibrate
-    from enose.model.learning.training import train
-    from enose.simulate.nose import VirtualNose
-
-    nose = VirtualNose(sensors=sensors)
-    data, few = nose.dataset(exposures), nose.aged(200).dataset(12, 1, first_day=9, seed=1)
-    start = time.perf_counter()
-    model = train(data)
-    size = f"{exposures:,} simulated exposures, {sensors} sensors"
-    yield Row(f"train, with its nested estimate: {size}", duration(time.perf_counter() - start))
-    yield Row(f"predict: {size}", duration(median_seconds(lambda: predict(model, data), 1)))
-    yield Row("recalibrate that model from 12 exposures", duration(median_seconds(lambda: recalibrate(model, few), 1)))
+        yield Row("The same, with each sensor checked against the rest", duration(isolated(_ours, case, path)[0][0]))
 
 
 def run(quick: bool) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         for case in ("large", "small") if quick else CASES:
             yield from _decision_rows(case, Path(folder))
-    yield from _job_rows(100, 8)
-    if not quick:
-        yield from _job_rows(2000, 16)

@@ -43,9 +43,9 @@ def run(quick: bool) -> Iterator[Row]:
             return timed(words, folder, folder / f"cache-{version}", PYTHONPATH=str(versions[version]))[0]
 
         def compared(what: str, words: list[str], goal: float, repeats: int = 1) -> Row:
-            now, then = (min(seconds(version, words) for _ in range(repeats)) for version in versions)
+            now, then = np.min([[seconds(version, words) for version in versions] for _ in range(repeats)], axis=0)
             target = f"{goal:g}x" if goal > 1 else "no slower"
-            return Row(what, duration(now), f"{duration(then)} ({then / now:.1f}x)", target, then >= goal * now)
+            return Row(what, duration(now), f"{duration(then)} ({then / now:.1f}x)", target, bool(then >= goal * now))
 
         for version in versions:  # so that neither pays for compiling its Python
             subprocess.run(
@@ -55,8 +55,8 @@ def run(quick: bool) -> Iterator[Row]:
             )
         yield compared("The first `enose demo`, with nothing compiled", [*ENOSE, "demo", "demo-VERSION"], 2)
         for name in ("home-activity", "wine") if DATA.exists() else ():
-            yield compared(f"`select` on {name}", [*ENOSE, "select", str(DATA / name)], 1, 2)
-            yield compared(f"`train` on {name}", [*ENOSE, "train", str(DATA / name), "--force"], 1, 2)
+            yield compared(f"`select` on {name}", [*ENOSE, "select", str(DATA / name)], 1, 3)
+            yield compared(f"`train` on {name}", [*ENOSE, "train", str(DATA / name), "--force"], 1, 3)
         for name, sensors, gases, exposures in (("classes", 16, 50, 300), ("files", 8, 6, 20_000 // scale)):
             sizes = f"--sensors {sensors} --gases {gases} --exposures {exposures} --seed 51 --out {name}"
             seconds("now", [*ENOSE, "simulate", *sizes.split()])

@@ -1,6 +1,5 @@
 """The subset search against tuned pygmo and pymoo, on simulated matrices that no setting was tuned on."""
 
-import math
 import statistics
 import time
 from collections.abc import Callable, Iterator
@@ -58,16 +57,15 @@ def run(quick: bool) -> Iterator[Row]:
             name: f"{duration(seconds[name])}, hypervolume {share[name]:.4f} (worst {min(shares[name][group]):.4f})"
             for name in searches
         }
-        what = f"{size} of {sensors} sensors, {gases} gases, median of {matrices} simulated matrices"
-        for peer, factor in ("pygmo", 10), ("pymoo", 50):
-            ratio = seconds[peer] / seconds["ga-qpso"]
-            yield Row(
-                f"GA-QPSO, {EVALUATIONS:,} evaluations: {what}",
-                text["ga-qpso"],
-                f"{peer} NSGA-II: {text[peer]}; {ratio:.0f}x the time",
-                f"{factor}x faster, hypervolume no lower",
-                ratio >= factor and share["ga-qpso"] >= share[peer],
-            )
+        what, factors = f"{size} of {sensors} sensors, {gases} gases", {"pygmo": 10, "pymoo": 50}
+        ratios = {peer: seconds[peer] / seconds["ga-qpso"] for peer in factors}
+        yield Row(
+            f"GA-QPSO: {what}",
+            text["ga-qpso"],
+            "; ".join(f"{peer} {ratio:.0f}x the time, {share[peer]:.4f}" for peer, ratio in ratios.items()),
+            "10x and 50x, hypervolume no lower",
+            all(ratios[peer] >= factor and share["ga-qpso"] >= share[peer] for peer, factor in factors.items()),
+        )
         if sensors == SIZES[-1][1]:
             yield Row(
                 f"auto: {what}",
@@ -86,8 +84,6 @@ def _longer_search(matrix: Floats, size: int) -> Floats:
 
 
 def _other_sizes() -> Iterator[Row]:
-    for algorithm, gases, sensors, size in ("auto", 3, 8, 4), ("exhaustive", 10, 32, 6), ("auto", 50, 1024, 32):
+    for algorithm, gases, sensors, size in ("exhaustive", 10, 32, 6), ("auto", 50, 1024, 32):
         work = partial(ours, algorithm, None, random_matrix(gases, sensors, 0), size, 0)
-        seconds = median_seconds(work, 3)
-        each = f" ({duration(seconds / math.comb(sensors, size))} a subset)" if algorithm == "exhaustive" else ""
-        yield Row(f"pareto_subsets, {algorithm}: {size} of {sensors} sensors, {gases} gases", duration(seconds) + each)
+        yield Row(f"{algorithm}: {size} of {sensors:,} sensors, {gases} gases", duration(median_seconds(work, 3)))

@@ -144,15 +144,15 @@ def _scorer_row() -> Row:
     )
 
 
-def _select(sensors: int, gases: int, count: int) -> tuple[float, float]:
-    """The wall time and the CPU time of a warm, nested selection."""
+def _select(sensors: int, gases: int, count: int) -> float:
+    """The CPU time of a warm, nested selection."""
     import enose
 
     enose.select_sensors(enose.VirtualNose(sensors=16).dataset(40))
     data = enose.VirtualNose(sensors=sensors, gases=gases, seed=43).dataset(count, 5, seed=44)
-    start, cpu_start = time.perf_counter(), time.process_time()
+    start = time.process_time()
     enose.select_sensors(data)
-    return time.perf_counter() - start, time.process_time() - cpu_start
+    return time.process_time() - start
 
 
 def run(quick: bool) -> Iterator[Row]:
@@ -167,7 +167,7 @@ def run(quick: bool) -> Iterator[Row]:
         for size in (3, 5):
             yield _search_row(f"{size} of the 128 drift features", problems, size)
     yield _search_row("4 of 96 simulated sensors that help only in pairs", [_in_pairs(0)], 4)
-    (_, few_s), (_, many_s) = (isolated(_select, 8, gases, 10 * gases)[0] for gases in (20, 100))
+    few_s, many_s = (isolated(_select, 8, gases, 10 * gases)[0] for gases in (20, 100))
     yield Row(
         "`select_sensors`, nested, CPU time: 8 simulated sensors, 20 and then 100 gases, 10 exposures of each",
         f"{duration(few_s)} and {duration(many_s)} ({many_s / few_s:.1f} times)",
@@ -175,9 +175,3 @@ def run(quick: bool) -> Iterator[Row]:
         "at most 10 times",
         many_s <= 10 * few_s,
     )
-    for sensors, gases, count in () if quick else ((1024, 4, 200), (16, 50, 500)):
-        (seconds, _), mib = isolated(_select, sensors, gases, count)
-        yield Row(
-            f"`select_sensors`, nested: {sensors:,} sensors, {gases} gases, {count:,} simulated exposures",
-            f"{duration(seconds)}, {mib:.0f} MiB",
-        )
