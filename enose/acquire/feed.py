@@ -1,11 +1,11 @@
-"""Any SOURCE as timed, named readings."""
+"""Reads any SOURCE as timed, named readings."""
 
 import math
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
 from itertools import groupby
 from operator import attrgetter
 from typing import TYPE_CHECKING, cast
@@ -14,10 +14,9 @@ from enose.acquire.events import Event, Gap, Health, Idle, Note, Samples
 from enose.acquire.sample_builder import SampleBuilder, declarations
 from enose.acquire.sources import Device, SourceLike, profile_for, source_for
 from enose.errors import InputError
-from enose.io.profile import Profile
 from firmware_bridge import frames as wire
 from firmware_bridge.decoder import Decoder
-from firmware_bridge.decoding.timeline import LAYOUT_CHANGED, frames_between
+from firmware_bridge.decoding.timeline import LAYOUT_CHANGED
 from firmware_bridge.fleet import Fleet
 from firmware_bridge.transports.contract import Packet, Source
 from firmware_bridge.transports.iterable import IterableSource
@@ -35,39 +34,39 @@ WARNINGS_EVERY_S = 0.25
 class Feed:
     """Iterating gives events until a file ends, `duration_s` of wall time has passed or `stop` is set.
 
-    With `notes`, the devices' text and news of the link come too. With `one_device`, only the busiest device is read.
-    With `latency_s`, frames may wait that long to be given out together, which costs less.
+    The arguments are those of `open_feed`. With `one_device`, only the busiest device is read.
     """
 
     def __init__(
         self,
-        source: Source,
-        profile: Profile,
+        source: SourceLike,
+        device: Device = None,
         *,
         real_time: bool = False,
         notes: bool = False,
         one_device: bool = False,
         duration_s: float | None = None,
-        latency_s: float = Source.latency_s,
         stop: threading.Event | None = None,
-        taps: Sequence[Callable[[list[Packet]], None]] = (),
-        journal: "Journal | None" = None,
     ) -> None:
         if duration_s is not None and not 0 < duration_s < math.inf:
             raise InputError(f"--duration must be a number of seconds above 0, not {duration_s:g}.")
-        self.source, self.profile, self.name = source, profile, source.name
+        self.profile = profile = profile_for(source, device)
+        self.source = source_for(source, profile)
+        self.name = self.source.name
         self.stop = stop or threading.Event()
-        self._real_time, self._notes = real_time, notes
-        self._duration_s, self._latency_s, self._journal = duration_s or math.inf, latency_s, journal
-        declared = declarations(profile)
+        self.latency_s = Source.latency_s
+        """How long frames may wait to be given out together, which costs less."""
+        self.taps: list[Callable[[list[Packet]], None]] = []
+        """Each is given every packet before it is decoded."""
+        self.journal: Journal | None = None
+        self._real_time, self._notes, self._duration_s = real_time, notes, duration_s or math.inf
         self.decoder = (Decoder if one_device else Fleet)(
-            profile.layout, rate_hz=profile.rate_hz, declared=declared, follow_changes=True
+            profile.layout, rate_hz=profile.rate_hz, declared=declarations(profile), follow_changes=True
         )
-        self.receiver = Receiver(source, self.decoder, profile.link, [*taps, journal.add] if journal else taps)
+        self.receiver = Receiver(self.source, self.decoder, profile.link, self.taps)
         self.send = self.receiver.send
         self._builders: dict[str, SampleBuilder] = {}
         self._ended_s: dict[str, float] = {}
-        self._counts_before = dict(journal.counts) if journal else {}
         self._frames = self._gaps = self._lost = 0
         self._started_s = self._heard_s = time.monotonic()
         self._pace_origins_s: dict[str, float] = {}
@@ -83,14 +82,14 @@ class Feed:
             yield self
 
     def __iter__(self) -> Iterator[Event]:
-        if self._journal and (backlog := self._journal.backlog()):
+        if self.journal and (backlog := self.journal.backlog()):
             yield from self._events(self.receiver.resume(backlog))
             if self._frames and not backlog[-1][0]:  # else the decoder marks it
-                yield self._counted(Gap(None, "restarted"))
+                yield self._count_gap(Gap(None, "restarted"))
         last_read = False
         while not last_read:
             last_read = not (left_s := self._left_s())  # one more, for what arrived just before the stop
-            self.source.latency_s = min(self._latency_s if self._frames else Source.latency_s, left_s)
+            self.source.latency_s = min(self.latency_s if self._frames else Source.latency_s, left_s)
             try:
                 decoded = self.receiver.receive()
             except EOFError:
@@ -102,13 +101,13 @@ class Feed:
             if self._frames == frames:
                 yield Idle(time.monotonic() - self._heard_s)
             # The caller has asked for more, so it has dealt with all that came before.
-            if self._journal:
-                self._journal.settle(self.decoder.holding)
+            if self.journal:
+                self.journal.settle(self.decoder.holding)
             self.source.acknowledge()
         yield from self._events(self.decoder.finish())
         self.decoder.check()
-        if self._journal and self._frames:
-            self._journal.settle(holding=False)
+        if self.journal and self._frames:
+            self.journal.settle(holding=False)
 
     def _left_s(self) -> float:
         return 0.0 if self.stop.is_set() else max(0.0, self._started_s + self._duration_s - time.monotonic())
@@ -169,14 +168,14 @@ class Feed:
         )
 
     def explain(self) -> str:
-        """Why there are no frames, and the cure."""
+        """Say why there are no frames, and the cure."""
         if self.receiver.problem:
             return self.receiver.problem
         why = self.decoder.explain() if self.receiver.has_heard else f"nothing arrived. {self.source.if_silent}"
         return f"no frames from {self.name}: {why}"
 
     def explain_wait(self) -> str:
-        """What to tell someone who is still waiting for the first frame."""
+        """Say why the first frame has not come yet."""
         if self.awaits_scan:
             return f"{self.name} sends heater steps: the first frame comes after a whole scan."
         if self.decoder.holding:
@@ -185,7 +184,7 @@ class Feed:
 
     def _events(self, decoded: list[wire.Event]) -> Iterator[Event]:
         if self._notes:
-            yield from self._news()
+            yield from self._notices()
         by_device: dict[str, list[wire.Event]] = defaultdict(list)
         for device, run in groupby(decoded, attrgetter("device")):
             by_device[device] += run
@@ -203,7 +202,7 @@ class Feed:
                             self.decoders[device].former.popleft()
                             self._builders.pop(device, None)
                             self._ended_s[device], self._changed = event.time_s, True
-                        yield self._counted(Gap(device, event.reason, event.lost))
+                        yield self._count_gap(Gap(device, event.reason, event.lost))
                     elif isinstance(event, wire.Note) and self._notes:
                         yield Note(device, event.text, event.time_s)
 
@@ -213,31 +212,25 @@ class Feed:
             self._builders[device] = SampleBuilder(
                 next(iter(decoder.former), decoder), self.profile, self.live, self._ended_s.pop(device, 0.0)
             )
-            if lost := self._lost_while_away(device):
-                yield self._counted(Gap(device, "restarted", lost))
+            clocks = decoder.timelines
+            if self.journal and len(clocks) == 1 and (lost := self.journal.lost_since(device, clocks[0].first_count)):
+                yield self._count_gap(Gap(device, "restarted", lost))
         builder = self._builders[device]
         if (silence := builder.silence_before(frames[0])) and not after_gap:
-            yield self._counted(silence)
+            yield self._count_gap(silence)
         samples = builder.samples(frames)
-        if self._journal and not math.isnan(count := builder.decoder.timelines[0].count):
-            self._journal.note_count(device, count)
+        if self.journal and not math.isnan(count := builder.decoder.timelines[0].count):
+            self.journal.note_count(device, count)
         for part in self._in_real_time(samples) if self._real_time and not self.live else (samples,):
             if isinstance(part, Samples):
                 self._frames, self._heard_s = self._frames + len(part.time_s), time.monotonic()
             yield part
 
-    def _lost_while_away(self, device: str) -> int | None:
-        """How many frames the device's counter has passed over since the last run with this journal."""
-        timelines = self.decoders[device].timelines
-        if not self._journal or len(timelines) > 1 or device not in self._counts_before:
-            return None
-        return frames_between(self._counts_before.pop(device), timelines[0].first_count)
-
     def _is_sleep(self, gap: wire.Gap) -> bool:
         """Whether a jump of the clock is only the pause of a heater's duty cycle."""
         return gap.reason == "clock" and gap.device in self._builders and self._builders[gap.device].scans
 
-    def _counted(self, gap: Gap) -> Gap:
+    def _count_gap(self, gap: Gap) -> Gap:
         self._gaps, self._lost = self._gaps + 1, self._lost + (gap.lost or 0)
         return gap
 
@@ -249,7 +242,7 @@ class Feed:
             yield samples[:due] if due else Idle(time.monotonic() - self._heard_s)
             samples = samples[due:]
 
-    def _news(self) -> Iterator[Note]:
+    def _notices(self) -> Iterator[Note]:
         problem = self.receiver.problem
         if self._was_down != bool(problem):
             self._was_down = bool(problem)
@@ -261,7 +254,7 @@ class Feed:
         warnings = [warning for decoder in self.decoders.values() for warning in decoder.warnings]
         if any(decoder.time_base == "assumed" for decoder in self.decoders.values()):
             warnings.append(f"{self.name} has no clock, so 1 Hz is assumed. Give rate_hz in a profile (--device).")
-        if self._journal and any(d.frames and d.time_base == "arrival" for d in self.decoders.values()):
+        if self.journal and any(d.frames and d.time_base == "arrival" for d in self.decoders.values()):
             warnings.append(
                 "the messages hold no clock, so any that the broker keeps while we are away will be timed by their "
                 "late arrival. Send a clock, or give rate_hz in a profile (--device)."
@@ -275,7 +268,6 @@ class Feed:
                 yield Note(None, warning)
 
 
-@contextmanager
 def open_feed(
     source: SourceLike,
     profile: Device = None,
@@ -284,7 +276,7 @@ def open_feed(
     notes: bool = False,
     duration_s: float | None = None,
     stop: threading.Event | None = None,
-) -> Iterator[Feed]:
+) -> AbstractContextManager[Feed]:
     """Open a source as a context manager, whose value iterates over `Samples`, `Gap`s and other events.
 
     Once it is open, a lost link is retried for ever. After a firmware update, `Samples.channels` may change.
@@ -298,9 +290,4 @@ def open_feed(
         duration_s: How long to read. By default, until the source ends.
         stop: An event that ends the feed when it is set.
     """
-    profile = profile_for(source, profile)
-    feed = Feed(
-        source_for(source, profile), profile, real_time=real_time, notes=notes, duration_s=duration_s, stop=stop
-    )
-    with feed.opened():
-        yield feed
+    return Feed(source, profile, real_time=real_time, notes=notes, duration_s=duration_s, stop=stop).opened()

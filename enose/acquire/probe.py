@@ -1,4 +1,4 @@
-"""Listening to a device for long enough to know what it sends."""
+"""Listens to a device for long enough to know what it sends."""
 
 import threading
 import time
@@ -11,7 +11,7 @@ from calibration.wording import counted
 from enose.acquire.channel_faults import FaultFinder
 from enose.acquire.events import Gap, Samples
 from enose.acquire.feed import EXPLAIN_AFTER_S, Feed
-from enose.acquire.sources import Device, SourceLike, profile_for, source_for
+from enose.acquire.sources import Device, SourceLike
 from enose.errors import InputError
 from enose.io.profile import Profile
 from enose.progress import Progress, silent
@@ -29,7 +29,7 @@ BAUD_SEARCH_S = 30.0
 
 
 class Probe(msgspec.Struct, frozen=True, kw_only=True):
-    """`first`, `last` and `ohms` line up with `channels`; NaN is a missing reading, or no known resistance."""
+    """What a device sends. `first`, `last` and `ohms` line up with `channels`, and are NaN where unknown."""
 
     source: str
     channels: list[str]
@@ -62,8 +62,7 @@ def probe_source(
 
     `say` is told why, if the first frame is long in coming.
     """
-    profile = profile_for(source, device)
-    feed = Feed(source_for(source, profile), profile, one_device=True, duration_s=duration_s, stop=stop)
+    feed = Feed(source, device, one_device=True, duration_s=duration_s, stop=stop)
     first = last = checks = None
     explained = False
     span_s, intervals, after_gap = 0.0, 0, False
@@ -90,7 +89,7 @@ def probe_source(
         raise InputError(feed.explain())
     decoder = feed.decoders[first.device]
     rate_hz = float(f"{intervals / span_s:.4g}") if span_s > 0 and decoder.time_base != "assumed" else None
-    link, port = profile.link, feed.source
+    profile, link, port = feed.profile, feed.profile.link, feed.source
     if isinstance(port, SerialSource):
         link = replace(link, baud=port.baud, usb_id=port.identity.usb_id if port.identity else link.usb_id)
     return Probe(

@@ -1,4 +1,4 @@
-"""One device's frames, given their channels and turned into arrays."""
+"""Gives one device's frames their channels, and turns them into arrays."""
 
 import time
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ READ_SLACK_S = 0.06
 
 
 def declarations(profile: Profile) -> list[tuple[str, str, str | None]]:
-    """The profile's channels, for the decoder, which drops those to `ignore`.
+    """List the profile's channels for the decoder, which drops those to `ignore`.
 
     An altitude or a battery level is no input to a model, but saving a profile must not stop it from being recorded.
     """
@@ -42,7 +42,7 @@ def declarations(profile: Profile) -> list[tuple[str, str, str | None]]:
 
 
 def channels_of(decoder: Decoder, profile: Profile) -> tuple[Channel, ...]:
-    """What each of a frame's values is. The profile is believed first, then the device, then the column's name."""
+    """Describe each value of a frame. The profile is believed first, then the device, then the column's name."""
     listed = {channel.name.casefold(): channel for channel in profile.channels} | {c.name: c for c in profile.channels}
     channels = []
     for name in decoder.channels:
@@ -94,7 +94,7 @@ class SampleBuilder:
         self._usual_pause_s: float | None = None
 
     def silence_before(self, frame: Frame) -> Gap | None:
-        """The gap that only the time of arrival shows."""
+        """Return the gap before a frame, if only its time of arrival shows one."""
         if not self._live or self.decoder.time_base == "clock" or frame.arrival_s is None or self._arrival_s is None:
             return None
         if self.scans:

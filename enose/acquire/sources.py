@@ -1,10 +1,10 @@
-"""What a SOURCE string and a --device option stand for."""
+"""Turns a SOURCE and a --device option into a source and its profile."""
 
 import os
 from collections.abc import Iterable
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -17,11 +17,8 @@ from firmware_bridge.layout import Layout
 from firmware_bridge.transports import schemes
 from firmware_bridge.transports.contract import Source
 from firmware_bridge.transports.iterable import IterableSource
-from firmware_bridge.transports.schemes import is_file, is_mqtt, make_source, scheme_of
+from firmware_bridge.transports.schemes import is_file, make_source, scheme_of
 from firmware_bridge.transports.settings import Link
-
-if TYPE_CHECKING:
-    from enose.acquire.storage.journal import Journal
 
 # The simulator is a layer above this one, so it is named and not imported.
 SCHEMES = schemes.SCHEMES | {
@@ -35,7 +32,7 @@ Device = Profile | str | Path | None
 
 
 def profile_for(source: SourceLike, device: Device) -> Profile:
-    """The profile given; else, for a file in a folder of recordings, that folder's. A kit file describes itself."""
+    """Return the profile given, or else that of a recording's folder. A kit file describes itself."""
     if isinstance(source, str | Path) and is_kit_file(source):
         return kit_profile(Path(source))
     if device is not None:
@@ -52,8 +49,8 @@ def profile_for(source: SourceLike, device: Device) -> Profile:
     return Profile()
 
 
-def source_for(source: SourceLike, profile: Profile, journal: "Journal | None" = None) -> Source:
-    """The source that a SOURCE stands for, not yet opened. With a `journal`, a broker keeps our session."""
+def source_for(source: SourceLike, profile: Profile) -> Source:
+    """Return the source that a SOURCE stands for, not yet opened."""
     if not isinstance(source, str | Path):
         return source if isinstance(source, Source) else IterableSource(source)
     if os.path.isdir(source):  # noqa: PTH112 - `Path.is_dir` raises, and quotes, a name that is too long
@@ -63,7 +60,4 @@ def source_for(source: SourceLike, profile: Profile, journal: "Journal | None" =
     link = profile.link
     if scheme_of(str(source)) == "iio" and profile.rate_hz and link.poll_interval_s == Link().poll_interval_s:
         link = replace(link, poll_interval_s=1 / profile.rate_hz)
-    made = make_source(str(source), link, SCHEMES)
-    if journal and is_mqtt(str(source)):
-        made.session = journal.session  # type: ignore[attr-defined]
-    return made
+    return make_source(str(source), link, SCHEMES)

@@ -1,6 +1,7 @@
 """Turns signals into an event, so that work stops between two steps and never inside one."""
 
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from types import FrameType
 
 @contextmanager
 def stop_signals() -> Iterator[threading.Event]:
-    """Yield an event that Ctrl-C, SIGTERM and a closed terminal set. A second Ctrl-C interrupts at once."""
+    """Yield an event that Ctrl-C, SIGTERM, and SIGHUP or Ctrl-Break set. A second Ctrl-C interrupts at once."""
     stop = threading.Event()
 
     def ask_to_stop(number: int, frame: FrameType | None) -> None:
@@ -17,9 +18,9 @@ def stop_signals() -> Iterator[threading.Event]:
             raise KeyboardInterrupt
         stop.set()
 
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup ignores it
-        numbers.append(signal.SIGHUP)
+    hang_up = signal.Signals["SIGBREAK" if sys.platform == "win32" else "SIGHUP"]
+    under_nohup = signal.getsignal(hang_up) == signal.SIG_IGN
+    numbers = [signal.SIGINT, signal.SIGTERM] if under_nohup else [signal.SIGINT, signal.SIGTERM, hang_up]
     before = {number: signal.signal(number, ask_to_stop) for number in numbers}
     try:
         yield stop

@@ -9,7 +9,6 @@ import pytest
 from msgspec.structs import replace
 
 from calibration.data.levels import ResistanceConverter
-from enose.acquire.guided import record as guided
 from enose.acquire.guided import run
 from enose.acquire.guided.plan import Plan
 from enose.acquire.guided.record import record_exposures
@@ -31,7 +30,9 @@ COMMANDS = Commands(expose="OPEN {label}", purge="AIR", safe="OFF")
 
 
 class Person(Operator):
-    """Takes five frames to answer. `act` is called with all that the run says, to move the sample."""
+    """Takes `patience` frames to answer. `act` is called with all that the run says, to move the sample."""
+
+    patience = 5
 
     def __init__(self, *replies, act=lambda text: None):
         self.replies, self.questions, self.say = list(replies), [], act
@@ -45,7 +46,7 @@ class Person(Operator):
 
     def ask(self, question):
         self.questions.append(question)
-        self.delay = 5
+        self.delay = self.patience
 
     def answer(self):
         self.delay -= 1
@@ -57,8 +58,8 @@ class Rig(VirtualBoard):
 
     own_commands = None
 
-    def __init__(self, spoil=lambda data: data):
-        board = VirtualBoard.parse(SIM)
+    def __init__(self, spoil=lambda data: data, settings=""):
+        board = VirtualBoard.parse(f"{SIM},duration_s=5000,{settings}")
         super().__init__(board.nose, board.settings)
         self.live, self.spoil, self.commands = True, spoil, []
         self.move("purge")
@@ -72,15 +73,6 @@ class Rig(VirtualBoard):
 
     def read(self, timeout_s):
         return [Chunk(self.spoil(chunk.data)) for chunk in super().read(timeout_s)]
-
-
-@pytest.fixture
-def fit(monkeypatch):
-    def fit(rig):
-        monkeypatch.setattr(guided, "source_for", lambda *_: rig)
-        return rig
-
-    return fit
 
 
 def by_hand(rig):
@@ -113,7 +105,7 @@ def test_an_unattended_run_waits_for_warm_up_and_recovery_and_marks_true_onsets(
 
 
 def test_a_second_session_is_added_in_another_order(tmp_path):
-    plan = Plan(list("abcde"), repeats=1, exposure_s=5, baseline_s=5)
+    plan = Plan(list("abcde"), repeats=1, exposure_s=5, baseline_s=5, max_wait_s=0)
     first, second = ([entry.label for entry in record_exposures(SIM, tmp_path, plan).kept] for _ in range(2))
     assert first != second and sorted(first) == sorted(second) and len(read_data(tmp_path).exposures) == 10
     with pytest.raises(InputError, match="holds recordings of S1"):
@@ -137,52 +129,81 @@ def test_a_unit_that_is_given_later_reaches_the_folder_unless_a_comment_would_be
 
 
 def test_a_timetable_spaces_the_onsets(tmp_path):
-    plan = Plan(["a", "b"], repeats=9, every_s=600)
-    assert len(record_exposures(SIM + ",duration_s=2000", tmp_path, plan).kept) == 4
+    plan = Plan(["air"], repeats=9, exposure_s=5, every_s=100)
+    assert len(record_exposures(SIM + ",duration_s=400", tmp_path, plan).kept) == 4
 
 
 def test_labels_stay_text(tmp_path):
     labels = ["../up", "=1+1", 'a,"b"', "茶"]
-    record_exposures(SIM, tmp_path / "out", Plan(labels, repeats=1, exposure_s=5, baseline_s=5))
+    record_exposures(SIM, tmp_path / "out", Plan(labels, repeats=1, exposure_s=5, baseline_s=5, max_wait_s=0))
     assert {exposure.label for exposure in read_data(tmp_path / "out").exposures} == set(labels)
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
 
 
-def test_a_person_is_prompted_and_can_skip_and_quit(tmp_path, fit):
-    person = Person("start", "skip", "start", "quit", act=by_hand(fit(Rig())))
-    session = record_exposures(SIM, tmp_path, Plan(["ethanol", "acetone"]), operator=person)
+def test_a_person_is_prompted_and_can_skip_and_quit(tmp_path):
+    person = Person("start", "skip", "start", "quit", act=by_hand(rig := Rig()))
+    session = record_exposures(rig, tmp_path, Plan(["ethanol", "acetone"]), operator=person)
     assert len(person.questions) == 4 and len(session.kept) == 2
     assert all(fall > 0.3 for *_, fall in responses(tmp_path))
 
 
-def test_the_operator_is_shown_every_frame_each_phase_and_a_countdown(tmp_path, fit):
-    person = Person(act=by_hand(fit(Rig())))
-    session = record_exposures(SIM, tmp_path, Plan(["ethanol"], repeats=2, exposure_s=5), operator=person)
+def test_the_operator_is_shown_every_frame_each_phase_and_a_countdown(tmp_path):
+    person = Person(act=by_hand(rig := Rig()))
+    session = record_exposures(rig, tmp_path, Plan(["ethanol"], repeats=2, exposure_s=5), operator=person)
     phases = [key for key, _ in groupby((status.phase, status.number, status.kept) for status in person.statuses)]
     rounds = [(phase, n + 1, n) for n in range(2) for phase in ("baseline", "question", "exposure")]
     assert phases == [("connecting", 1, 0), *rounds] and person.frames == session.health.frames
     assert [status.seconds_left for status in person.statuses if status.phase == "exposure"] == [5, 4, 3, 2, 1] * 2
 
 
-def test_a_forgotten_sample_is_noticed_and_can_be_redone(tmp_path, fit):
-    act = by_hand(fit(Rig()))
+def test_a_forgotten_sample_is_noticed_and_can_be_redone(tmp_path):
+    act = by_hand(rig := Rig())
     person = Person("start", "redo", act=lambda text: len(person.questions) > 2 and act(text))
-    session = record_exposures(SIM, tmp_path, Plan(["ethanol"], repeats=1), operator=person)
+    session = record_exposures(rig, tmp_path, Plan(["ethanol"], repeats=1), operator=person)
     assert session.set_aside == {"ethanol-001.csv": "no sensor responded"}
     assert (tmp_path / "set-aside" / "ethanol-001.csv").exists()
     assert [exposure.source.endswith("ethanol-002.csv") for exposure in read_data(tmp_path).exposures] == [True]
 
 
-def test_a_sample_left_in_place_is_not_taken_for_a_baseline(tmp_path, fit):
-    rig, stop, reads = fit(Rig()), threading.Event(), iter(range(10**6))
+def test_a_sample_left_in_place_is_not_taken_for_a_baseline(tmp_path):
+    rig, stop, reads = Rig(), threading.Event(), iter(range(10**6))
     rig.spoil = lambda data: (next(reads) == 500 and stop.set()) or data
     person = Person(act=lambda text: text.endswith(" now.") and rig.move("expose ethanol"))
-    record_exposures(SIM, tmp_path, Plan(["ethanol"], repeats=2), operator=person, stop=stop)
+    record_exposures(rig, tmp_path, Plan(["ethanol"], repeats=2), operator=person, stop=stop)
     assert len(person.questions) == 1
 
 
+@pytest.mark.parametrize("early", [False, True])
+def test_a_slow_start_is_no_doubt_but_a_sample_brought_before_it_is(tmp_path, early):
+    person = Person(act=by_hand(rig := Rig(settings="sensors=8,gases=4")))
+    person.patience = 15
+    rig.spoil = lambda data: (early and person.questions and person.delay == 5 and rig.move("expose acetone")) or data
+    session = record_exposures(rig, tmp_path, Plan(["ethanol", "acetone"], repeats=1), operator=person)
+    assert any("the air before it was not steady" in warning for warning in session.warnings) == early
+
+
+def test_a_response_that_never_goes_is_asked_about(tmp_path, monkeypatch):
+    monkeypatch.setattr(run, "NEW_BASELINE_S", 10.0)
+    rig = Rig(settings="flutter=0")
+    person = Person("start", "quit", act=lambda text: text.endswith(" now.") and rig.move("expose ethanol"))
+    record_exposures(rig, tmp_path, Plan(["ethanol"], repeats=2), operator=person)
+    assert ["is that sample gone?" in question.text for question in person.questions] == [False, True]
+
+
+def test_an_unattended_run_waits_again_if_the_air_changes_before_the_onset_is_due(tmp_path):
+    def stray_smell(data):
+        if rig.commands.count("OPEN tea") == 1 and (since_s := next(reads)) in (385, 390):
+            rig.move("expose ethanol" if since_s == 385 else "purge")
+        return data
+
+    rig, reads = Rig(stray_smell), iter(range(10**6))
+    plan = Plan(["tea"], repeats=2, exposure_s=5, every_s=400)
+    session = record_exposures(rig, tmp_path, plan, Profile(commands=COMMANDS))
+    assert len(session.kept) == 2 and not session.warnings and next(reads) > 420
+
+
 @pytest.mark.parametrize(("lost_reads", "reason"), [(None, "disconnected"), (15, "no frame came for")])
-def test_an_exposure_with_a_hole_is_set_aside_and_done_again(tmp_path, fit, lost_reads, reason):
+def test_an_exposure_with_a_hole_is_set_aside_and_done_again(tmp_path, lost_reads, reason):
     exposed_reads = iter(range(10**6))
 
     def spoil(data):
@@ -191,13 +212,13 @@ def test_an_exposure_with_a_hole_is_set_aside_and_done_again(tmp_path, fit, lost
             raise LinkDown("unplugged")
         return b"" if 5 <= read < 5 + (lost_reads or 0) else data
 
-    rig = fit(Rig(spoil))
-    session = record_exposures(SIM, tmp_path, Plan(["tea"], repeats=1), Profile(commands=COMMANDS))
+    rig = Rig(spoil)
+    session = record_exposures(rig, tmp_path, Plan(["tea"], repeats=1), Profile(commands=COMMANDS))
     assert reason in session.set_aside["tea-001.csv"] and [entry.file for entry in session.kept] == ["tea-002.csv"]
     assert rig.commands[-3:] == ["OPEN tea", "AIR", "OFF"] and rig.commands[-4] == "AIR"
 
 
-def test_a_device_that_falls_silent_is_not_left_exposed(tmp_path, fit, monkeypatch):
+def test_a_device_that_falls_silent_is_not_left_exposed(tmp_path, monkeypatch):
     monkeypatch.setattr(run, "SILENCE_S", 0.0)
     stop = threading.Event()
 
@@ -206,16 +227,16 @@ def test_a_device_that_falls_silent_is_not_left_exposed(tmp_path, fit, monkeypat
             stop.set()
         return b"" if "OPEN tea" in rig.commands else data
 
-    rig = fit(Rig(spoil))
+    rig = Rig(spoil)
     plan = Plan(["tea"], exposure_s=0.1)
-    session = record_exposures(SIM, tmp_path, plan, Profile(commands=COMMANDS), stop=stop)
+    session = record_exposures(rig, tmp_path, plan, Profile(commands=COMMANDS), stop=stop)
     assert "silence" in session.set_aside["tea-001.csv"] and not session.kept
 
 
-def test_the_valves_are_made_safe_after_an_error(tmp_path, fit):
-    rig = fit(Rig(lambda data: 1 / 0 if "OPEN tea" in rig.commands else data))
+def test_the_valves_are_made_safe_after_an_error(tmp_path):
+    rig = Rig(lambda data: 1 / 0 if "OPEN tea" in rig.commands else data)
     with pytest.raises(ZeroDivisionError):
-        record_exposures(SIM, tmp_path, Plan(["tea"]), Profile(commands=COMMANDS))
+        record_exposures(rig, tmp_path, Plan(["tea"]), Profile(commands=COMMANDS))
     assert rig.commands[-1] == "OFF" and not (tmp_path / "manifest.csv").exists()
 
 
@@ -283,7 +304,7 @@ def test_a_bad_plan_is_refused(settings):
 
 def test_a_manifest_that_another_program_holds_loses_no_exposure(tmp_path, monkeypatch):
     plan, manifest, real_open = (
-        Plan(["tea"], repeats=2, exposure_s=5, baseline_s=5),
+        Plan(["tea"], repeats=2, exposure_s=5, baseline_s=5, max_wait_s=0),
         tmp_path / "manifest.csv",
         Path.open,
     )

@@ -10,7 +10,7 @@ from calibration.data.channels import Channel
 from calibration.data.exposures import Exposure
 from calibration.data.labels import is_clean_air
 from calibration.quality.faults import find_faults
-from enose.acquire.scan_settling import TOLERANCE
+from enose.acquire.steadiness import TOLERANCE
 
 MAX_HOLE_SHARE = 0.2
 """The longest share of an exposure that may pass without a frame."""
@@ -29,9 +29,12 @@ class ExposureCheck:
 
 
 def check_exposure(
-    exposure: Exposure, channels: Sequence[Channel], levels: Floats, interruptions: Sequence[str]
+    exposure: Exposure, channels: Sequence[Channel], levels: Floats, interruptions: Sequence[str], steady: bool
 ) -> ExposureCheck:
-    """Check for faults, holes and a missing response. `levels` has a column for each gas channel."""
+    """Check for faults, holes and a missing response.
+
+    `levels` has a column for each gas channel, and `steady` is whether they were steady at the onset.
+    """
     fatal = [fault for fault in find_faults(exposure, channels) if fault.fatal]
     faults = [*(f"the stream broke ({reason})" for reason in interruptions), *(str(f) for f in fatal if not f.channel)]
     # One bad sensor is dropped when the data is read. Refusing every exposure for it would lose the good ones.
@@ -41,6 +44,9 @@ def check_exposure(
 
     known, air, exposed = np.ma.masked_invalid(levels), exposure.clean_air, exposure.exposed
     changes = np.ma.filled(known[exposed] - known[air].mean(axis=0), 0.0)
+    # The tail of a recovery passes in and out of being steady, and moves too little to matter.
+    if not steady and np.ma.filled(np.ma.ptp(known[air], axis=0), 0.0).max() > TOLERANCE:
+        doubts.append("the air before it was not steady")
     threshold: Floats | float
     if any(channel.heater for channel in channels):  # a duty cycle has holes, and its scans differ from one another
         change, threshold = changes[min(1, len(changes) - 1) :].mean(axis=0), 2 * TOLERANCE

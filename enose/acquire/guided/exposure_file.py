@@ -1,5 +1,6 @@
 """The CSV file of one exposure."""
 
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -33,7 +34,7 @@ class ExposureFile:
         self._file.close()
         aside = self._file.path
         self._file = AppendFile(aside.rename(self._folder / self.name))
-        if not any(aside.parent.iterdir()):
+        with suppress(OSError):  # it holds other files, or on Windows another program has it open
             aside.parent.rmdir()
         self.is_pending = not append_entry(self._folder, entry := replace(entry, file=self.name))
         return entry

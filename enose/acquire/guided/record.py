@@ -11,7 +11,7 @@ from enose.acquire.guided.plan import Plan, Session
 from enose.acquire.guided.run import GuidedRun
 from enose.acquire.guided.valves import Valves
 from enose.acquire.operator import Operator
-from enose.acquire.sources import Device, SourceLike, profile_for, source_for
+from enose.acquire.sources import Device, SourceLike
 from enose.acquire.storage.folder import RecordingFolder
 from enose.acquire.storage.raw_capture import RawCapture
 from enose.errors import InputError
@@ -39,12 +39,11 @@ def record_exposures(
         raw: Whether to keep the bytes as they came, too.
         stop: An event that ends the run when it is set. An unfinished exposure is set aside.
     """
-    profile = profile_for(source, device)
-    link = source_for(source, profile)
+    feed = Feed(source, device, notes=True, one_device=True, stop=stop)
     with ExitStack() as stack:
         folder = stack.enter_context(RecordingFolder(out))
-        taps = [stack.enter_context(closing(RawCapture(folder.path))).add] if raw else []
-        feed = Feed(link, profile, notes=True, one_device=True, stop=stop, taps=taps)
+        if raw:
+            feed.taps.append(stack.enter_context(closing(RawCapture(folder.path))).add)
         valves = Valves(feed, plan.labels)
         stack.enter_context(feed.opened())
         stack.callback(valves.make_safe)

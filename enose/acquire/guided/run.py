@@ -65,18 +65,20 @@ class GuidedRun:
         was_steady = self._wait_for_baseline()
         reader.close_file()
         then = "" if self._valves.fitted else " Bring it to the nose only after the start."
+        if (left := self._response_left()) > RECOVERED_SHARE:
+            then += f" {left:.0%} of the last response is left: is that sample gone?"
         if self._ask(f"{count}: get {trial} ready.{then}", "start", "skip") == "skip":
             return True
         due_s = self._onset_s + (self._plan.every_s or 0)
         self._wait("waiting", lambda: reader.now_s >= due_s and reader.has_baseline, lambda: f"Next: {trial}", due_s)
-        unsteady = "the baseline moved" if was_steady else "the baseline had not settled"
-        baseline_doubts = [] if reader.steadiness.steady else [unsteady]
+        if was_steady and not reader.steadiness.steady and not self._attended:
+            self._wait_for_baseline()
         self._operator.say(f"{count}: {trial} now.")
         file, check, entry = self._expose(trial)
         if check.faults:
             self._set_aside(file, "; ".join(check.faults))
             return False
-        doubts, redo = "; ".join(baseline_doubts + check.doubts), False
+        doubts, redo = "; ".join(check.doubts), False
         try:
             redo = bool(doubts) and self._ask(f"{doubts}.", "keep", "redo") == "redo"
         finally:  # a run that ends at the question keeps the exposure
@@ -117,7 +119,7 @@ class GuidedRun:
 
     def _expose(self, trial: Trial) -> tuple[ExposureFile, ExposureCheck, Entry]:
         reader = self._reader
-        baseline, self._onset_s = reader.steadiness.level.copy(), reader.now_s
+        baseline, steady, self._onset_s = reader.steadiness.level.copy(), reader.steadiness.steady, reader.now_s
         file, air_rows = reader.begin_exposure(trial.label)
         self._valves.expose(trial.label)
         end_s = self._onset_s + self._plan.exposure_s
@@ -138,7 +140,8 @@ class GuidedRun:
         # The last frame before the command is the last of clean air.
         onset_s, last_s = float(time_s[min(air_rows, len(time_s) - 1)]), float(time_s[-1])
         exposure = Exposure(Recording(file.name, time_s, samples.readings), trial.label, onset_s=onset_s, end_s=last_s)
-        check = check_exposure(exposure, samples.channels, reader.steadiness.levels(samples.readings), interruptions)
+        levels = reader.steadiness.levels(samples.readings)
+        check = check_exposure(exposure, samples.channels, levels, interruptions, steady)
         self._last_response = (baseline, check.change) if np.abs(check.change).max() > FAINT_CHANGE else None
         day = date.today().isoformat()
         return file, check, Entry("", trial.label, self._plan.group, onset_s, last_s, trial.ppm, day)
@@ -163,8 +166,8 @@ class GuidedRun:
             self._warn(f"kept {file.name}, though {doubts}")
         else:
             strongest = int(np.abs(check.change).argmax())
-            name, fold = self._reader.steadiness.names[strongest], math.exp(abs(check.change[strongest]))
-            self._operator.say(f"Kept {file.name}: {name} changed most, {fold:.2f}-fold.")
+            name, change = self._reader.steadiness.names[strongest], math.expm1(check.change[strongest])
+            self._operator.say(f"Kept {file.name}: {name} changed most, by {change:+.0%}.")
 
     def _set_aside(self, file: ExposureFile, reason: str) -> None:
         self._session.set_aside[file.name] = reason

@@ -24,7 +24,7 @@ class Draft:
     """A temporary CSV file of the frames so far. The log replaces it, so it remains only after a kill."""
 
     def __init__(self, log_writer: LogWriter, profile: Profile) -> None:
-        self._logbook, self._profile = log_writer, profile
+        self._writer, self._profile = log_writer, profile
         self._heard: list[tuple[float, Packet]] = []
         self._bytes, self._drafted, self._began_s = 0, 0, math.inf
         self._path: Path | None = None
@@ -38,7 +38,7 @@ class Draft:
 
     def update(self) -> None:
         """Rewrite the draft, or delete it once the log has begun. Call it after each event has been logged."""
-        if self._logbook.files:
+        if self._writer.files:
             if self._path:
                 self._path.unlink(missing_ok=True)
             self._heard, self._bytes, self._path = [], MAX_BYTES, None
@@ -52,8 +52,8 @@ class Draft:
         events = [event for arrival_s, packet in self._heard for event in decode(decoder, packet, arrival_s)]
         if frames := [event for event in events + decoder.finish() if isinstance(event, Frame)]:
             samples = SampleBuilder(decoder, profile, live=True).samples(frames)
-            self._path = self._path or dated_path(self._logbook.path, "log-draft", samples.unix_s[0], ".csv")
-            self._logbook.before_write(self._path, 0)
+            self._path = self._path or dated_path(self._writer.path, "log-draft", samples.unix_s[0], ".csv")
+            self._writer.before_write(self._path, 0)
             part = self._path.with_name(".draft.part")  # not `write_file`, whose sync could stall the reading
             part.write_bytes(header_row(samples) + sample_rows(samples))
             part.replace(self._path)

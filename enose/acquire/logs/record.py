@@ -12,7 +12,7 @@ from enose.acquire.feed import Feed
 from enose.acquire.logs.draft import Draft
 from enose.acquire.logs.writer import ROTATE_S, LogWriter
 from enose.acquire.operator import Operator, RunStatus
-from enose.acquire.sources import Device, SourceLike, profile_for, source_for
+from enose.acquire.sources import Device, SourceLike
 from enose.acquire.storage.raw_capture import RawCapture
 from enose.errors import InputError
 from firmware_bridge.transports.schemes import is_mqtt
@@ -52,36 +52,27 @@ def record_log(
         stop: An event that ends the log when it is set.
         operator: Who is shown the progress.
     """
-    profile, operator = profile_for(source, device), operator or Operator()
-    name = source_for(source, profile).name
+    feed = Feed(source, device, real_time=real_time, notes=True, duration_s=duration_s, stop=stop)
+    name, operator, feed.latency_s = feed.name, operator or Operator(), LATENCY_S
     with ExitStack() as stack:
         log_writer = stack.enter_context(LogWriter(out, rotate_s))
-        journal = None
+        draft = Draft(log_writer, feed.profile)
+        if feed.live:
+            feed.taps.append(draft.add)
+        if raw:
+            feed.taps.append(stack.enter_context(closing(RawCapture(Path(out)))).add)
         if is_mqtt(name):
             from enose.acquire.storage.journal import Journal
 
-            journal = Journal(Path(out) / f".mqtt-{zlib.crc32(name.encode()):08x}.journal")
-            journal.session.client_id = profile.link.client_id or journal.session.client_id
+            journal = feed.journal = Journal(Path(out) / f".mqtt-{zlib.crc32(name.encode()):08x}.journal")
+            journal.session.client_id = feed.profile.link.client_id or journal.session.client_id
+            feed.source.session = journal.session  # type: ignore[attr-defined]
+            feed.taps.append(journal.add)
             log_writer.before_write = journal.before_write
-        link, draft = source_for(source, profile, journal), Draft(log_writer, profile)
-        taps = [draft.add] if link.live else []
-        if raw:
-            taps.append(stack.enter_context(closing(RawCapture(Path(out)))).add)
-        feed = Feed(
-            link,
-            profile,
-            real_time=real_time,
-            notes=True,
-            duration_s=duration_s,
-            stop=stop,
-            latency_s=LATENCY_S,
-            taps=taps,
-            journal=journal,
-        )
         stack.enter_context(feed.opened())
-        if journal:
-            journal.begin()
-            stack.callback(journal.close)
+        if feed.journal:
+            feed.journal.begin()
+            stack.callback(feed.journal.close)
         log_writer.log_start(name, device)
         operator.say(f"Logging {name} to {out}. Ctrl-C stops.")
         for event in feed:

@@ -15,6 +15,7 @@ import msgspec
 from enose.acquire.storage.append_file import AppendFile
 from enose.errors import InputError
 from enose.io.output import write_file
+from firmware_bridge.decoding.timeline import frames_between
 from firmware_bridge.transports.contract import Message, Packet
 from firmware_bridge.transports.mqtt import Session
 
@@ -66,11 +67,12 @@ class Journal:
         self.session = Session(f"enose{secrets.token_hex(8)}")
         self._backlog: list[Received] = []
         self._sizes: dict[str, int] = {}
-        self.counts: dict[str, float] = {}
+        self._counts: dict[str, float] = {}
         """Each device's counter at the last checkpoint, by which losses across a restart are counted."""
         self._new_counts: dict[str, float] = {}
         if path.exists():
             self._read()
+        self._counts_at_start = dict(self._counts)
 
     def _read(self) -> None:
         for line in self._path.read_bytes().split(b"\n")[:-1]:
@@ -83,7 +85,7 @@ class Journal:
                     raise InputError(
                         f"{self._path} was written by another version of enose. Record into another folder."
                     )
-                self.session, self.counts = Session(record.client_id, record.recent), record.counts
+                self.session, self._counts = Session(record.client_id, record.recent), record.counts
             elif isinstance(record, Received):
                 self._backlog.append(record)
                 self.session.remember(record.message)
@@ -91,7 +93,7 @@ class Journal:
                 self._sizes.setdefault(record.name, record.size)
             else:
                 self._backlog, self._sizes = [], {}
-                self.counts |= record.counts
+                self._counts |= record.counts
 
     def begin(self) -> None:
         """Roll the tables back to the last checkpoint. Call it once connected, or a failed start would lose rows."""
@@ -105,7 +107,7 @@ class Journal:
         self._unsettled, self._file = len(self._backlog), self._rewritten(self._backlog)
 
     def _rewritten(self, backlog: list[Received]) -> AppendFile:
-        head = Head(VERSION, self.session.client_id, self.session.recent, self.counts)
+        head = Head(VERSION, self.session.client_id, self.session.recent, self._counts)
         write_file(self._path, _ENCODER.encode_lines([head, *backlog]), force=True)
         return AppendFile(self._path)
 
@@ -128,6 +130,11 @@ class Journal:
             self._sizes[table.name] = size
             self._file.write(_ENCODER.encode_lines([Growing(table.name, size)]))
 
+    def lost_since(self, device: str, count: float) -> int | None:
+        """Return how many frames the device's counter has passed over since the last run, the first time only."""
+        before = self._counts_at_start.pop(device, None)
+        return None if before is None else frames_between(before, count)
+
     def note_count(self, device: str, count: float) -> None:
         self._new_counts[device] = count
 
@@ -136,7 +143,7 @@ class Journal:
         if not self._unsettled or (holding and self._unsettled < MAX_UNSETTLED):
             return
         self._file.write(_ENCODER.encode_lines([Settled(self._new_counts)]))
-        self.counts |= self._new_counts
+        self._counts |= self._new_counts
         self._unsettled, self._sizes, self._new_counts = 0, {}, {}
         if self._file.size > COMPACT_BYTES:
             self._file.close()
