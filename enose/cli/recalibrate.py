@@ -51,7 +51,10 @@ def command(
     show_rejections(terminal, [r for r in result.skipped if r.name not in passed_over], dataset.rejected)
     learnt, kept = listed((f"{name} ({count})" for name, count in result.learnt.items()), 12), result.retained
     terminal.say(f"Learnt from: {learnt}" + f". {len(passed_over):,} more have no label." * bool(passed_over))
-    terminal.say(f"The old model on the new exposures: {result.before.describe()}")
+    terminal.say(
+        f"Of the new exposures, the old model called {result.unrecognised} unrecognised. "
+        f"Its nearest class was right for {result.before.accuracy:.1%} of them all."
+    )
     terminal.say(
         f"On the {kept.exposures:,} exposures that it remembers: {kept.before:.1%} before, {kept.after:.1%} now"
     )
@@ -59,7 +62,8 @@ def command(
     describe(terminal, result.model)
     terminal.warn(result.warnings)
     terminal.say(f"Wrote {out}.")
-    facts = {"before": result.before, "after": result.after, "learnt": result.learnt, "retained": kept}
+    facts: dict[str, object] = {"before": result.before, "after": result.after, "unrecognised": result.unrecognised}
+    facts |= {"learnt": result.learnt, "retained": kept}
     terminal.result({"model": str(out)} | facts | summary(result.model))
     runs = model.scans or not model.recipe.tabular
     terminal.suggest(*(("run", out, *source_arguments(data[-1])) if runs else ("predict", out, "NEW_DATA")))

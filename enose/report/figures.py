@@ -64,7 +64,10 @@ def colours(count: int) -> list[str]:
     return [colors.to_hex(colormaps["turbo"](0.03 + 0.94 * i / (count - 1))) for i in range(count)]
 
 
-def new_figure(width_in: float, height_in: float, layout: Literal["constrained"] | None = "constrained") -> Figure:
+def new_figure(
+    width_in: float, height_in: float, layout: Literal["constrained", "tight"] | None = "constrained"
+) -> Figure:
+    """Return an empty figure. A tight layout measures the text once and not twice, but suits only a single plot."""
     figure = Figure((width_in, height_in), dpi=DPI, layout=layout)
     FigureCanvasAgg(figure)
     return figure

@@ -35,7 +35,7 @@ def heat_map(sensitivity: Sensitivity, chosen: Collection[str] = ()) -> Figure:
     """Plot the sensitivity matrix. The names of `chosen` sensors are bold, and those of weak ones grey."""
     values, sensors = sensitivity.values, sensitivity.sensors
     rows, columns = values.shape
-    figure = new_figure(min(3.2 + 0.62 * columns, 14), min(1.9 + 0.4 * rows, 11))
+    figure = new_figure(min(3.2 + 0.62 * columns, 14), min(1.9 + 0.4 * rows, 11), "tight")
     axes = figure.subplots()
     top = float(np.quantile(values, 0.995, method="higher")) or 1.0  # a few outliers must not darken all the rest
     image = axes.imshow(values, cmap="viridis", vmin=0, vmax=top, aspect="auto", interpolation="nearest")
@@ -84,7 +84,7 @@ def dendrogram(clusters: "Clusters", chosen: Collection[str] = ()) -> Figure:
     from scipy.cluster.hierarchy import leaves_list
 
     count = len(clusters.sensors)
-    figure = new_figure(min(4.5 + 0.2 * count, 14), 3.6)
+    figure = new_figure(min(4.5 + 0.2 * count, 14), 3.6, "tight")
     axes = figure.subplots()
     if count < 2:
         axes.set(title="Fewer than two sensors respond clearly", xticks=[], yticks=[])
@@ -194,7 +194,7 @@ def _grid(panels: int) -> tuple[int, int]:
 
 
 def grid_size(panels: int, labels: int) -> tuple[float, float]:
-    """Width and height in inches for this many panels and their legend."""
+    """Return the width and height in inches for this many panels and their legend."""
     rows, columns = _grid(panels)
     legend_columns = math.ceil(min(labels, MAX_LEGEND_ENTRIES) / 25)
     return 1.5 + 2.5 * columns + 1.2 * legend_columns, max(1.0 + 1.8 * rows, 0.8 + 0.18 * min(labels, 25))

@@ -21,8 +21,9 @@ from enose.simulate.nose import VirtualNose
 from firmware_bridge.transports.settings import Link
 from tests.rigs.board import Board
 from tests.rigs.broker import Mosquitto
+from tests.rigs.command import call_enose, call_json
 from tests.rigs.waiting import wait_until
-from tests.support import ENOSE, WINDOWS, enose_json, open_pty, posix_only, run_enose
+from tests.support import ENOSE, WINDOWS, open_pty, posix_only, run_enose
 
 
 @contextmanager
@@ -43,17 +44,17 @@ def simulated(*words):
 
 
 def test_ports_lists_without_failing():
-    assert isinstance(enose_json("ports")["ports"], list)
+    assert isinstance(call_json("ports")["ports"], list)
 
 
 @posix_only
 def test_a_simulated_board_on_a_pty_is_probed_and_saved(tmp_path):
     with simulated() as port:
-        found = enose_json("probe", port, "--save", tmp_path / "device.toml")
+        found = call_json("probe", port, "--save", tmp_path / "device.toml")
     assert found["channels"] == ["S1", "S2", "S3", "temperature", "humidity"] and len(found["first"]) == 5
     profile = load_profile(tmp_path / "device.toml")
     assert profile.channels == VirtualNose(sensors=3).channels and profile.layout.complete
-    assert "exists already" in run_enose("probe", "sim:", "--save", tmp_path / "device.toml", code=2).stderr
+    assert "exists already" in call_enose("probe", "sim:", "--save", tmp_path / "device.toml", code=2).stderr
 
 
 @pytest.mark.parametrize("line_format", ["csv", "json"])
@@ -79,7 +80,7 @@ def test_a_guided_run_takes_its_answers_from_the_keyboard(tmp_path):
 
 
 def test_a_guided_run_ends_with_its_input_and_does_not_begin_without_any(tmp_path):
-    words = "record", "sim:sensors=3,speed=300", "--out", tmp_path, "--label", "tea"
+    words = "record", "sim:sensors=3,speed=1000", "--out", tmp_path, "--label", "tea"
     assert "Kept 5 of 5" in run_enose(*words, input="").stdout  # it has valves
     with Board(tmp_path) as board, board.printing(lambda n: b"%d,%d,%d\n" % (100 * n, 3000 + n * 7 % 5, 5000)):
         words = "record", board.port, "--out", tmp_path / "by-hand", "--label", "tea", "--duration", 1, "--baseline"
@@ -94,13 +95,13 @@ def test_any_label_survives_output_that_is_redirected_in_a_western_code_page(tmp
 
 
 def test_guidance_without_a_label_is_refused(tmp_path):
-    assert "--max-wait belongs" in run_enose("record", "sim:", "--out", tmp_path, "--max-wait", 5, code=2).stderr
+    assert "--max-wait belongs" in call_enose("record", "sim:", "--out", tmp_path, "--max-wait", 5, code=2).stderr
 
 
 @pytest.mark.parametrize(("duration_s", "steady"), [(100, False), (1500, True)])
 def test_watch_says_whether_warm_up_is_over(duration_s, steady):
     source = f"sim:sensors=3,speed=0,every_s=0,warm_up_s=900,duration_s={duration_s}"
-    last = json.loads(run_enose("watch", source, "--json").stdout.splitlines()[-1])
+    last = json.loads(call_enose("watch", source, "--json").stdout.splitlines()[-1])
     assert (last["steady"], last["link"]["frames"]) == (steady, duration_s)
     assert (last["slope_per_min"]["S1"] > 0.1) != steady and 1e3 < last["ohms"]["S1"] < 1e6
 

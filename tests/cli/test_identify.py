@@ -10,6 +10,7 @@ def write(path, **columns):
     return path
 
 
+@pytest.mark.filterwarnings("error::UserWarning")  # such as that of a layout with no plot in it
 @pytest.mark.parametrize("method", ["lstsq", "aaco"])
 def test_the_papers_case(tmp_path, method):
     u, y = naive.paper_case()

@@ -12,8 +12,8 @@ from calibration.response.responses import measure_responses
 from calibration.wording import listed
 from enose.errors import InputError
 from enose.io.matrix import read_matrix, write_matrix
+from enose.model.validation.estimate import Mistake
 from enose.report.selection import data_plots, tradeoffs
-from enose.report.selection.page import render_report
 from enose.report.selection.privacy import path_shortener
 from enose.report.selection.projection import project
 from enose.report.selection.saving import save_selection
@@ -51,28 +51,37 @@ def priced(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def browser():
-    api = pytest.importorskip("playwright.sync_api")
+    api, chromium = pytest.importorskip("playwright.sync_api"), program("chromium")
     with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"))
+        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture
 def opened(browser, tmp_path):
-    """Saves a report and opens it on a phone. It must fit, show its images, and ask for nothing but itself."""
-
     def open_report(selection, data=None, **options):
-        url = save_selection(selection, tmp_path, data, force=True, **options)[-1].as_uri()
-        page, requests, complaints = browser.new_page(viewport={"width": 360, "height": 740}), [], []
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("console", lambda message: complaints.append(message.text))
-        page.goto(url)
-        assert [request for request in requests if not request.startswith("data:")] == [url]
-        assert not complaints
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        assert page.evaluate("[...document.querySelectorAll('[role=img]')].every(each => each.clientHeight > 100)")
-        return page
+        return on_a_phone(browser, save_selection(selection, tmp_path, data, force=True, **options)[-1])
 
     return open_report
+
+
+@pytest.fixture(scope="module")
+def whole(browser, priced, tmp_path_factory):
+    """The report of `priced` with all its plots, and with a warning."""
+    selection = msgspec.structs.replace(priced[0], warnings=("A control comes close.",))
+    return on_a_phone(browser, save_selection(selection, tmp_path_factory.mktemp("report"), priced[1])[-1])
+
+
+def on_a_phone(browser, path):
+    """Opens a report. It must fit, show its images, and ask for nothing but itself."""
+    page, requests, complaints = browser.new_page(viewport={"width": 360, "height": 740}), [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: complaints.append(message.text))
+    page.goto(path.as_uri())
+    assert [request for request in requests if not request.startswith("data:")] == [path.as_uri()]
+    assert not complaints
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert page.evaluate("[...document.querySelectorAll('[role=img]')].every(each => each.clientHeight > 100)")
+    return page
 
 
 def figures(page):
@@ -83,9 +92,9 @@ def cells(page, rows):
     return [row.locator("th, td").all_inner_texts() for row in page.locator(rows).all()]
 
 
-def test_the_answer_and_its_warnings_are_on_the_first_screen(priced, opened):
-    selection, data = priced
-    page = opened(msgspec.structs.replace(selection, warnings=("A control comes close.",)), data)
+def test_the_answer_and_its_warnings_are_on_the_first_screen(priced, whole):
+    selection, page = priced[0], whole
+    page.evaluate("scrollTo(0, 0)")
     estimate, (low, high) = page.inner_text("#estimate"), selection.held_out.interval
     assert page.inner_text("h1") == f"Build with {', '.join(selection.sensors)}"
     assert estimate.startswith(f"{selection.held_out.accuracy:.1%}")
@@ -96,9 +105,8 @@ def test_the_answer_and_its_warnings_are_on_the_first_screen(priced, opened):
     assert page.locator("#parts").bounding_box()["y"] < page.locator("h2").first.bounding_box()["y"]
 
 
-def test_every_figure_is_there_and_the_tables_hold_the_selection(priced, opened):
-    selection, data = priced
-    page = opened(selection, data)
+def test_every_figure_is_there_and_the_tables_hold_the_selection(priced, whole):
+    selection, page = priced[0], whole
     assert [name for name in figures(page) if not name.startswith("robustness")] == [
         *("size", "price", "power", "entropy", "controls", "votes", "confusion"),
         *("heat-map", "dendrogram", "responses", "projection"),
@@ -122,7 +130,7 @@ def test_a_ceiling_is_worded_as_one_with_its_reason(priced, opened):
     selection = priced[0]
     page = opened(msgspec.structs.replace(selection, held_out=selection.held_out.as_ceiling("Record on more days.")))
     assert page.inner_text("#estimate").startswith(f"at most {selection.held_out.accuracy:.1%}")
-    assert "Record on more days." in page.inner_text("#answer") and "honest" not in page.inner_text("body")
+    assert "Record on more days." in page.inner_text("#answer") and "held-out estimate" not in page.inner_text("body")
 
 
 def test_rejection_failure_and_substitutes_are_shown(opened):
@@ -165,7 +173,7 @@ def test_an_interrupted_selection_claims_no_accuracy(priced, opened):
         msgspec.structs.replace(selection, held_out=None, controls=None, by_size=(), warnings=(), chosen_share={}), data
     )
     assert "%" not in page.inner_text("#answer") and page.inner_text("#estimate").startswith("No estimate")
-    assert "honest" not in page.inner_text("body")
+    assert "held-out estimate" not in page.inner_text("body")
 
 
 def test_a_matrix_gives_its_front_and_a_heat_map(tmp_path, opened):
@@ -204,8 +212,8 @@ def standing_out(page, figure):
     return set(page.locator(f"{figure} svg title").evaluate_all(script.replace("opaque", opaque)))
 
 
-def test_the_reader_can_pick_out_a_class(priced, opened):
-    page = opened(*priced)
+def test_the_reader_can_pick_out_a_class(priced, whole):
+    page = whole
     for figure in ("#responses", "#projection"):
         assert standing_out(page, figure) == set(priced[0].held_out.classes)
         page.locator(f"{figure} label", has_text="ethanol").click()
@@ -218,16 +226,19 @@ def test_nothing_is_written_if_the_report_fails(priced, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-def test_the_report_names_files_but_not_where_they_lie(priced):
+def test_the_results_name_files_but_not_where_they_lie(priced, tmp_path):
     selection, data = priced
     moved = [
         replace(e, recording=replace(e.recording, source=f"/home/ada/lab/{e.label}/1.csv")) for e in data.exposures
     ]
     data = replace(data, exposures=tuple(moved), notes=("Described by /home/ada/lab/device.toml.",))
     rejected = (Rejection("file", "/mnt/ada/more/2.csv", "it is a copy of /home/ada/lab/acetone/1.csv"),)
-    html = render_report(msgspec.structs.replace(selection, rejected=rejected, warnings=data.notes), data)
-    assert "ada/" not in re.sub(r'"data:[^"]*"', "", html)
-    assert all(text in html for text in ("more/2.csv", "a copy of acetone/1.csv", "Described by device.toml"))
+    estimate = msgspec.structs.replace(selection.held_out, mistakes=(Mistake(moved[0].source, "a", "b"),))
+    selection = msgspec.structs.replace(selection, held_out=estimate, rejected=rejected, warnings=data.notes)
+    for path in save_selection(selection, tmp_path, data)[::2]:
+        saved = re.sub(r'"data:[^"]*"', "", path.read_text("utf-8"))
+        assert "ada/" not in saved
+        assert all(text in saved for text in ("more/2.csv", "a copy of acetone/1.csv", "Described by device.toml"))
 
 
 def test_shortened_paths_still_tell_files_apart():
@@ -283,8 +294,8 @@ def test_the_price_front_is_what_nothing_beats(pairs):
     assert front[-1] in tradeoffs.shortlist(of_front(front))
 
 
-def test_a_point_names_its_sensors_in_a_tooltip(priced, opened):
-    tooltips = opened(priced[0]).locator("#price svg title").all_text_contents()
+def test_a_point_names_its_sensors_in_a_tooltip(priced, whole):
+    tooltips = whole.locator("#price svg title").all_text_contents()
     assert listed(priced[0].sensors) in tooltips
 
 

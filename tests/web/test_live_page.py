@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 import threading
 from contextlib import closing, contextmanager, suppress
 from queue import SimpleQueue
@@ -20,10 +21,15 @@ from enose.web.live import LiveView
 from enose.web.server import serve_live
 from tests.rigs.broker import Mosquitto
 from tests.rigs.pages import NASTY, Client, assert_fits_a_phone
-from tests.support import ENOSE
 
 expect = pytest.importorskip("playwright.sync_api").expect
 CIRCUIT = enose.Circuit(load_ohm=10_000, adc_bits=10, adc_reference_v=5)
+IMPATIENT_ENOSE = """
+from enose.cli.app import main
+from enose.web import history, live
+history.MIN_SILENCE_S, live.EXPLAIN_AFTER_S = 1, 0
+main()
+"""
 INK = """canvas => {
   const { data, width } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
   const inked = [...Array(data.length / 4).keys()].filter((k) => data[4 * k + 3]);
@@ -117,7 +123,7 @@ def test_redraws_keep_focus_and_selection_and_a_reload_keeps_the_nose(visit, wat
 
 def test_watch_tells_which_of_several_noses_has_ended(visit, tmp_path):
     with Mosquitto(tmp_path) as broker:
-        command = [*ENOSE, "watch", broker.url("noses/+"), "--web-address", "0"]
+        command = [sys.executable, "-c", IMPATIENT_ENOSE, "watch", broker.url("noses/+"), "--web-address", "0"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
             try:
                 page = visit(next(word for line in process.stdout for word in line.split() if "#key=" in word))
@@ -125,17 +131,17 @@ def test_watch_tells_which_of_several_noses_has_ended(visit, tmp_path):
                 for n in range(600):
                     for nose in ("cellar", "kitchen") if n < 10 else ("kitchen",):
                         broker.publish(f"noses/{nose}", json.dumps({"MQ3": 300 + n % 3, "MQ7": 200 + n % 2}))
-                    page.wait_for_timeout(200)
-                    if page.locator(".nose", has_text="cellar").filter(has_text="Nothing arrives").count():
+                    page.wait_for_timeout(100)
+                    if (states := page.locator(".nose span").all_inner_texts()) == ["Nothing arrives", "Warming up"]:
                         break
-                expect(page.locator(".nose span")).to_have_text(["Nothing arrives", "Warming up"], timeout=1000)
+                assert states == ["Nothing arrives", "Warming up"]
             finally:
                 process.terminate()
     expect(page.locator("#outage")).to_contain_text("out of date")
 
 
 def test_run_marks_the_models_sensors_and_is_read_only_without_the_key(visit, model, tmp_path):
-    with gateway(model, "sim:sensors=4,gases=3,speed=100", log=tmp_path) as link:
+    with gateway(model, "sim:sensors=4,gases=3,speed=100,first_s=60", log=tmp_path) as link:
         page = visit(link.partition("#")[0])
         expect(page.locator(".verdicts li b").first).to_be_visible()
         expect(page.locator(".tile", has_text="In model").locator(".name")).to_have_text(list(model.sensors))

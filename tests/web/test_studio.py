@@ -121,7 +121,7 @@ def test_a_job_that_fails_says_why_and_writes_nothing(tmp_path):
         studio.post("job", kind="train")
         assert "under way" in studio.refusal("job", kind="inspect")[1]
         job = studio.wait_for(lambda state: state["studio"]["job"]["state"] != "running")["studio"]["job"]
-    assert job["state"] == "failed" and str(tmp_path) in job["message"]
+    assert job["state"] == "failed" and job["message"].startswith(tmp_path.name)
     assert not list(tmp_path.iterdir())
 
 

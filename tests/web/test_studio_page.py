@@ -12,7 +12,7 @@ from tests.rigs.pages import NASTY, Client, assert_fits_a_phone
 from tests.rigs.waiting import wait_until
 
 expect = pytest.importorskip("playwright.sync_api").expect
-NOSE = "sim:sensors=4,gases=3,speed=100"
+NOSE = "sim:sensors=4,gases=3,speed=150,every_s=200"
 
 
 def press(page, name):
@@ -157,6 +157,7 @@ def test_train_cancel_and_follow_a_mistake_to_its_recording(visit, folder):
         expect(page.get_by_role("progressbar")).to_be_visible()
         expect(page.locator("#estimate")).to_contain_text("held out by day")
         model = enose.Model.load(folder / "model.json")
+        assert model.suspects and folder.parent.name not in (folder / "model.json").read_text("utf-8")
         assert f"{model.held_out.accuracy:.1%}" in page.inner_text("#estimate") and len(model.sensors) <= 3
         assert_fits_a_phone(page)
         with page.expect_popup() as report:

@@ -93,7 +93,7 @@ def convergence_plot(result: Identification) -> Figure:
         (tuned, "Choice of structure", "structures tried", "best RMSE / SD within the fitting stretch"),
     ]
     panels = [panel for panel in panels if panel[0]]
-    figure = new_figure(6 * max(1, len(panels)), 4 if panels else 1)
+    figure = new_figure(6 * len(panels), 4) if panels else new_figure(6, 1, layout=None)
     if not panels:
         figure.text(0.5, 0.5, "Nothing had to converge: least squares solves a given structure at once.", ha="center")
     for number, (curves, title, x_label, y_label) in enumerate(panels, 1):

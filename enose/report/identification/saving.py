@@ -14,7 +14,7 @@ _PLOTS = ("fit", "kernels", "convergence")
 
 
 def result_paths(out: Path) -> list[Path]:
-    """The model, then its plots: inside the folder `out` or, if that names a JSON file, beside it."""
+    """Return the paths of the model and its plots: in the folder `out` or, if that names a JSON file, beside it."""
     if out.suffix.lower() == ".json":
         return [out, *(out.with_name(f"{out.stem}-{name}.png") for name in _PLOTS)]
     return [out / "volterra.json", *(out / f"{name}.png" for name in _PLOTS)]
@@ -34,7 +34,7 @@ def save_result(result: Identification, out: str | Path, *, force: bool = False)
 
 
 def save_estimates(estimates: Estimates, path: str | Path, *, force: bool = False) -> None:
-    """A CSV file with a row a sample. A cell is empty where there is no estimate."""
+    """Write a CSV file with a row for each sample. A cell is empty where there is no estimate."""
     table = np.column_stack([estimates.time_s, estimates.values])
     rows = ([None if math.isnan(value) else value for value in row.tolist()] for row in table)
     write_csv(Path(path), chain([["time_s", *estimates.names]], rows), force=force)

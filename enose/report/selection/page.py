@@ -13,7 +13,7 @@ from enose.io.matrix import Matrix
 from enose.model.validation.estimate import HeldOut
 from enose.report.selection import tradeoffs
 from enose.report.selection.data_plots import plot_data
-from enose.report.selection.privacy import path_shortener
+from enose.report.selection.privacy import shortener_for, without_folders
 from enose.selection.result import Selection
 
 _SIMULATED_PART = re.compile(r"SIM-\d+")
@@ -29,7 +29,8 @@ class Mistake(NamedTuple):
 
 def render_report(selection: Selection, data: Dataset | Matrix | None = None, note: str | None = None) -> str:
     """Return the report as HTML. Without `data`, which the selection was made from, it has no response plots."""
-    sources = [exposure.source for exposure in data.exposures] if isinstance(data, Dataset) else []
+    local = shortener_for(selection, data)
+    selection = without_folders(selection, local)
     templates = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -44,7 +45,7 @@ def render_report(selection: Selection, data: Dataset | Matrix | None = None, no
         percent="{:.1%}".format,
         whole_percent="{:.0%}".format,
         amount=_amount,
-        local=path_shortener([*sources, *(r.name for r in selection.rejected if r.kind != "channel")]),
+        local=local,
     )
     return templates.get_template("report.html").render(
         selection=selection,

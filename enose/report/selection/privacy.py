@@ -1,12 +1,33 @@
-"""Shortens the paths in a report, which is mailed to others and must not reveal the sender's folders."""
+"""Shortens the paths in a selection and its report, which go to others and must not reveal the sender's folders."""
 
 import os
 import re
 from collections.abc import Callable, Iterable
 from pathlib import PurePath
 
+from msgspec.structs import replace
+
+from calibration.data.exposures import Dataset
+from enose.selection.result import Selection
+
 _WORD_START = r"""(?<![^\s('"])"""
 _ANY_FOLDERS = r"(?:/|[A-Za-z]:\\)(?:[^\s/\\]+[/\\])+"
+
+
+def without_folders(selection: Selection, local: Callable[[str], str]) -> Selection:
+    """Return the selection with `local` applied to each text that may name a file."""
+    if estimate := selection.held_out:
+        mistakes = tuple(replace(mistake, source=local(mistake.source)) for mistake in estimate.mistakes)
+        reason = estimate.ceiling_reason and local(estimate.ceiling_reason)
+        estimate = replace(estimate, mistakes=mistakes, ceiling_reason=reason)
+    rejected = tuple(replace(each, name=local(each.name), reason=local(each.reason)) for each in selection.rejected)
+    return replace(selection, held_out=estimate, rejected=rejected, warnings=tuple(map(local, selection.warnings)))
+
+
+def shortener_for(selection: Selection, data: object) -> Callable[[str], str]:
+    """Return the `path_shortener` for the files that a selection was made from."""
+    sources = [exposure.source for exposure in data.exposures] if isinstance(data, Dataset) else []
+    return path_shortener([*sources, *(each.name for each in selection.rejected if each.kind != "channel")])
 
 
 def path_shortener(sources: Iterable[str]) -> Callable[[str], str]:

@@ -6,10 +6,12 @@ from pathlib import Path
 from calibration.data.exposures import Dataset
 from enose.io.matrix import Matrix
 from enose.io.output import check_free, write_csv, write_file
+from enose.report.selection.privacy import shortener_for, without_folders
 from enose.selection.result import Chosen, Selection
 
 
 def output_paths(folder: str | Path) -> tuple[Path, Path, Path]:
+    """Return the paths of the selection, its parts list and its report."""
     return Path(folder, "selection.json"), Path(folder, "chosen-parts.csv"), Path(folder, "report.html")
 
 
@@ -38,7 +40,7 @@ def save_selection(
     stored, parts, report = paths = output_paths(folder)
     check_free(*paths, force=force)
     page = render_report(selection, data, note).encode()  # first, so that a failure leaves nothing half done
-    selection.save(stored, force=force)
+    without_folders(selection, shortener_for(selection, data)).save(stored, force=force)
     save_parts(selection.parts, parts, force=force)
     write_file(report, page, force=force)
     return paths

@@ -39,7 +39,7 @@ def size_chart(selection: Selection) -> Chart | None:
         series += [
             Series("", [Point(size, end) for end in estimate.interval], ORANGE, None, "solid"),
             Series(
-                "upper bound for each size" if estimate.ceiling else "honest estimate for each size",
+                "upper bound for each size" if estimate.ceiling else "held-out estimate for each size",
                 nested,
                 BLUE,
                 "dot",

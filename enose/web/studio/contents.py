@@ -15,7 +15,7 @@ from enose.model.model import Model
 from enose.models import AnyModel, load_model
 from enose.web.studio.advice import COVERED_FINDINGS, count_classes, lacking
 from enose.web.studio.edits import Editor
-from enose.web.studio.files import ARDUINO_LIBRARY, EDITS, INSPECTION, MODEL, REPORT, modified_ns
+from enose.web.studio.files import ARDUINO_LIBRARY, EDITS, INSPECTION, MODEL, REPORT, modified_ns, read_log
 
 RESULTS = (MODEL, REPORT, ARDUINO_LIBRARY)
 """The files that the page may fetch."""
@@ -26,6 +26,7 @@ class _Event(msgspec.Struct):
 
     file: str = ""
     doubts: str = ""
+    """Why guided recording doubted an exposure that was kept."""
 
 
 class _Inspection(msgspec.Struct):
@@ -84,7 +85,8 @@ def _is_current(folder: Path, name: str) -> bool:
 
 
 def _describe_recordings(folder: Path, entries: Sequence[Entry], model: Model | None) -> list[dict[str, object]]:
-    row_of, doubts = _row_finder(entries), _recorder_doubts(folder)
+    row_of, events = _row_finder(entries), read_log(folder / EVENTS_NAME, _Event)
+    doubts = {event.file: f"when it was recorded, {event.doubts}." for event in events if event.doubts}
     suspects = {row_of(each.source): each for each in model.suspects} if model else {}
     mistakes = {row_of(each.source): each for each in model.held_out.mistakes} if model and model.held_out else {}
     recordings, ranks = [], []
@@ -117,16 +119,6 @@ def _row_finder(entries: Sequence[Entry]) -> Callable[[str], int | None]:
         return next((named[tail] for tail in tails if tail in named), None)
 
     return row_of
-
-
-def _recorder_doubts(folder: Path) -> dict[str, str]:
-    """Return, by file, why guided recording doubted an exposure that was kept."""
-    path, doubts = folder / EVENTS_NAME, {}
-    for line in path.read_bytes().splitlines() if path.exists() else ():
-        with suppress(msgspec.DecodeError):
-            if (event := msgspec.json.decode(line, type=_Event)).doubts:
-                doubts[event.file] = f"when it was recorded, {event.doubts}."
-    return doubts
 
 
 def _findings(folder: Path) -> list[str]:

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import msgspec
 from enose.errors import InputError
 from enose.io.manifest import Entry, edit_entry, read_manifest
 from enose.web.forms import FieldError, Form
-from enose.web.studio.files import EDITS, inside
+from enose.web.studio.files import EDITS, inside, read_log
 from enose.web.studio.readings import read_readings
 
 BY_HAND = "by hand"
@@ -68,7 +67,7 @@ class Editor:
 
     def last_edit(self, entries: Sequence[Entry]) -> Edit | None:
         """Return the latest edit that has not been undone, or overtaken by a change made elsewhere."""
-        edits, by_row = self._read_log(), dict(enumerate(entries))
+        edits, by_row = read_log(self._folder / EDITS, Edit), dict(enumerate(entries))
         undone = {edit.undoes for edit in edits}
         standing = (edit for edit in reversed(edits) if edit.undoes is None and edit.number not in undone)
         return next((edit for edit in standing if by_row.get(edit.row) == edit.after), None)
@@ -89,14 +88,7 @@ class Editor:
 
     def _apply(self, row: int, before: Entry, after: Entry, undoes: int | None = None) -> None:
         # The log comes first: a line whose edit never happened does no harm, since it does not match the manifest.
-        number = max((edit.number for edit in self._read_log()), default=0) + 1
+        number = max((edit.number for edit in read_log(self._folder / EDITS, Edit)), default=0) + 1
         with inside(self._folder, EDITS).open("ab") as log:
             log.write(msgspec.json.encode(Edit(number, row, before, after, undoes)) + b"\n")
         edit_entry(self._folder, row, before, after)
-
-    def _read_log(self) -> list[Edit]:
-        path, edits = self._folder / EDITS, []
-        for line in path.read_bytes().splitlines() if path.exists() else ():
-            with suppress(msgspec.DecodeError):  # half a line, from a loss of power
-                edits.append(msgspec.json.decode(line, type=Edit))
-        return edits

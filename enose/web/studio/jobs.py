@@ -42,7 +42,7 @@ class Jobs:
     def __init__(self, folder: Path) -> None:
         self.full_install = all(map(find_spec, HEAVY_LIBRARIES))
         self.latest: Job | None = None
-        self._folder, self._lock, self._cancelled = folder.absolute(), threading.Lock(), False
+        self._folder, self._lock, self._cancelled = folder.resolve(), threading.Lock(), False
         self._running: tuple[subprocess.Popen[bytes], threading.Thread] | None = None
 
     def start(self, form: Form) -> None:

@@ -40,8 +40,9 @@ def _train(request: Request, progress: Progress) -> str:
 def _recalibrate(request: Request, progress: Progress) -> str:
     result = enose.recalibrate(Path(request.folder, MODEL), request.folder, progress=progress)
     result.model.save(Path(request.draft, MODEL))
-    learnt, before = counted(sum(result.learnt.values()), "new smell"), result.before.accuracy
-    return " ".join([f"Recalibrated. It has learnt {learnt}, of which it got {before:.0%} before.", *result.warnings])
+    learnt, kept = counted(sum(result.learnt.values()), "new recording"), result.retained
+    outcome = f"It has learnt {learnt}, and gets {kept.after:.0%} of its old ones right ({kept.before:.0%} before)."
+    return " ".join(["Recalibrated.", outcome, *result.warnings])
 
 
 def _export(request: Request, progress: Progress) -> str:
@@ -69,6 +70,9 @@ def _end_with_the_studio(pipe: int, draft: str) -> None:
 
 def main() -> None:
     request = msgspec.json.decode(sys.argv[1], type=Request)
+    # Results name their recordings, and are passed on. So they get a relative path, without the user's home folder.
+    os.chdir(Path(request.folder).parent)
+    request = msgspec.structs.replace(request, folder=Path(request.folder).name)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the studio too, which ends this process
     # On Windows, loading a compiled library can hang while another thread waits on standard input.
     pipe = os.dup(0)
