@@ -23,7 +23,7 @@ QUEUE_OVERHEAD = 64
 """The memory of a queued `Samples` apart from its readings, counted in readings."""
 MAX_CATCH_UP_FRAMES = 3000
 MIN_SILENCE_S, SILENT_INTERVALS = 5.0, 5
-"""A nose is silent after this long, and this many times its usual wait between frames."""
+"""A nose is silent after this long, and this many times its usual wait between frames. A heater may sleep longer."""
 NO_TRACE = {"id": "", "count": 0, "kept": MAX_POINTS, "times": [], "rows": []}
 
 
@@ -37,6 +37,7 @@ class History:
         """Each with whether frames were lost before it."""
         self._queued_readings, self._interrupted = 0, False
         self._heard_s, self._usual_wait_s = time.monotonic(), 0.0
+        self._sleep_s = max((channel.heater.silence_s for channel in self.channels if channel.heater), default=0.0)
         self._monitor = Monitor(first)
         self._id, self._count = secrets.token_hex(4), 0
         self._points: deque[tuple[float, list[float] | None]] = deque(maxlen=MAX_POINTS)
@@ -70,7 +71,7 @@ class History:
 
     @property
     def _patience_s(self) -> float:
-        return max(MIN_SILENCE_S, SILENT_INTERVALS * self._usual_wait_s)
+        return max(MIN_SILENCE_S, SILENT_INTERVALS * self._usual_wait_s, self._sleep_s)
 
     def catch_up(self) -> Snapshot:
         """Work through the queued samples, and return the nose's health. One thread at a time may call this."""

@@ -13,12 +13,14 @@ import pytest
 
 import enose
 from enose.acquire.events import Gap, Samples
+from enose.acquire.feed import open_feed
 from enose.gateway.gateway import Gateway
 from enose.io.manifest import read_manifest
 from enose.web import history
 from enose.web.forms import Form
 from enose.web.live import LiveView
 from enose.web.server import serve_live
+from tests.rigs import bosch
 from tests.rigs.broker import Mosquitto
 from tests.rigs.pages import NASTY, Client, assert_fits_a_phone
 
@@ -175,7 +177,8 @@ def test_run_shows_questions_advice_faults_and_numbers(visit, model, monkeypatch
         expect(page.locator(".values")).to_have_text("CO12.35")
 
 
-def test_run_explains_a_nose_that_lacks_the_models_channels(visit, model, tmp_path):
+def test_run_explains_a_nose_that_lacks_the_models_channels(visit, model, tmp_path, monkeypatch):
+    monkeypatch.setattr("enose.gateway.noses._least_patience_s", lambda model: 1.0)
     with Mosquitto(tmp_path) as broker, gateway(model, broker.url("noses/+")) as link:
         page = visit(link)
         expect(page.locator("#nose")).to_be_visible()
@@ -203,6 +206,15 @@ def test_a_nose_that_nobody_looks_at_is_only_queued_and_that_within_bounds(monke
     view.on_event(Samples("", frame.channels, frame.time_s + 90_000, frame.readings, frame.unix_s))
     anew = view.state(Form({"trace": trace["id"], "after": added["count"]}))["trace"]
     assert anew["id"] != trace["id"] and anew["times"] == [90_000]
+
+
+def test_a_sensor_that_is_between_two_scans_is_not_silent(tmp_path, monkeypatch):
+    (capture := tmp_path / "capture.txt").write_bytes(bosch.as_bytes(bosch.parallel_mode(bosch.rows(["air"]))))
+    with open_feed(capture) as feed:
+        nose = history.History(next(event for event in feed if isinstance(event, Samples))[:1])
+    for silent_s, is_silent in ((11, False), (3600, True)):
+        monkeypatch.setattr(history.History, "silent_s", silent_s)
+        assert nose.is_silent == is_silent
 
 
 def test_a_key_never_reaches_the_journal(monkeypatch, tmp_path):
