@@ -36,7 +36,7 @@ class Layout(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, forb
     topic: Annotated[str, "the MQTT topics to read; + and # are wildcards"] = ""
     device_key: Annotated[str, "the field that tells devices apart"] = ""
     select: Annotated[dict[str, str | int], "read only the messages whose fields have these values"] = {}
-    single_board: Annotated[bool, "it is one board, though its readings take turns between two levels"] = False
+    single_board: Annotated[bool, "it is one board, though its readings take turns as those of two would"] = False
 
     def __post_init__(self) -> None:
         if max(len(self.columns), len(self.pivot_steps)) > MAX_COLUMNS:

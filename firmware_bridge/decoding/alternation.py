@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 from firmware_bridge.errors import LayoutError
-from firmware_bridge.formats.cells import Row
 from firmware_bridge.layout import Layout
 from firmware_bridge.schema import names
+from firmware_bridge.schema.placeholders import is_placeholder
+from firmware_bridge.schema.scans import is_bosch_step
 
 _SURE_TURNS, _PENALTY = 24, 4
 """Each turn scores 1, and any other jump costs the penalty, so readings that flicker at random never add up."""
@@ -23,37 +25,52 @@ class MixedBoards(LayoutError):
 
 
 class AlternationWatch:
-    """Refuses frames in which most gas channels keep jumping between the same two levels.
+    """Refuses frames in which most gas channels keep jumping between two levels, or scans whose steps interleave.
 
-    One board does that only if its heater or valve switches at every message. A counter, or a column that switches
-    with the levels, shows that. Three levels or more are not judged, since a heater scan looks just the same.
+    One board gives two levels only if its heater or valve switches at every message. A counter, or a column that
+    switches with the levels, shows that. More levels are not refused, since a heater scan looks just the same.
     """
 
     def __init__(self, layout: Layout) -> None:
-        gas = [index for index, name in enumerate(layout.channels) if names.role_of(name) == "gas"]
-        self._gas = gas if len(gas) > 1 and not (layout.sequence or layout.single_board) else []
+        self._layout = layout
+        self._gas = [index for index, name in enumerate(layout.channels) if names.role_of(name) == "gas"]
+        unnamed = all(map(is_placeholder, layout.channels))  # then some may be stamps or climate
+        self._most = math.inf if layout.sequence or layout.single_board else max(2, (len(self._gas) - unnamed) // 2 + 1)
         self._phases = [index for index, name in enumerate(layout.columns) if _is_phase(name)]
-        self._row: Row = ()
         self._level: list[float] = []
         self._other_level: list[float] = []
-        self._run = self._other_run = self._score = 0
+        self._phase: list[Any] = []
+        self._steps: list[Any] = [math.nan, math.nan]
+        self._run = self._other_run = self._score = self._jumps = 0
 
-    def check(self, values: Sequence[float], row: Row, device: str) -> None:
-        """Take a frame's values and its last row, or raise MixedBoards."""
-        readings = [values[index] for index in self._gas]
-        if 2 * sum(map(_is_close, readings, self._level)) >= len(self._level):
-            self._run += 1
+    def check(self, values: Sequence[float], row: Sequence[Any], device: str) -> bool:
+        """Take a frame's values and its last row. Return whether they have long jumped at every frame, or raise."""
+        readings, phase = [values[index] for index in self._gas], [row[index] for index in self._phases]
+        if len(self._level) - sum(map(_is_close, readings, self._level)) < self._most:
+            self._run, self._jumps = self._run + 1, 0
         else:
-            is_turn = self._is_turn(readings) and all(row[index] == self._row[index] for index in self._phases)
-            self._score = max(0, self._score + (1 if is_turn else -_PENALTY))
+            self._count(phase == self._phase and self._is_turn(readings), device)
             self._other_level, self._other_run, self._run = self._level, self._run, 1
-        self._level, self._row = readings, row
+            self._jumps += phase == self._phase
+        self._level, self._phase = readings, phase
+        return self._jumps > 2 * _SURE_TURNS
+
+    def check_step(self, values: Sequence[float], step: Any, device: str) -> None:
+        """Take a row of one sensor's scan, and raise if the steps keep following the row before the last."""
+        readings, (earlier, last) = [values[index] for index in self._gas], self._steps
+        if isinstance(step, float) and not self._layout.single_board:
+            # Boards that are in step give each step twice, with other readings, which a BME68x does not.
+            twice = is_bosch_step(self._layout.scan_step) and not all(map(_is_close, readings, self._level))
+            self._count(step == earlier + 1 and (twice or step - last not in (0, 1)), device)
+            self._steps, self._level = [last, step], readings
+
+    def _count(self, is_turn: bool, device: str) -> None:
+        self._score = max(0, self._score + (1 if is_turn else -_PENALTY))
         if self._score >= _SURE_TURNS:
             raise MixedBoards(
-                f"the readings on {device} take turns between two levels, as from two boards, so the latest frames mix "
-                'them. Give each board its own topic, or a field "id". Or under [layout] in the profile, name the '
-                "field that tells them apart (device_key) or numbers heater steps (scan_step); if it is one board and "
-                "sends no such field, set single_board = true."
+                f"the readings on {device} take turns, as from two boards, so the latest frames mix them. Give each "
+                'board its own topic, or a field "id". Or under [layout] in the profile, name the field that tells '
+                "them apart (device_key) or numbers heater steps (scan_step), or if it is one set single_board = true."
             )
 
     def _is_turn(self, readings: list[float]) -> bool:
@@ -62,4 +79,4 @@ class AlternationWatch:
         misses = [abs(new - other) for new, last, other in levels if _CONTRAST * abs(new - other) < abs(new - last)]
         shorter, longer = sorted((self._run, self._other_run))
         # Exact repeats may be the flicker of one ADC count, magnified. They count only in strict alternation.
-        return 2 * len(misses) > len(readings) and shorter == 1 and longer <= (_LONGEST_TURN if any(misses) else 1)
+        return len(misses) >= self._most and shorter == 1 and longer <= (_LONGEST_TURN if any(misses) else 1)

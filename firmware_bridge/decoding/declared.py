@@ -35,7 +35,7 @@ def apply_declared(layout: Layout, declared: Sequence[Declared]) -> tuple[Layout
         measured = set(layout.measured)
         for column, entry in matched.items():
             if entry.role in _NO_READING or column not in measured:
-                layout = _give_role(layout, column, entry)
+                layout = with_role(layout, column, entry)
     if not layout.channels:
         raise LayoutError(f"none of the columns {', '.join(layout.columns)} is left as a reading. Check the roles.")
     return layout, tuple(matched[name].name if name in matched else name for name in layout.channels)
@@ -67,7 +67,8 @@ def _match(layout: Layout, declared: Sequence[Declared]) -> dict[str, Declared]:
     )
 
 
-def _give_role(layout: Layout, column: str, entry: Declared) -> Layout:
+def with_role(layout: Layout, column: str, entry: Declared) -> Layout:
+    """Give a column the entry's role. A clock or a counter whose place it takes is ignored from then on."""
     ignore = [name for name in layout.ignore if name != column]
     if entry.role == "time":
         if layout.clock == column:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from firmware_bridge import reference
 from firmware_bridge.decoding.columns import assign_roles, find_device_key
+from firmware_bridge.decoding.declared import Declared, with_role
 from firmware_bridge.decoding.scan_layout import scan_keys, with_scan
 from firmware_bridge.decoding.senders import rows_of_one_sender
 from firmware_bridge.errors import LayoutError
@@ -26,6 +27,10 @@ from firmware_bridge.schema.roles import needs_more_rows
 from firmware_bridge.schema.sample import ColumnSample
 from firmware_bridge.schema.scans import bosch_header, needs_a_whole_scan
 
+IN_TURN = (
+    "so the rows may be heater steps, sensors or devices in turn. "
+    "If so, set scan_step, scan_sensor, device_key or pattern in the profile's [layout]."
+)
 _CHATTER = re.compile(
     r"(?:rst|load|configsip|clk_drv):|mode:[DQ]|(?:ets|entry|ho|load|tail|chksum|csum) \w*\d"  # an ESP's boot ROM
     r"|[^\d{:=,;\t]*\b(?i:calibrating|warming|warm[ -]?up|pre-?heat|heating|stabili[sz]ing|waiting|connecting)"
@@ -201,18 +206,14 @@ def _is_countdown(candidate: Candidate) -> bool:
 def apply_given(candidate: Candidate, given: Layout) -> Layout:
     """Return the candidate's layout with the user's roles and pivot."""
     layout = candidate.layout
-    clock, sequence = given.clock or layout.clock, given.sequence or layout.sequence
     pivot, value = (given.pivot_index, given.pivot_value) if given.pivot_index else _long_form(candidate)
-    taken = {given.clock, given.sequence, pivot, value}
-    clock = "" if clock != given.clock and clock in {*taken, *given.ignore} else clock
-    sequence = "" if pivot or (sequence != given.sequence and sequence in {*taken, *given.ignore}) else sequence
-    ignore = dict.fromkeys((*layout.ignore, layout.clock, layout.sequence, *given.ignore))
+    roles = dict.fromkeys((*given.ignore, (given.sequence or layout.sequence) * bool(pivot)), "ignore")
+    roles |= {pivot: "gas", value: "gas", given.sequence * (not pivot): "sequence", given.clock: "time"}
+    for name in filter(None, roles):
+        layout = with_role(layout, name, Declared(name, roles[name]))
     layout = replace(
         layout,
-        clock=clock,
-        clock_unit=given.clock_unit or (layout.clock_unit if clock == layout.clock else None),
-        sequence=sequence,
-        ignore=tuple(name for name in ignore if name not in ("", clock, sequence, pivot, value)),
+        clock_unit=given.clock_unit or layout.clock_unit,
         pivot_index=pivot,
         pivot_value=value,
         device_key=given.device_key or layout.device_key,
@@ -221,12 +222,11 @@ def apply_given(candidate: Candidate, given: Layout) -> Layout:
     )
     layout = layout if pivot else with_scan(layout, candidate.columns, given)
     layout.__post_init__()
-    if layout.scans:
-        return layout
-    if not pivot:
+    if pivot:
+        return replace(layout, pivot_steps=given.pivot_steps or _steps(pivot, candidate.columns[pivot]))
+    if not layout.scans:
         candidate.warnings += _cycle_warning(layout, candidate.columns) + _ramp_warning(layout, candidate.columns)
-        return layout
-    return replace(layout, pivot_steps=given.pivot_steps or _steps(pivot, candidate.columns[pivot]))
+    return layout
 
 
 def _long_form(candidate: Candidate) -> tuple[str, str]:
@@ -255,10 +255,5 @@ def _ramp_warning(layout: Layout, columns: dict[str, ColumnSample]) -> list[str]
 
 
 def _cycle_warning(layout: Layout, columns: dict[str, ColumnSample]) -> list[str]:
-    for name in layout.measured[:8]:
-        if rows := columns[name].cycle_rows:
-            return [
-                f"{name} comes round every {rows} rows, so the rows may be heater steps, sensors or devices in turn. "
-                "If so, set scan_step, scan_sensor, device_key or pattern in the profile's [layout]."
-            ]
-    return []
+    cycles = ((name, columns[name].cycle_rows) for name in layout.measured[:8])
+    return [f"{name} comes round every {rows} rows, {IN_TURN}" for name, rows in cycles if rows][:1]

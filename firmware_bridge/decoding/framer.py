@@ -11,7 +11,7 @@ from typing import Any
 from firmware_bridge import reference
 from firmware_bridge.decoding.alternation import AlternationWatch
 from firmware_bridge.decoding.changes import ChangeWatch
-from firmware_bridge.decoding.detection import Candidate
+from firmware_bridge.decoding.detection import IN_TURN, Candidate
 from firmware_bridge.decoding.device_matcher import device_name
 from firmware_bridge.decoding.scan_layout import scanner_for
 from firmware_bridge.decoding.scanner import Scan
@@ -67,7 +67,7 @@ class Framer:
         self._topic = learnt.topic if learnt else None
         self.device_id = (learnt.device_id or None) if learnt and layout.device_key else None
         indices = self.family.indices
-        self.scanner = scanner_for(layout)
+        self.scanner, self._scan_keys = scanner_for(layout), (layout.scan_step, layout.scan_sensor)
         picked = [indices[name] for name in ([layout.pivot_value] if layout.pivot_value else layout.measured)]
         self._values: Callable[[Row], Any] = itemgetter(*picked) if picked[1:] else lambda row: (row[picked[0]],)
         self._clock, self._count = (indices[name] if name else None for name in (layout.clock, layout.sequence))
@@ -77,7 +77,7 @@ class Framer:
         self._doubted: list[tuple[Row, Line]] = []
         self._guard = SpliceGuard(layout, self._skip) if SpliceGuard.suits(layout) else None
         self._senders: Senders | None = None
-        self._alternation: dict[int, AlternationWatch] = defaultdict(lambda: AlternationWatch(layout))
+        self._alternation: dict[object, AlternationWatch] = defaultdict(lambda: AlternationWatch(layout))
         self._plain = not (layout.device_key or layout.select or layout.pivot_index or layout.scans)
         self._plain &= layout.clock_unit != "date"
         self._name_device()
@@ -268,12 +268,15 @@ class Framer:
     def _emit(self, sender: int, item: StampedRow, events: list[Event]) -> None:
         row, tick, count, line = item
         if self.scanner:
+            if line.topic and self.layout.scan_step:
+                step, sensor = (row[self.family.indices[name]] if name else None for name in self._scan_keys)
+                self._alternation[identifier(sensor or 0)].check_step(self._values(row), step, self.timeline.device)
             self.add_scans(self.scanner.add(row, tick, line.arrival_s), events)
         elif timeline := self._timeline_of(sender) if sender else self.timeline:
             values = self._values(row)
             for whole in self._pivot(item, values[0], events) if self._steps else (values,):
-                if line.topic:
-                    self._alternation[sender].check(whole, row, timeline.device)
+                if line.topic and self._alternation[sender].check(whole, row, timeline.device):
+                    self.warnings["jumps"] = f"the readings on {timeline.device} jump at every message, {IN_TURN}"
                 time_s = timeline.stamp(tick, count, line.arrival_s, events)
                 events.append(Frame(time_s, whole, timeline.device, line.arrival_s))
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -47,12 +47,7 @@ class Scanner:
     """
 
     def __init__(
-        self,
-        scan: ScanColumns,
-        columns: Sequence[str],
-        units: Mapping[str, str],
-        tick_s: float,
-        sensors: Collection[Cell] = (),
+        self, scan: ScanColumns, columns: Sequence[str], units: dict[str, str], tick_s: float, sensors: Row = ()
     ) -> None:
         if not scan.gas:
             raise LayoutError(f"none of the columns {', '.join(columns)} is a gas reading to gather into scans")

@@ -66,11 +66,8 @@ class Block(Family):
             for *aliases, pair in self._sections.qualify(line.text)
         ]
         known = [(name, pair) for name, pair in named if name in self.indices]
-        if (
-            self.holding
-            and self._restarts.search(line.text, 1)
-            and not (known and known[0][0] == self.layout.columns[0])
-        ):
+        begins_frame = known and known[0][0] == self.layout.columns[0]
+        if self.holding and not begins_frame and self._restarts.search(line.text, 1):
             return self.damaged()
         self.note_keys((name, pair.value) for name, pair in named)
         if not known:

@@ -19,7 +19,8 @@ TIME_OF_DAY = r"([01]?[0-9]|2[0-3]):([0-5]?[0-9]):([0-5]?[0-9](?:\.[0-9]+)?)(?:[
 DAY = r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}"
 DATE = rf"(?:{DAY}[T _])?{TIME_OF_DAY}(?:Z|[-+][0-9]{{2}}:?[0-9]{{2}})?"
 
-_NUMBER, _DATE = re.compile(NUMBER), re.compile(DATE)
+WITH_UNIT = re.compile(rf"(?P<number>{NUMBER}) ?(?P<unit>{UNIT})")
+_NUMBER, _DAY, _DATE = map(re.compile, (NUMBER, DAY, DATE))
 
 
 def parse_cell(text: str) -> Cell:
@@ -35,14 +36,18 @@ def is_number(value: Cell) -> bool:
     return isinstance(value, float) and not math.isnan(value)
 
 
+def is_date(text: str) -> bool:
+    return bool(_DATE.fullmatch(text) or _DAY.fullmatch(text))
+
+
 def identifier(value: Cell | int) -> str:
-    """The text of a cell that names a device or a step; the same for 7, 7.0 and "7"."""
+    """Return the text of a cell that names a device or a step; the same for 7, 7.0 and "7"."""
     value = parse_cell(value) if isinstance(value, str) else value
     return value if isinstance(value, str) else str(value).removesuffix(".0")
 
 
 def date_seconds(text: str) -> float | None:
-    """Seconds since 1970 for an ISO date (UTC where it has no zone), and since midnight for any other time.
+    """Return seconds since 1970 for an ISO date (UTC where it has no zone), and since midnight for any other time.
 
     Other dates are left unread because 02/03 may be February or March; the clock then wraps at midnight.
     """

@@ -8,19 +8,22 @@ from itertools import chain, pairwise
 from msgspec.structs import replace
 
 from firmware_bridge.errors import LayoutError
-from firmware_bridge.formats.cells import Cell, Row, is_number, parse_cell
+from firmware_bridge.formats.cells import WITH_UNIT, Cell, Row, is_number, parse_cell
 from firmware_bridge.formats.family import Family, Skip, ignore_skip
 from firmware_bridge.formats.header import column_names, find_header, split_fields
 from firmware_bridge.formats.lines import Line
 from firmware_bridge.formats.pairs import has_decimal_commas
 from firmware_bridge.formats.plain_rows import PlainRows
-from firmware_bridge.formats.shapes import WITH_UNIT, Shape, Split, local_cell, split_best
+from firmware_bridge.formats.shapes import Shape, Split, local_cell, split_best
 from firmware_bridge.layout import Layout
 from firmware_bridge.schema import names
 from firmware_bridge.schema.placeholders import channel_placeholders
 
 _is_data_tag = names.matcher(r"[a-z]|data|start|sensors?|values?|readings?|meas\w*|(?:e ?)?nose|adc|mq|log")
 _STARTS_WITH_NUMBER = re.compile(r"[\s,;]*[-+.]*[0-9]")
+
+Groups = dict[Shape, list[tuple[int, Split]]]
+"""The lines of each shape, with their indices."""
 
 
 class Delimited(Family):
@@ -81,7 +84,7 @@ class Delimited(Family):
 
     @staticmethod
     def guess(lines: Sequence[Line], given: Layout) -> Layout | None:
-        groups: dict[Shape, list[tuple[int, Split]]] = defaultdict(list)
+        groups: Groups = defaultdict(list)
         for index, line in enumerate(lines):
             split = split_best(line.text, given)
             if split and len(given.columns) in (0, split.shape.width) and split.shape.tag.startswith(given.tag):
@@ -106,14 +109,7 @@ class Delimited(Family):
         return replace(layout, units=_units(layout, [lines[index].text for index, _ in rows]))
 
 
-def _name_columns(
-    layout: Layout,
-    texts: list[str],
-    rows: set[int],
-    groups: dict[Shape, list[tuple[int, Split]]],
-    *,
-    free_tag: bool,
-) -> Layout:
+def _name_columns(layout: Layout, texts: list[str], rows: set[int], groups: Groups, *, free_tag: bool) -> Layout:
     """Take names from a header, which also tells a tag or a trailing separator from a column."""
     width, separator, tag = len(layout.columns), layout.separator, layout.tag
     tag_fields = len(split_fields(tag + " 0", separator)) - 1 if free_tag and tag.strip("|") else 0
@@ -126,40 +122,25 @@ def _name_columns(
     if layout.ending == separator and (header := find_header(texts, rows, layout, width + 1)):
         return replace(layout, ending="", columns=header)
     if tag_fields == 1:
-        rivals = [other.tag for other in groups if other.width == width]
-        numbered = sum(_stem(other) == _stem(tag) for other in rivals) > 1 or names.is_numbered_device(_stem(tag))
-        if numbered and _stem(tag) != tag:
+        stem, stems = re.sub(r"\d+", "", tag), [re.sub(r"\d+", "", each.tag) for each in groups if each.width == width]
+        if stem != tag and (stems.count(stem) > 1 or names.is_numbered_device(stem)):
             return replace(layout, tag="", columns=("device", *layout.columns))
         if _tags_are_states(tag, separator, [groups[shape] for shape in groups if shape.width == width]):
             return replace(layout, tag="", columns=("state", *layout.columns))
     if separator == "\t" and all("\t\t" in texts[index] for index in rows):  # tabs that only align
-        widths = [len(texts[index].removeprefix(tag).split()) for index in rows]
-        return replace(
-            layout,
-            separator=" ",
-            tag=tag.strip(),
-            ending=layout.ending.strip(),
-            columns=channel_placeholders(max(widths)),
-        )
+        columns = channel_placeholders(max(len(texts[index].removeprefix(tag).split()) for index in rows))
+        return replace(layout, separator=" ", tag=tag.strip(), ending=layout.ending.strip(), columns=columns)
     return layout
 
 
 def _tags_are_states(tag: str, separator: str, groups: list[list[tuple[int, Split]]]) -> bool:
     """Whether the word before each row is a phase or a label, which holds for many rows, and no type of record."""
     word = tag.removesuffix(separator)
-    if (
-        word == tag
-        or not word.replace(" ", "").replace("_", "").isalpha()
-        or _is_data_tag(word)
-        or names.is_known(word)
-    ):
+    is_word = word != tag and word.replace(" ", "").replace("_", "").isalpha()
+    if not is_word or _is_data_tag(word) or names.is_known(word):
         return False
     tags = [split.shape.tag for _, split in sorted(chain.from_iterable(groups))]
     return 3 * sum(before != after for before, after in pairwise(tags)) < len(tags)
-
-
-def _stem(tag: str) -> str:
-    return re.sub(r"\d+", "", tag)
 
 
 def _units(layout: Layout, texts: list[str]) -> dict[str, str]:
@@ -168,5 +149,5 @@ def _units(layout: Layout, texts: list[str]) -> dict[str, str]:
         fields = split_fields(text.removeprefix(layout.tag).removesuffix(layout.ending), layout.separator)
         for name, field in zip(layout.columns, fields, strict=False):
             if not field.replace(".", "").isdecimal() and (found := WITH_UNIT.fullmatch(field.strip())):
-                counts[name, found[1]] += 1
+                counts[name, found["unit"]] += 1
     return {name: unit for (name, unit), count in counts.items() if 2 * count > len(texts)}

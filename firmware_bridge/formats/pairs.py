@@ -83,11 +83,8 @@ def _sentences(text: str) -> list[Pair]:
     pairs, index = [], 0
     while index < len(text):
         found = _SENTENCE.match(text, index)
-        if (
-            not found
-            or isinstance(parse_cell(found[1]), float)
-            or any(is_number(parse_cell(word)) for word in found[1].split())
-        ):
+        has_number = found and any(is_number(parse_cell(word)) for word in found[1].split())
+        if not found or has_number or isinstance(parse_cell(found[1]), float):
             return []
         pairs.append(Pair(found[1], parse_cell(found[2]), found[3] or ""))
         index = found.end()

@@ -3,19 +3,18 @@
 import re
 from typing import NamedTuple
 
-from firmware_bridge.formats.cells import DAY, NUMBER, TIME_OF_DAY, UNIT, Cell, date_seconds, is_number, parse_cell
+from firmware_bridge.formats.cells import NUMBER, TIME_OF_DAY, WITH_UNIT, Cell, is_date, is_number, parse_cell
 from firmware_bridge.formats.header import split_fields
 from firmware_bridge.layout import Layout
 from firmware_bridge.schema import names
 
-WITH_UNIT = re.compile(rf"{NUMBER} ?({UNIT})")
 _TAG_IN_FIELD = re.compile(rf"(.*[:=>]|.*[A-Za-z] |[^\w\s.+-]+) *(?:{NUMBER}(?:,[0-9]+)?|nan|inf|ovf)")
 _NUMBERED = re.compile(r"([A-Za-z]+)[ :=#]+[0-9]+\W*")
 _CLOSING = re.compile(r"(?:[])>;$#!*]|[,;| \t](?i:end|eol|stop))$")
 _MINUTES_AND_SECONDS = re.compile(r"\d\d?:[0-5]\d")
 _QUOTED_NUMBER = re.compile(r"'-?\d|\d'")
 _HASH_BETWEEN = re.compile(r"\d#-?\d")
-_DAY, _TIME_OF_DAY = re.compile(DAY), re.compile(rf"(?<![0-9]){TIME_OF_DAY}(?![0-9:])")
+_TIME_OF_DAY = re.compile(rf"(?<![0-9]){TIME_OF_DAY}(?![0-9:])")
 
 
 class Shape(NamedTuple):
@@ -73,7 +72,7 @@ def _split(text: str, separator: str) -> Split | None:
     fields = split_fields(body[len(tag) :], separator)
     cells = [local_cell(field, decimal) for field in fields]
     words = [value for value in cells if isinstance(value, str) and not WITH_UNIT.fullmatch(value)]
-    numbers, texts = len(cells) - len(words), sum(not _is_date(word) for word in words)
+    numbers, texts = len(cells) - len(words), sum(not is_date(word) for word in words)
     has_number = any(WITH_UNIT.fullmatch(value) if isinstance(value, str) else is_number(value) for value in cells)
     if not has_number or texts > numbers or (separator == " " and texts == numbers):
         return None
@@ -85,17 +84,13 @@ def _split(text: str, separator: str) -> Split | None:
     return Split(Shape(separator, tag, ending, len(cells)), numbers, texts, comma)
 
 
-def _is_date(text: str) -> bool:
-    return date_seconds(text) is not None or bool(_DAY.fullmatch(text))
-
-
 def _tag(text: str, separator: str, decimal: str) -> str:
     """Return all that precedes the first value."""
     if '"' in text:
         return ""
     for field in re.finditer(f"[^{re.escape(separator)}]+", text):
         value = local_cell(field[0], decimal)
-        if isinstance(value, float) or _is_date(value) or WITH_UNIT.fullmatch(value):
+        if isinstance(value, float) or is_date(value) or WITH_UNIT.fullmatch(value):
             if not field[0].strip():
                 continue
             tag = text[: field.start()]

@@ -1,20 +1,17 @@
 """An MQTT topic for each sensor, as ESPHome publishes. A column is named by what the topic's wildcards match."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 
 from firmware_bridge.formats.block import regular_kinds
-from firmware_bridge.formats.cells import NUMBER, UNIT, Row, parse_cell
+from firmware_bridge.formats.cells import WITH_UNIT, Row, parse_cell
 from firmware_bridge.formats.family import Family, Skip, ignore_skip
 from firmware_bridge.formats.json_objects import read_json
 from firmware_bridge.formats.lines import Line
 from firmware_bridge.formats.rounds import Rounds
 from firmware_bridge.layout import Layout
 from firmware_bridge.schema import names
-
-_WITH_UNIT = re.compile(rf"({NUMBER}) ?{UNIT}")
 
 Levels = tuple[str, ...]
 
@@ -51,7 +48,7 @@ class Topics(Family):
     def read(self, line: Line) -> list[Row] | None:
         name = match_topic(self.layout.topic, line.topic) or ""
         if (index := self.indices.get(name)) is None:
-            if not any(map(_is_housekeeping, line.topic.split("/")[-2:])) and (new := _reading(line.text)) is not None:
+            if not _is_housekeeping(line.topic.split("/")) and (new := _reading(line.text)) is not None:
                 self.note_keys([(name, new)])
             return None
         if (value := _reading(line.text)) is None:
@@ -64,10 +61,8 @@ class Topics(Family):
 
     @staticmethod
     def guess(lines: Sequence[Line], given: Layout) -> Layout | None:
-        counts = Counter(
-            tuple(line.topic.split("/")) for line in lines if line.topic and _reading(line.text) is not None
-        )
-        counts = Counter({t: n for t, n in counts.items() if not any(map(_is_housekeeping, t[-2:]))})
+        heard = (tuple(line.topic.split("/")) for line in lines if line.topic and _reading(line.text) is not None)
+        counts = Counter(levels for levels in heard if not _is_housekeeping(levels))
         if not counts:
             return None
         topic = given.topic if given.family == "topics" else ""
@@ -81,8 +76,8 @@ class Topics(Family):
         return Layout(family="topics", topic=topic, columns=given.columns or tuple(columns))
 
 
-def _is_housekeeping(level: str) -> bool:
-    return names.kind_of(level) == "housekeeping" or "uptime" in level.lower()
+def _is_housekeeping(levels: Sequence[str]) -> bool:
+    return any(names.kind_of(level) == "housekeeping" or "uptime" in level.lower() for level in levels[-2:])
 
 
 def _reading(payload: str) -> float | None:
@@ -94,7 +89,7 @@ def _reading(payload: str) -> float | None:
             return None
         readings = [v for key, v in cells.items() if isinstance(v, float) and not names.is_bookkeeping(key)]
         return readings[0] if len(readings) == 1 else None
-    value = parse_cell(found[1] if (found := _WITH_UNIT.fullmatch(payload)) else payload.strip('"'))
+    value = parse_cell(found["number"] if (found := WITH_UNIT.fullmatch(payload)) else payload.strip('"'))
     return value if isinstance(value, float) else None
 
 

@@ -1,4 +1,5 @@
 import itertools
+from functools import cache
 
 import msgspec
 import pytest
@@ -71,19 +72,25 @@ def test_live_at_any_pace(name, seconds_a_line):
     check(name, decoder, events + decoder.finish())
 
 
+@cache
+def read_whole(name):
+    data = (CAPTURES / name).read_bytes() * 4
+    decoder, events = decode(data, PROFILES.get(name))
+    return data, repr(events), decoder.skipped
+
+
 @every_capture
 @settings(max_examples=4)
 @given(sizes=st.lists(st.integers(1, 300), min_size=1, max_size=8))
 def test_any_split_of_the_bytes(name, sizes):
-    data = (CAPTURES / name).read_bytes() * 4
-    whole, expected = decode(data, PROFILES.get(name))
+    data, expected, skipped = read_whole(name)
     decoder, events, place = Decoder(PROFILES.get(name)), [], 0
     for size in itertools.cycle(sizes):
         events += decoder.feed(data[place : (place := place + size)])
         if place >= len(data):
             break
-    assert repr(events + decoder.finish()) == repr(expected)
-    assert decoder.skipped == whole.skipped
+    assert repr(events + decoder.finish()) == expected
+    assert decoder.skipped == skipped
 
 
 @pytest.mark.parametrize(

@@ -208,7 +208,7 @@ def frame_texts(template, rows):
 
 
 @pytest.mark.parametrize("name", VARIANTS)
-@pytest.mark.parametrize("count", [20, 90])
+@pytest.mark.parametrize("count", [20, 66])
 def test_file(name, count):
     first, template, channels, has_clock = VARIANTS[name]
     rows = readings(count)

@@ -2,6 +2,7 @@
 
 import json
 import math
+from functools import cache
 
 import pytest
 from hypothesis import given, settings
@@ -55,16 +56,19 @@ def test_boschs_examples_need_no_settings(sketch, profiles, live):
     described = decoder.described[last]
     assert described["unit"] == "ohm" and not gaps
     assert described["heater"]["durations_s"][1:] == pytest.approx([0.14 * n for _, n in profiles[-1][1:]], abs=0.11)
-    assert decode(sketch(rows), decoder.layout)[1] == decode(sketch(rows))[1]
+    assert decode(sketch(rows), decoder.layout, live)[1] == frames
+
+
+@cache
+def printed(sketch, sensors):
+    rows = bosch.rows(["air"], [STANDARD] * sensors, each_s=200)
+    return sketch(rows), [ohms for _, ohms in naive_scans(rows, sensors)]
 
 
 @settings(max_examples=15, deadline=None, derandomize=True)
 @given(st.sampled_from([(bosch.parallel_mode, 1), (bosch.dev_kit, 2), (bosch.bsec, 2)]), st.integers(1, 150))
 def test_joining_anywhere_gives_only_whole_scans(kind, start):
-    sketch, sensors = kind
-    rows = bosch.rows(["air"], [STANDARD] * sensors, each_s=200)
-    lines = sketch(rows)
-    whole = [ohms for _, ohms in naive_scans(rows, sensors)]
+    lines, whole = printed(*kind)
     frames = decode(lines[start:])[1]
     assert len(frames) >= 2 and [list(f.values[:-3]) for f in frames][1:] == whole[1 - len(frames) :]
     assert not any(map(math.isnan, frames[0].values))

@@ -158,3 +158,35 @@ def test_one_board_whose_readings_jump_is_not_refused(level, fields, layout):
     fleet, events = play(messages, Fleet(layout))
     fleet.check()
     assert [frame.values[-2] for frame in frames(events)] == levels
+
+
+def test_three_boards_that_look_like_a_heater_scan_are_pointed_out():
+    fleet, _ = play([message for n in range(3) for message in board(300 + 200 * n, "", start_s=n / 4, count=30)])
+    assert "devices in turn" in fleet.decoders["nose"].warnings[0]
+
+
+def scans(level, first_step=0, start_s=0.0, key="gas_index", rows_a_step=1, **more):
+    for n in range(200):
+        step = (n // rows_a_step + first_step) % 10
+        yield start_s + n, more | {key: step, "gas_resistance": level * (step + 1) * (1 + n % rows_a_step / 5)}
+
+
+@pytest.mark.parametrize("first_step", [0, 1, 4, 9])
+def test_two_boards_scans_are_not_mixed(first_step):
+    with pytest.raises(LayoutError, match=r"two boards|scans now have"):
+        play([*scans(1000), *scans(1500, first_step, 0.3)])[0].check()
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        [*scans(1000)],
+        [*scans(1000, key="heater_step", rows_a_step=2)],
+        [*scans(1000, key="heater_step", rows_a_step=3)],
+        [*scans(1000, sensor_index=0), *scans(1500, 4, 0.3, sensor_index=1)],
+    ],
+)
+def test_one_boards_scans_are_not_refused(messages):
+    fleet, events = play(messages)
+    fleet.check()
+    assert len(frames(events)) >= 6 and not fleet.decoders["nose"].warnings

@@ -35,7 +35,7 @@ def check(data):
         for frame in frames:
             assert len(frame.values) == len(whole.channels)
             assert all(type(value) is float and not math.isinf(value) for value in frame.values)
-        read(Fleet(), 200, seconds_a_read=5.0)
+        read(Fleet(follow_changes=True), 200, seconds_a_read=5.0)
         if whole.layout:
             try:
                 saved = msgspec.convert(msgspec.to_builtins(whole.layout), Layout)

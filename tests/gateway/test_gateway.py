@@ -10,9 +10,11 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 from calibration.data.channels import Channel
 from calibration.data.exposures import Dataset, Exposure, Recording
+from enose.cli.app import app
 from enose.errors import InputError
 from enose.io.data import read_data
 from enose.model.learning.training import train
@@ -21,7 +23,7 @@ from tests.model.streams import NAMES, NOSE, PUFFS, csv_lines, model, stream
 from tests.rigs.board import Board
 from tests.rigs.broker import Mosquitto
 from tests.rigs.waiting import wait_until
-from tests.support import ENOSE, ROOT, public_data, run_enose
+from tests.support import ENOSE, ROOT, public_data
 
 HEAVY = {"numba", "sklearn", "scipy", "pandas", "matplotlib", "joblib", "jinja2"}
 
@@ -65,9 +67,15 @@ def gateway(*words):
     assert "Traceback" not in "".join(messages)
 
 
-def test_a_replay_prints_json_lines_and_its_log_replays_the_same(files, tmp_path):
-    done = run_enose("run", *files, "--json", "--log", tmp_path / "log")
+def test_a_replay_prints_json_with_no_heavy_import_and_its_log_replays_the_same(files, tmp_path):
+    with Mosquitto(tmp_path) as broker:
+        options = ["--json", "--publish", broker.url("out"), "--web-address", "0", "--log", str(tmp_path / "log")]
+        command = [sys.executable, "-X", "importtime", "-m", "enose", "run", *files, *options]
+        done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert told(map(json.loads, done.stdout.splitlines())) == expected(stream())
+    imported = set(re.findall(r"^import time:.*\| +(\w+)", done.stderr, re.MULTILINE))
+    assert {"numpy", "paho", "waitress"} <= imported and not HEAVY & imported
+    assert not re.search(r"\| +enose\.(regression|identification)", done.stderr)
     (log,) = (tmp_path / "log").glob("log-*.csv")
     assert [(s.time, s.state, s.label) for s in run_gateway(model(), log)] == expected(stream())
 
@@ -75,7 +83,7 @@ def test_a_replay_prints_json_lines_and_its_log_replays_the_same(files, tmp_path
 def test_the_terminal_view_keeps_labels_as_text(files):
     name = json.dumps(f"[red]{PUFFS[0].gas}\x1b[2J 咖啡")
     files[0].write_text(files[0].read_text("utf-8").replace(f'"{PUFFS[0].gas}"', name), "utf-8")
-    shown = run_enose("run", *files).stdout
+    shown = CliRunner().invoke(app, ["run", *map(str, files)], catch_exceptions=False).stdout
     assert re.search(rf"detected +\[red\]{PUFFS[0].gas}.\[2J 咖啡, \d+% sure", shown) and "\x1b" not in shown
 
 
@@ -123,13 +131,7 @@ def test_noses_on_one_broker_keep_their_own_state(files, tmp_path):
         assert told(published) == expected(recording)
 
 
-def test_running_imports_only_what_the_gateway_requirements_bring(files, tmp_path):
-    with Mosquitto(tmp_path) as broker:
-        options = ["--publish", broker.url("out"), "--web-address", "0", "--log", str(tmp_path / "log")]
-        command = [sys.executable, "-X", "importtime", "-m", "enose", "run", *files, *options]
-        report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    imported = set(re.findall(r"^import time:.*\| +(\w+)", report, re.MULTILINE))
-    assert {"numpy", "paho", "waitress"} <= imported and not HEAVY & imported
+def test_the_gateway_requirements_are_among_the_projects():
     listed = [
         line for line in (ROOT / "requirements-gateway.txt").read_text("utf-8").splitlines() if not line.startswith("#")
     ]
@@ -142,7 +144,8 @@ def test_what_cannot_run_is_refused_with_the_reason(files, tmp_path):
     with pytest.raises(InputError, match="ready-made features"):
         next(run_gateway(train(Dataset((Channel(name="a"), Channel(name="b")), table, tabular=True)), files[1]))
     files[1].write_text(files[1].read_text("utf-8").replace("S2", "MQ2"))
-    assert "needs S2" in run_enose("run", *files, code=2).stderr
+    with pytest.raises(InputError, match="needs S2"):
+        next(run_gateway(*files))
     files[1].write_text("hello\n")
     with pytest.raises(InputError, match="no frames"):
         next(run_gateway(*files))
