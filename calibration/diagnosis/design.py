@@ -10,6 +10,7 @@ from calibration.arrays import Floats, Ints
 from calibration.data.exposures import DAY_S, Dataset
 from calibration.data.labels import encode
 from calibration.diagnosis.finding import Finding
+from calibration.quality.faults import extremes
 from calibration.response.responses import Responses
 from calibration.wording import counted, listed, plural
 
@@ -17,6 +18,7 @@ MIN_EXPOSURES = 5
 MAX_IMBALANCE = 3.0
 MAX_EXPLAINED_SHARE = 0.3
 """Of the variance of something measured before the gas, by the label."""
+MAX_P_VALUE = 0.002
 
 _SHUFFLE = "Record every label in each session, in shuffled order, as `enose record --label` does."
 
@@ -125,7 +127,7 @@ def _order(dataset: Dataset, labels: Ints) -> Iterator[Finding]:
 
 
 def _before_the_gas(dataset: Dataset, sensors: tuple[str, ...], baseline: Floats, labels: Ints) -> Iterator[Finding]:
-    shares = np.array([_explained_share(column, labels) for column in baseline.T])
+    shares = _explained_shares(baseline, labels)
     if np.mean(shares > 0) >= 0.25:
         worst = listed(f"{sensors[j]} ({shares[j]:.0%})" for j in np.argsort(-shares)[:3] if shares[j])
         what = "baseline" if any(exposure.clean_air.stop for exposure in dataset.exposures) else "first sample"
@@ -137,24 +139,29 @@ def _before_the_gas(dataset: Dataset, sensors: tuple[str, ...], baseline: Floats
         )
     columns = dataset.columns("temperature", "humidity")
     first = np.array([exposure.recording.readings[0, columns] for exposure in dataset.exposures])
-    climate = {dataset.channels[column].name: _explained_share(first[:, i], labels) for i, column in enumerate(columns)}
-    if telling := [f"{name} ({share:.0%})" for name, share in climate.items() if share]:
+    shares = _explained_shares(first, labels)
+    if telling := [f"{dataset.channels[columns[i]].name} ({shares[i]:.0%})" for i in np.flatnonzero(shares)]:
         text = f"The labels were recorded in different air: they explain much of the variance of {listed(telling)}."
         yield Finding("climate-follows-label", text, f"Gas sensors feel both warmth and damp. {_SHUFFLE}")
 
 
-def _explained_share(values: Floats, labels: Ints) -> float:
-    """Adjusted R squared of a one-way analysis of variance; 0 unless it is large and well beyond chance."""
-    known = np.isfinite(values)
-    values, labels = values[known], labels[known]
-    sizes = np.bincount(labels)
-    between, within = np.count_nonzero(sizes) - 1, len(values) - np.count_nonzero(sizes)
-    if min(between, within) < 1 or np.ptp(values) == 0:
-        return 0.0
-    means = np.bincount(labels, values) / np.maximum(sizes, 1)
-    unexplained = ((values - means[labels]) ** 2).mean() / values.var()
-    if (share := float(1 - unexplained * (len(values) - 1) / within)) <= MAX_EXPLAINED_SHARE:
-        return 0.0
-    from scipy.special import betainc  # slow to import, and sound data does not get here
+def _label_sums(values: Floats, labels: Ints) -> Floats:
+    return np.array([values[labels == label].sum(axis=0) for label in np.unique(labels)])
 
-    return share if betainc(within / 2, between / 2, unexplained) <= 0.002 else 0.0  # the F test's p-value
+
+def _explained_shares(values: Floats, labels: Ints) -> Floats:
+    """Each column's adjusted R squared in a one-way analysis of variance; 0 unless large and well beyond chance."""
+    known = np.isfinite(values)
+    sizes, counts = _label_sums(known.astype(float), labels), known.sum(axis=0)
+    present = np.count_nonzero(sizes, axis=0)
+    with np.errstate(all="ignore"):
+        centred = np.where(known, values - np.nansum(values, axis=0) / counts, 0.0)
+        explained = (_label_sums(centred, labels) ** 2 / np.maximum(sizes, 1)).sum(axis=0) / (centred**2).sum(axis=0)
+        unexplained = np.clip(1 - explained, 0.0, 1.0)
+        shares = 1 - unexplained * (counts - 1) / (counts - present)
+    large = (shares > MAX_EXPLAINED_SHARE) & (present > 1) & (present < counts) & np.less(*extremes(values))
+    if large.any():
+        from scipy.special import betainc  # slow to import, and sound data does not get here
+
+        large &= betainc((counts - present) / 2, (present - 1) / 2, unexplained) <= MAX_P_VALUE
+    return np.where(large, shares, 0.0)

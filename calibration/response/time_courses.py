@@ -10,7 +10,7 @@ from calibration.features.extraction import exposure_baseline
 from calibration.features.recipes import candidate_recipes
 from calibration.response.responses import sensor_means
 
-POINTS = 400
+POINTS = 160
 MAX_EXPOSURES = 40
 
 

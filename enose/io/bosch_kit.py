@@ -3,7 +3,8 @@
 import math
 import re
 from collections.abc import Iterator
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
+from operator import itemgetter
 from pathlib import Path
 from types import GenericAlias
 from typing import Any, NamedTuple, TypeVar
@@ -28,6 +29,8 @@ _CLIMATE = {"temperature": "temperature", "humidity": "relative_humidity", "pres
 _SCAN = ScanColumns("heater_profile_step_index", "sensor_index", ("resistance_gassensor",), _CLIMATE, ())
 _BLOCK_START, _BLOCK_END = re.compile(rb'"dataBlock"\s*:\s*\['), re.compile(rb"\]\s*+(\])")
 _POWER_ON = re.compile(r"Board_\w+?_PowerOnOff_\d+_[^_]+")
+_CHUNK_BYTES = 2**15
+"""Small, so that the rows of a chunk are still in the processor's cache when they are gathered."""
 _SET_CLOCK_S = 1.6e9
 """The kit came out in 2021, so an earlier date is that of a clock that was never set."""
 
@@ -128,11 +131,9 @@ class KitFile:
         clock, ohms, error = self._keys.index(_CLOCK), self._keys.index(_SCAN.gas[0]), self._index("error_code")
         try:
             for rows in self._rows():
-                for row in rows:
-                    if error is not None and row[error]:
-                        row = (*row[:ohms], math.nan, *row[ohms + 1 :])
-                    if row[clock] == row[clock] and (scans := scanner.add(row, row[clock])):
-                        yield from scans
+                if error is not None and any(map(itemgetter(error), rows)):
+                    rows = [(*row[:ohms], math.nan, *row[ohms + 1 :]) if row[error] else row for row in rows]
+                yield from chain.from_iterable(filter(None, map(scanner.add, rows, map(itemgetter(clock), rows))))
             yield from scanner.finish()
         except LayoutError:
             raise InputError(f"{self.path} is damaged: its sensors do not go through their heater steps.") from None
@@ -152,6 +153,7 @@ class KitFile:
         )
 
     def _rows(self) -> Iterator[list[tuple[float, ...]]]:
+        """Yield the rows that have a time, in blocks. A missing value is NaN."""
         rows_type: Any = GenericAlias(list, GenericAlias(tuple, (float,) * len(self._keys)))
         decoder = msgspec.json.Decoder(rows_type)  # tuples, unlike lists, soon cost the garbage collector nothing
         for piece in takewhile(lambda piece: not piece.startswith(b"]"), islice(self._pieces(), 1, None)):
@@ -162,11 +164,12 @@ class KitFile:
                 loose = self._decoded(NOT_JSON.sub(b"null", piece), list[list[float | bool | None]])
                 if any(len(row) != len(self._keys) for row in loose):
                     raise InputError(f"{self.path} is damaged: not every row has {len(self._keys)} values.") from None
-                yield [tuple(math.nan if cell is None else float(cell) for cell in row) for row in loose]
+                timed = (row for row in loose if row[self._keys.index(_CLOCK)] is not None)
+                yield [tuple(math.nan if cell is None else float(cell) for cell in row) for row in timed]
 
     def _pieces(self) -> Iterator[bytes]:
         """Yield the JSON up to the first row, then runs of whole rows, then the rest, which starts with `]`."""
-        chunks, text = utf8_chunks(self.path, None), b""
+        chunks, text = utf8_chunks(self.path, None, _CHUNK_BYTES), b""
         while not (start := _BLOCK_START.search(text)):
             text += (chunk := next(chunks, b""))
             if not chunk or len(text) > 4 * MAX_SETTINGS_BYTES:

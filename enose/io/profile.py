@@ -70,13 +70,14 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
             names = self.layout.columns
         listed = {spell(c.name): c for spell in (keyword, fold, str) for c in self.described}
         found = [listed.get(name) or listed.get(fold(name)) or listed.get(keyword(name)) for name in names or ()]
-        guessed = [guess_channel(name) for name in names or map(column_placeholder, range(count))]
+        titles = names or list(map(column_placeholder, range(count)))
         if not any(c.role == "gas" for c in self.channels) or any(c and c.role == "gas" for c in found):
             repeats = Counter(c.name for c in found if c)
             return tuple(
-                own if own and (repeats[own.name] == 1 or own.name == guess.name) else guess
-                for own, guess in zip(found or [None] * count, guessed, strict=True)
+                own if own and (repeats[own.name] == 1 or own.name == title) else guess_channel(title)
+                for own, title in zip(found or [None] * count, titles, strict=True)
             )
+        guessed = list(map(guess_channel, titles))
         measured = [c for c in self.channels if c.role not in ("time", "sequence")]
         free = [i for i, c in enumerate(guessed) if c.role not in ("time", "sequence", "ignore")]
         for channels, indices in ((self.channels, range(count)), (measured, free)):
@@ -125,7 +126,7 @@ def parse_profile(text: str, source: str = PROFILE_NAME) -> Profile:
 
 
 def _plain_spaces(key: re.Match[str]) -> str:
-    """Settings copied from a web page have no-break spaces, which look right and which TOML refuses."""
+    """Replace the no-break spaces of a setting that was copied from a web page, which TOML refuses."""
     return key[0].replace("\u00a0", " ")
 
 

@@ -17,7 +17,7 @@ from enose.io.roles import guess_channel
 from enose.io.tables.read import read_tables
 from enose.io.tables.scans import gather_scans
 from enose.io.tables.table import Table
-from enose.io.text import fold
+from enose.io.text import fold, keyword
 from enose.io.threads import map_ahead
 from enose.io.walk import find_above
 from enose.progress import Progress, silent
@@ -55,6 +55,7 @@ class Request:
     _sources: dict[str, list[str]] = field(default_factory=dict)
     _profiles: dict[str, tuple[Path | None, Profile]] = field(default_factory=dict)
     """Under each folder's path and each profile's own."""
+    _above: dict[Path, bool] = field(default_factory=dict)
 
     @property
     def stretches(self) -> bool:
@@ -105,11 +106,17 @@ class Request:
             self._profiles[key] = self._profiles[str(path)]
         path, profile = self._profiles[key]
         if path and table is not None:
-            if _names_other_sensors(table, profile) and path not in self.files and path.parent != file.parent:
+            if table.named and self._lies_above_data(path) and _names_other_sensors(table, profile):
                 self.note(f"{path} describes other sensors, so it was not used")
                 return _NO_PROFILE
             self.note(f"The channels are described by {path}")
         return profile
+
+    def _lies_above_data(self, profile: Path) -> bool:
+        if profile not in self._above:
+            folders = {(path if path.is_dir() else path.parent).resolve() for path in self.given}
+            self._above[profile] = folders.isdisjoint((profile.parent.resolve() / profile.name).parents)
+        return self._above[profile]
 
     def read_tables(self, file: Path) -> list[Table]:
         """The tables in a file, in the encoding that its profile names."""
@@ -155,7 +162,7 @@ class Request:
 
 def _names_other_sensors(table: Table, profile: Profile) -> bool:
     """Whether a table names its sensors by their parts, such as `MQ3`, and none is among the profile's."""
-    gas = [channel.name for channel in profile.channels if channel.role == "gas"]
-    if not gas or any(table.index_of(name) is not None for name in gas):
+    gas = {keyword(channel.name) for channel in profile.channels if channel.role == "gas"}
+    if not gas or not gas.isdisjoint(map(keyword, table.names)):
         return False
-    return bool(table.scan_channels) or any(guess_channel(column.name).part for column in table.columns if column.name)
+    return bool(table.scan_channels) or any(guess_channel(name).part for name in table.names)

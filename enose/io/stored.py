@@ -7,10 +7,8 @@ from typing import Any, ClassVar, Self, TypeVar
 import msgspec
 
 from enose.errors import InputError
+from enose.io.limits import MAX_JSON_BYTES
 from enose.io.output import write_file
-
-MAX_BYTES = 256 * 2**20
-
 
 Migration = Callable[[dict[str, Any]], dict[str, Any]]
 """Rewrites the decoded JSON of one format version as that of the next."""
@@ -58,8 +56,8 @@ def load_document(path: str | Path, kinds: Mapping[str, Callable[[], type[D]]]) 
     if not path.is_file():
         problem = "that is a folder" if path.is_dir() else "no such file"
         raise InputError(f"{path}: {problem}. Give the path of an {name} file.")
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is over {MAX_BYTES >> 20} MiB, the limit for an {name} file.")
+    if path.stat().st_size > MAX_JSON_BYTES:
+        raise InputError(f"{path} is over {MAX_JSON_BYTES >> 20} MiB, the limit for an {name} file.")
     try:
         text = path.read_text(encoding="utf-8-sig")
         header = msgspec.json.decode(text, type=_Header)

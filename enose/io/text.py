@@ -39,13 +39,13 @@ def check_size(path: Path, limit: int) -> int:
 def read_utf8(path: Path, limit: int, encoding: str | None = None) -> bytes:
     """The file's text as UTF-8, with line feeds for line ends."""
     check_size(path, limit)
-    return b"".join(utf8_chunks(path, encoding))
+    return b"".join(utf8_chunks(path, encoding, _BLOCK_BYTES))
 
 
 def read_blocks(path: Path, encoding: str | None = None) -> Iterator[bytes]:
     """Yield a file's text as UTF-8 in blocks of whole lines, for a table that may be large."""
     block = b""
-    for chunk in utf8_chunks(path, encoding):
+    for chunk in utf8_chunks(path, encoding, _BLOCK_BYTES):
         if end := block.rfind(b"\n") + 1:
             yield block[:end]
         block = block[end:] + chunk
@@ -54,11 +54,11 @@ def read_blocks(path: Path, encoding: str | None = None) -> Iterator[bytes]:
     yield block
 
 
-def utf8_chunks(path: Path, encoding: str | None) -> Iterator[bytes]:
+def utf8_chunks(path: Path, encoding: str | None, size: int) -> Iterator[bytes]:
     """Yield a file's text as UTF-8 in chunks that may end anywhere. `encoding` applies unless it is Unicode."""
     decoder = None
     with path.open("rb", buffering=0) as file:
-        while chunk := file.read(_BLOCK_BYTES):
+        while chunk := file.read(size):
             if decoder is None and not chunk.isascii():
                 decoder = codecs.getincrementaldecoder(_encoding_of(chunk, encoding))("replace")
             chunk = decoder.decode(chunk).encode() if decoder else chunk

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from enose.errors import InputError
-from enose.io import text
+from enose.io import bosch_kit
 from enose.io.bosch_kit import KitFile
 from enose.io.data import read_data
 from tests.io.samples import write
@@ -75,7 +75,7 @@ def test_folders_that_name_the_smells_outweigh_a_renamed_tag_but_not_two(tmp_pat
 
 @pytest.mark.parametrize("block_bytes", [97, 2**20])
 def test_a_kit_file_reads_the_same_however_it_was_saved_or_cut(tmp_path, monkeypatch, block_bytes):
-    monkeypatch.setattr(text, "_BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr(bosch_kit, "_CHUNK_BYTES", block_bytes)
     rows = bosch.rows(["air"], TWO)[:200]
     whole = kit_file(rows, TWO)
     expected = np.array([row.ohm for row in sorted(rows, key=lambda row: row.sensor)]).reshape(2, 10, 10)
@@ -106,7 +106,7 @@ def test_bad_kit_files_are_named(tmp_path):
 
 
 def test_memory_does_not_grow_with_a_kit_file(tmp_path, monkeypatch):
-    monkeypatch.setattr(text, "_BLOCK_BYTES", 2**12)
+    monkeypatch.setattr(bosch_kit, "_CHUNK_BYTES", 2**12)
     path = write(tmp_path / "k.bmerawdata", kit_file(bosch.rows(["air"], each_s=10_000)))
     tracemalloc.start()
     scans, peak = sum(1 for _ in KitFile(path)), tracemalloc.get_traced_memory()[1]

@@ -44,7 +44,7 @@ def channels_of(table: Table, profile: Profile, request: Request, reserved: Coll
 
 
 def _find_channels(table: Table, profile: Profile, request: Request, reserved: Collection[int]) -> tuple[Channel, ...]:
-    """Options overrule the profile, and the profile overrules names and values."""
+    """Find each column's channel. Options overrule the profile, and the profile overrules names and values."""
     try:
         channels = list(profile.channels_for(table.names if table.named else None, len(table.names)))
     except InputError as error:
@@ -54,11 +54,9 @@ def _find_channels(table: Table, profile: Profile, request: Request, reserved: C
     if table.named and stated and all(table.index_of(name) is None for name in stated):
         text = "No column has the name of a gas channel in device.toml, so they were matched by position"
         request.note(text, table.source)
-    samples = {
-        channel.name: ColumnSample([]) if channel.name in stated else _sample(table.columns[index])
-        for index, channel in enumerate(channels)
-        if index not in reserved
-    }
+    free = {channel.name: table.columns[index] for index, channel in enumerate(channels) if index not in reserved}
+    unknown = {} if free.keys() <= listed else free
+    samples = {name: ColumnSample([]) if name in stated else _sample(column) for name, column in unknown.items()}
     found = find_roles(samples)
     for index, channel in enumerate(channels):
         if channel.name not in listed and index not in reserved:

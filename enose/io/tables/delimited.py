@@ -25,8 +25,8 @@ _SAMPLE_BYTES, _FEWEST_LINES = 2**18, 8
 _MONITOR_STAMP = re.compile(rb"^(\d\d:\d\d:\d\d[.:]\d{3}) -> ([^\n]*)", re.MULTILINE)
 _QUOTED_CELL = re.compile(rb'(?<![^\n,;\t|])"(?:[^"]++|"")*+"(?![^\n,;\t|])')
 _LONGEST_CELL_BYTES = 2**16
-_PLAIN_ROW = re.compile(rb"(?![^\n]*?(?<![^\n,\t ])0\d)(?!0[,\t ]1[,\t ]2\b) *-?\d")
-"""Starts with a number, and holds no code such as `007` and no header such as `0,1,2`."""
+_PLAIN_ROW = re.compile(rb"(?![^\n]*?(?<![^\n,\t ])0\d)(?!0[,\t ]1[,\t ]2\b)(?: *(?i:nan)[,\t ])* *-?\d")
+"""Starts with a number, after any `nan`, and holds no code such as `007` and no header such as `0,1,2`."""
 
 
 def read_plain(source: str, data: bytes) -> Table | None:
@@ -40,8 +40,10 @@ def read_plain(source: str, data: bytes) -> Table | None:
     separator = "\t" if b"\t" in first else "," if b"," in first else WHITESPACE
     names, data = (None, data) if _PLAIN_ROW.match(data) else (_plain_names(first, separator), rest)
     grid = parse_numbers(data, separator) if names != () and _PLAIN_ROW.match(data) else None
-    if grid is None or (names and len(names) != grid.shape[1]) or not np.abs(grid).max() < OVERLOAD:
+    if grid is None or (names and len(names) != grid.shape[1]):
         return None
+    if not (sizes := np.abs(grid)).max() < OVERLOAD and not np.fmax.reduce(sizes, axis=1).max() < OVERLOAD:
+        return None  # an overload, or a row with no reading
     check_width(source, width := grid.shape[1])
     columns = tuple(map(Column, names or [""] * width, grid.T))
     return Table(source, columns, names or tuple(map(column_placeholder, range(width))), len(grid), grid=grid)
@@ -161,7 +163,7 @@ def _typed_columns(source: str, text: str, separator: str, width: int) -> tuple[
 
 
 def _without_arrows(data: bytes, separator: str) -> bytes:
-    """The Arduino serial monitor starts each line, the header too, with `12:00:01.250 -> `."""
+    """Make a column of the `12:00:01.250 -> ` with which the Arduino serial monitor starts each line."""
     mark = b" " if separator == WHITESPACE else separator.encode()
     return _MONITOR_STAMP.sub(lambda line: (b"time" if line[2][:1].isalpha() else line[1]) + mark + line[2], data)
 

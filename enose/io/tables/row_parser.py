@@ -125,7 +125,8 @@ class RowParser:
 
 
 def is_small(block: bytes) -> bool:
-    return len(block) < _SMALL_BYTES or block.count(b"\n") < _FEW_LINES
+    """Whether a block is short, or has few lines if all are like its first."""
+    return len(block) < max(_SMALL_BYTES, _FEW_LINES * block.find(b"\n"))
 
 
 def parse_numbers(block: bytes, separator: str) -> Floats | None:
