@@ -1,8 +1,7 @@
 #!/bin/bash
 # Runs the main job on an emulated 64-bit Raspberry Pi processor. It shows that the job works there, not how fast.
 #
-#   scripts/aarch64.sh [FOLDER]            set up in FOLDER (default build/aarch64) if that is needed, then run
-#   scripts/aarch64.sh FOLDER --set-up     only set up
+#   scripts/aarch64.sh [FOLDER]     set up in FOLDER (default build/aarch64) if that is needed, then run
 #
 # Needs qemu-aarch64 (Debian: qemu-user), micromamba, and a python3 with pip.
 set -euo pipefail
@@ -44,10 +43,6 @@ python() {
 job=$(mktemp -d "$folder/job.XXXXXX")
 cd "$job"
 python -c 'import platform, numpy; assert platform.machine() == "aarch64"; print("NumPy", numpy.__version__, "on aarch64")'
-if [ "${2:-}" = --set-up ]; then
-    exit 0
-fi
-
 python -m enose demo
 python -m enose predict enose-demo/model.json enose-demo/recordings --json >predictions.json
 python -m enose run enose-demo/model.json 'sim:speed=0,duration_s=3600' --json >states.jsonl

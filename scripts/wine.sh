@@ -33,24 +33,24 @@ if [ ! -f "$folder/ready" ]; then
     touch "$folder/ready"
 fi
 
-if ! cmp --quiet "$project/pyproject.toml" "$folder/installed.toml"; then
-    # The project runs from its source, and is installed only for its version. pip goes by this system's
-    # markers, so two packages that only Windows needs are named.
-    python3 - "$project/pyproject.toml" >"$folder/requirements.txt" <<'END'
+# pip goes by this system's markers, so two packages that only Windows needs are named.
+python3 - "$project/pyproject.toml" >"$folder/requirements.txt" <<'END'
 import sys, tomllib
 with open(sys.argv[1], "rb") as file:
     project = tomllib.load(file)["project"]
 tests = [name for name in project["optional-dependencies"]["test"] if not name.startswith("enose")]
-print(*project["dependencies"], *tests, "colorama", "tzdata", sep="\n")
+print(*project["dependencies"], *tests, "colorama", "tzdata", "pytest-timeout", sep="\n")
 END
+if ! cmp --quiet "$folder/requirements.txt" "$folder/installed.txt"; then
     python3 -m pip install --quiet --disable-pip-version-check --no-compile --no-warn-conflicts --upgrade \
         --only-binary :all: --python-version "$python_version" --platform win_amd64 --target "$packages" \
         --requirement "$folder/requirements.txt"
+    # The project runs from its source, and is installed only for its version.
     python3 -m pip install --quiet --disable-pip-version-check --no-compile --no-deps --upgrade --target "$packages" "$project"
     # Wine 8 lacks a function that pyserial binds on import, and calls only to word an error.
     sed -i 's/^CM_MapCrToWin32Err = .*/CM_MapCrToWin32Err = lambda code, default: default/' \
         "$packages/serial/tools/list_ports_windows.py"
-    cp "$project/pyproject.toml" "$folder/installed.toml"
+    cp "$folder/requirements.txt" "$folder/installed.txt"
 fi
 
 # Under Wine, the standard streams must be pipes.
@@ -80,5 +80,6 @@ kill "$board"
 grep --quiet 咖啡 "from com/manifest.csv"
 
 cd "$project"
-python -m pytest -q -p no:cacheprovider "$@"
+# The tests of the public data sets are left out. One that hangs is ended with its worker, and the rest go on.
+ENOSE_DATA=$job python -m pytest -q -p no:cacheprovider -n auto --timeout 600 "$@"
 echo "The demo, a recording from a COM port and the tests ran under Wine. Their files are in $job."

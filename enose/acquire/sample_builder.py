@@ -95,9 +95,7 @@ class SampleBuilder:
 
     def silence_before(self, frame: Frame) -> Gap | None:
         """Return the gap before a frame, if only its time of arrival shows one."""
-        if not self._live or self.decoder.time_base == "clock" or frame.arrival_s is None or self._arrival_s is None:
-            return None
-        if self.scans:
+        if self.scans or self.decoder.time_base == "clock" or frame.arrival_s is None or self._arrival_s is None:
             return None
         pause_s, usual_s = frame.arrival_s - self._arrival_s, self._usual_pause_s
         if usual_s is None:

@@ -4,6 +4,7 @@ import math
 import time
 import zlib
 from collections import deque
+from dataclasses import asdict
 from typing import Literal, Self
 
 import msgspec
@@ -23,7 +24,7 @@ COMMANDS = Commands(expose="expose {label}", purge="purge")
 READINGS_AT_ONCE = 2**14
 
 
-class BoardSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class BoardSettings(msgspec.Struct, frozen=True, kw_only=True):
     """The board's timing. `speed` is simulated seconds in a real one, or 0 for as many as can be had."""
 
     rate_hz: float = 1.0
@@ -85,18 +86,13 @@ class VirtualBoard(Source):
     def parse(cls, source: str) -> Self:
         """Make a board from `sim:sensors=8,speed=0`. The names are fields of `VirtualNose` and `BoardSettings`."""
         pairs = (setting.partition("=") for setting in source.removeprefix("sim:").split(",") if setting.strip())
-        given: dict[str, object] = {name.strip(): value.strip() for name, _, value in pairs}
-        nose_fields, board_fields = tuple(VirtualNose.__dataclass_fields__), BoardSettings.__struct_fields__
-        if unknown := [name for name in given if name not in nose_fields + board_fields]:
-            raise InputError(
-                f"{source}: there is no setting {unknown[0]!r}. Choose from {', '.join(nose_fields + board_fields)}."
-            )
+        given = {name.strip(): value.strip() for name, _, value in pairs}
+        known = [*VirtualNose.__dataclass_fields__, *BoardSettings.__struct_fields__]
+        if unknown := [name for name in given if name not in known]:
+            raise InputError(f"{source}: there is no setting {unknown[0]!r}. Choose from {', '.join(known)}.")
         try:
-            nose = {name: given.get(name, getattr(DEMO_NOSE, name)) for name in nose_fields}
-            settings = {name: given[name] for name in board_fields if name in given}
-            board = cls(
-                msgspec.convert(nose, VirtualNose, strict=False), msgspec.convert(settings, BoardSettings, strict=False)
-            )
+            nose = msgspec.convert(asdict(DEMO_NOSE) | given, VirtualNose, strict=False)
+            board = cls(nose, msgspec.convert(given, BoardSettings, strict=False))
         except msgspec.ValidationError as error:
             raise InputError(f"{source}: {error}. Write settings as in sim:sensors=8,speed=100.") from None
         board.name = source

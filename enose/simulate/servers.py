@@ -1,9 +1,12 @@
-"""Serves the virtual board on a pty, TCP or MQTT, for trying programs that expect a device."""
+"""Serves the virtual board on a pty, TCP or MQTT, for trying programs that expect a device.
+
+Each server has the `source` that reaches it, and an `exchange` that sends lines and returns the commands received.
+Like a real board, it does not wait for a reader: what is not read in time is lost.
+"""
 
 import os
 import socket
 import threading
-from abc import ABC, abstractmethod
 from contextlib import suppress
 
 from enose.errors import InputError
@@ -13,21 +16,7 @@ from firmware_bridge.transports.receiver import TICK_S
 MAX_COMMAND_BYTES = 1024
 
 
-class BoardServer(ABC):
-    """A link for the board's lines. Like a real board, it never waits: what is not read in time is lost."""
-
-    source: str
-    """The SOURCE that reaches it."""
-
-    @abstractmethod
-    def exchange(self, lines: list[bytes]) -> list[str]:
-        """Send these lines, and return the commands that have come."""
-
-    @abstractmethod
-    def close(self) -> None: ...
-
-
-def serve_board(board: VirtualBoard, server: BoardServer, stop: threading.Event) -> None:
+def serve_board(board: VirtualBoard, server: "PtyServer | TcpServer | MqttServer", stop: threading.Event) -> None:
     """Serve the board until `stop` is set or its `duration_s` is over."""
     with suppress(EOFError):
         while not stop.is_set():
@@ -45,7 +34,7 @@ class _LineBuffer:
         return [line.decode(errors="replace") for line in lines]
 
 
-class PtyServer(BoardServer):
+class PtyServer:
     def __init__(self) -> None:
         if os.name != "posix":
             raise InputError("this system has no pseudo-terminals. Use --tcp.")
@@ -69,7 +58,7 @@ class PtyServer(BoardServer):
         os.close(self._slave)
 
 
-class TcpServer(BoardServer):
+class TcpServer:
     """Listens on `[HOST:]PORT`, where port 0 picks a free one."""
 
     def __init__(self, address: str) -> None:
@@ -104,7 +93,7 @@ class TcpServer(BoardServer):
             connection.close()
 
 
-class MqttServer(BoardServer):
+class MqttServer:
     """Publishes each line at QoS 1, and takes commands on the topic's `/command`."""
 
     def __init__(self, url: str) -> None:

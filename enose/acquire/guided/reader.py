@@ -22,6 +22,8 @@ class RunEnded(Exception):
 
 
 class NoseReader:
+    """Takes in the feed's events, and writes them to the file of the exposure, if one is open."""
+
     steadiness: Steadiness
     """Set once `has_started`."""
 
