@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from enose.shell import command_line
+from tests.rigs.command import call_json
 
 
 @given(st.lists(st.text(st.characters(exclude_categories=["C"])), min_size=1))
@@ -64,3 +65,12 @@ def test_powershell_gets_the_words_back(echo, monkeypatch):
     line = "& " + command_line([*echo, *words], windows=True)
     printed = subprocess.check_output(["pwsh", "-NoProfile", "-Command", line], text=True).strip()
     assert printed == ascii(words).replace("my data\\\\'", "my data\\\\\\\\'")  # which names the same folder
+
+
+def test_wildcards_are_expanded_in_data_and_nothing_in_a_label(tmp_path):
+    for name in ("a.csv", "b.csv"):
+        rows = (f"{n},{300 + n * ord(name[0]) % 11}\n" for n in range(30))
+        (tmp_path / name).write_text("time_s,MQ2\n" + "".join(rows))
+    assert call_json("inspect", "*.csv", cwd=tmp_path)["exposures"] == 2
+    for label in ("*", "$PATH %PATH% $$"):
+        assert call_json("record", "a.csv", "--out", "out", "--label", label, cwd=tmp_path)["kept"][0]["label"] == label
