@@ -13,8 +13,10 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.spatial.distance import cdist
 
 from calibration.arrays import Floats, Ints
+from enose.model.bounds import as_rows
 from enose.model.decision.novelty import choose_landmarks
 from enose.model.decision.scaling import Scaler
+from enose.model.decision.whitening import standardise
 from enose.regression.problem import Problem
 from enose.regression.svr import Svr
 
@@ -28,6 +30,8 @@ LANDMARKS = 64
 
 
 class Tuned(NamedTuple):
+    """The hyperparameters of a regression, and their error."""
+
     candidate: int = 0
     relative_gamma: float = GAMMAS[1]
     ridge: float = RIDGES[1]
@@ -43,7 +47,8 @@ def spread_over(rows: Ints, most: int) -> Ints:
 
 
 def _standardised(x: Floats) -> Floats:
-    return (x - x.mean(axis=0)) / np.where(x.std(axis=0) > 0, x.std(axis=0), 1.0)
+    mean, spread = standardise(x.reshape(len(x), -1))
+    return (x - mean.reshape(x.shape[1:])) / spread.reshape(x.shape[1:])
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,13 +108,8 @@ def fit_svr(problem: Problem, rows: Ints, inputs: Ints, tuned: Tuned, max_vector
     return Svr(
         scaler=scaler,
         gamma=gamma,
-        vectors=tuple(map(tuple, z[kept].tolist())),
-        coefficients=tuple(map(tuple, weights[:, kept].tolist())),
+        vectors=as_rows(z[kept]),
+        coefficients=as_rows(weights[:, kept]),
         intercepts=tuple(intercepts),
         floors=tuple(floors.tolist()),
     )
-
-
-def estimate_rows(problem: Problem, svr: Svr, rows: Ints, inputs: Ints, tuned: Tuned) -> tuple[Floats, Floats]:
-    """Return what `Svr.estimate` gives for these rows."""
-    return svr.estimate(problem.candidates[tuned.candidate].features[rows][:, inputs])

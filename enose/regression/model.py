@@ -45,9 +45,7 @@ class Regressor(Document, frozen=True, kw_only=True, dict=True):
             {
                 "each value needs a name of its own": len({*self.value_names}) == len(self.svr.intercepts),
                 "the regression must take the features of the inputs": len(self.svr.scaler.mean) == width,
-                "a model of time series, and no other, has live settings": (live is None)
-                == (onset is None)
-                == self.recipe.tabular,
+                "only a model of time series has live settings": {live is None, onset is None} == {self.recipe.tabular},
                 "there must be one threshold a channel": onset is None or len(onset.onset) == inputs,
                 "there must be one baseline a channel": not (live and live.air) or len(live.air.clean) == inputs,
             }

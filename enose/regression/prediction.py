@@ -1,5 +1,7 @@
 """Applying a regressor to recordings."""
 
+from itertools import pairwise
+
 import msgspec
 import numpy as np
 
@@ -14,6 +16,8 @@ from enose.regression.rows import rows_of
 
 
 class ValuePrediction(msgspec.Struct, frozen=True):
+    """The numbers for one moment of a run, one smell or one row of a table."""
+
     source: str
     time_s: float | None
     """For a moment of a run; None for a whole exposure."""
@@ -23,6 +27,8 @@ class ValuePrediction(msgspec.Struct, frozen=True):
 
 
 class ValuePredictions(msgspec.Struct, frozen=True):
+    """The result of `predict` with a model of numbers."""
+
     predictions: tuple[ValuePrediction, ...]
     skipped: tuple[Rejection, ...] = ()
     held_out: HeldOutValues | None = None
@@ -49,19 +55,13 @@ def predict_values(model: Regressor, data: Data) -> ValuePredictions:
     rows, seen = rows_of(dataset, model.recipe, live, names), model.trained_on.holds(dataset, model.recipe)
     values, novelty = model.svr.estimate(rows.features)
     by_tick = live is not None and live.air is None
-    parts = (
-        np.arange(len(values))[:, None]
-        if by_tick
-        else np.split(np.arange(len(values)), np.flatnonzero(np.diff(rows.exposures)) + 1)
-    )
+    starts = np.arange(len(values)) if by_tick else np.flatnonzero(np.diff(rows.exposures, prepend=-1))
     predictions = []
-    for part in parts:
-        known, owner = values[part[novelty[part] <= 1]], rows.exposures[part[0]]
-        median = (
-            (known[0] if len(known) == 1 else np.median(known, axis=0)).tolist() if 2 * len(known) > len(part) else []
-        )
-        time_s = float(rows.time_s[part[0]]) if by_tick else None
-        given = dict(zip(names, median, strict=False))
+    for start, stop in pairwise([*starts.tolist(), len(values)]):
+        known, owner, given = values[start:stop][novelty[start:stop] <= 1], rows.exposures[start], {}
+        if 2 * len(known) > stop - start:
+            given = dict(zip(names, (known[0] if len(known) == 1 else np.median(known, axis=0)).tolist(), strict=True))
+        time_s = float(rows.time_s[start]) if by_tick else None
         predictions.append(ValuePrediction(dataset.exposures[owner].source, time_s, given, bool(seen[owner])))
     warnings = []
     if withheld := sum(not prediction.values for prediction in predictions):

@@ -22,8 +22,9 @@ from calibration.quality.screening import screen
 from calibration.wording import listed
 from enose.errors import InputError
 from enose.model.learning.live_smells import SmellFitter
+from enose.model.learning.sensor_choice import Origin
 from enose.model.live.settings import LiveSettings
-from enose.model.validation.splits import FOLDS, Split
+from enose.model.validation.splits import FOLDS, Split, folds
 from enose.model.validation.study import Study
 from enose.regression.engine import REPORT_S
 from enose.regression.rows import Rows, rows_of
@@ -38,6 +39,8 @@ MEMORY_STEP, MEMORIES = 4, 5
 
 
 class Candidate(NamedTuple):
+    """One way to compute features, and what it gives: (rows, inputs, features)."""
+
     recipe: Recipe
     live: LiveSettings | None
     features: Floats
@@ -45,6 +48,8 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Problem:
+    """What a `Study` is to labels. Rows are ticks of the recordings, or a table's own."""
+
     dataset: Dataset
     names: tuple[str, ...]
     onset: Thresholds | None
@@ -79,25 +84,23 @@ class Problem:
         elapsed_s = (first.time_s - starts_s[first.exposures])[known]
         return cls(dataset, names, onset, candidates, first.targets[known], elapsed_s, occasions, split)
 
-    @cached_property
+    @property
     def sensors(self) -> tuple[str, ...]:
         return self.dataset.sensors
 
     @cached_property
-    def _owners(self) -> Ints:
+    def owners(self) -> Ints:
+        """For each input, the index of its sensor."""
         return np.array(match_names([i.channel.owner for i in self.candidates[0].recipe.inputs], self.sensors))
 
     def inputs_of(self, sensors: Ints) -> Ints:
-        return np.flatnonzero(np.isin(self._owners, sensors))
+        return np.flatnonzero(np.isin(self.owners, sensors))
 
     def digest(self, sensors: Sequence[str]) -> str:
         """Return a hash of these sensors' names and readings, with the targets and the groups."""
-        columns = [k for k, c in enumerate(self.dataset.channels) if c.role == "gas" and c.owner in sensors]
-        digest = hashlib.sha256(repr((sorted(sensors), self.names)).encode())
-        for exposure in self.dataset.exposures:
-            digest.update(repr(exposure.group).encode() + exposure.recording.readings[:, columns].tobytes())
-        digest.update(np.unique(self.targets, axis=0).tobytes())
-        return digest.hexdigest()[:16]
+        marks = sorted(sensors), self.names, [exposure.group for exposure in self.dataset.exposures]
+        numbers = Origin.of(self.dataset, sensors).digests + np.unique(self.targets, axis=0).tobytes()
+        return hashlib.sha256(repr(marks).encode() + numbers).hexdigest()[:16]
 
     @property
     def ceiling_reason(self) -> str | None:
@@ -115,9 +118,7 @@ class Problem:
 
     def folds(self, rows: Ints, seed: int) -> list[Split]:
         """Return splits of these rows, as positions among them."""
-        units = self.held_together(rows)
-        numbers = (np.random.default_rng(seed).permutation(units.max() + 1) % FOLDS)[units]
-        return [(np.flatnonzero(numbers != k), np.flatnonzero(numbers == k)) for k in range(numbers.max() + 1)]
+        return folds(np.zeros(len(rows), np.int64), self.held_together(rows), seed)
 
 
 def _live_kinds(dataset: Dataset, recipe: Recipe, onset: Thresholds) -> list[LiveSettings]:

@@ -30,19 +30,17 @@ def rows_of(dataset: Dataset, recipe: Recipe, live: LiveSettings | None, targets
     """Return the rows of a data set for a regressor with this recipe and these live settings."""
     columns = match_names(targets, [channel.name for channel in dataset.channels])
     parts = []
-    for row, (exposure, (time_s, features)) in enumerate(
-        zip(dataset.exposures, _ticks(dataset, recipe, live), strict=True)
-    ):
-        parts.append((features, _targets_at(exposure, time_s, targets, columns), np.full(len(time_s), row), time_s))
+    for row, (time_s, features) in enumerate(_ticks(dataset, recipe, live)):
+        truth = _targets_at(dataset.exposures[row], time_s, targets, columns)
+        parts.append((features, truth, np.full(len(time_s), row), time_s))
     return Rows(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _ticks(dataset: Dataset, recipe: Recipe, live: LiveSettings | None) -> Iterator[tuple[Floats, Floats]]:
     """Yield the times and features of each exposure's rows."""
     if live is None:
-        yield from zip(
-            (e.recording.time_s for e in dataset.exposures), feature_table(dataset, recipe)[:, None], strict=True
-        )
+        clocks = (exposure.recording.time_s for exposure in dataset.exposures)
+        yield from zip(clocks, feature_table(dataset, recipe)[:, None], strict=True)
         return
     to_levels = recipe.levels(dataset.channels)
     for exposure in dataset.exposures:

@@ -3,24 +3,28 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
-from calibration.arrays import Floats, Ints
+from calibration.arrays import Ints
 from calibration.blas import one_blas_thread
 from enose.io.data import Data, as_dataset
-from enose.optimize.subsets import search_subsets
+from enose.model.decision.novelty import choose_landmarks
+from enose.model.decision.scorer import Score
 from enose.progress import Progress, silent
 from enose.regression.fitting import RidgeScorer
 from enose.regression.problem import Problem
 from enose.regression.result import BestOfSize, TargetSelection
 from enose.regression.training import evaluate
 from enose.selection.constraints import Constraints
+from enose.selection.proposals import Proposals
 from enose.selection.requirements import Catalogue, Requirements
+from enose.selection.screening import Screen
+from enose.selection.search import AccuracySearch
 
-EVALUATIONS = 80
-"""For each size, beside the best of the size before with each other sensor added."""
 SEARCH_ROWS = 160
-MAX_CANDIDATES = 64
-"""Of a wider array, only this many are searched: those that do best alone."""
+SCORE_COST = 1000.0
+"""Of one subset on that many rows, in the units of `InnerFolds.cost`."""
+SCREEN_CLASSES = 6
 
 
 @one_blas_thread()
@@ -54,18 +58,25 @@ def select_for_targets(
     parts = {channel.owner: channel.part for channel in problem.dataset.gas_channels}
     catalogue = Catalogue(parts, size, max_size, requirements or Requirements(), problem.dataset.rejected)
 
-    def search(rows: Ints) -> list[tuple[Ints, Floats]]:
-        return _best_of_each_size(problem, rows, catalogue.constraints, algorithm, evaluations, seed)
+    def choose(rows: Ints) -> tuple[Ints, AccuracySearch]:
+        """Return the cheapest, or else the smallest, subset within one standard error of the best."""
+        search = _search(problem, rows, catalogue.constraints, seed)
+        for each in catalogue.constraints.sizes:
+            search.explore(each, algorithm, evaluations, seed)
+        good = search.near_best(search.all_leaders())
+        return np.array(min(good, key=lambda key: (search.price(key), len(key)))), search
 
     progress("Searching", 0, 1)
-    found = search(np.arange(len(problem.targets)))
-    chosen = _recommended(found)
-    held_out, _ = evaluate(problem, lambda rows: problem.inputs_of(_recommended(search(rows))), seed, progress)
+    chosen, search = choose(np.arange(len(problem.targets)))
+    held_out, _ = evaluate(problem, lambda rows: problem.inputs_of(choose(rows)[0]), seed, progress)
+    best = {len(key): key for key in search.all_leaders()}.values()
     sensors = tuple(problem.sensors[k] for k in chosen)
     return TargetSelection(
         sensors=sensors,
         parts=tuple(catalogue.chosen(k) for k in chosen.tolist()),
-        sizes=tuple(BestOfSize(tuple(problem.sensors[k] for k in s), float(e.sum()) ** 0.5) for s, e in found),
+        sizes=tuple(
+            BestOfSize(tuple(problem.sensors[k] for k in key), (1 - search.scores[key].smoothed) ** 0.5) for key in best
+        ),
         held_out=held_out,
         warnings=held_out.warnings(),
         rejected=problem.dataset.rejected,
@@ -73,43 +84,19 @@ def select_for_targets(
     )
 
 
-def _best_of_each_size(
-    problem: Problem, rows: Ints, constraints: Constraints, algorithm: str, evaluations: int | None, seed: int
-) -> list[tuple[Ints, Floats]]:
-    """Return the best subset of each size on these rows, with its error in each inner fold."""
+def _search(problem: Problem, rows: Ints, constraints: Constraints, seed: int) -> AccuracySearch:
+    """Return the sensor search on these rows. A subset scores the share of the targets' variance that it explains."""
     scorer = RidgeScorer.of(problem, rows, seed, SEARCH_ROWS)
     settings = scorer.tune(problem.inputs_of(constraints.allowed))
 
-    def errors(subsets: Ints) -> list[float]:
-        pairs = zip(subsets, constraints.fits(subsets), strict=True)
-        return [scorer.fold_errors(problem.inputs_of(s), settings).sum() if fits else np.inf for s, fits in pairs]
+    def score(subset: Ints) -> Score:
+        errors = scorer.fold_errors(problem.inputs_of(subset), settings)
+        explained = 1 - float(errors.sum())
+        # Rounded, so that subsets which differ by no amount that matters count as tied.
+        return Score(explained, round(explained, 3), (1 - errors * len(errors)).astype(np.float32))
 
-    ranked = constraints.allowed[np.argsort(errors(constraints.allowed[:, None]), kind="stable")]
-    found, best = (
-        [],
-        np.union1d(constraints.required, ranked[: max(constraints.sizes[0] - 1 - len(constraints.required), 0)]),
-    )
-    for size in constraints.sizes:
-        cheapest = constraints.cheapest_subsets(size)
-        order = np.concatenate([constraints.candidates(size, ranked)[: max(MAX_CANDIDATES, size)], cheapest.ravel()])
-        starts = [*cheapest, *([*best, added] for added in order)]
-        best = search_subsets(
-            errors,
-            len(problem.sensors),
-            size,
-            algorithm=algorithm,
-            evaluations=evaluations or (None if algorithm == "exhaustive" else EVALUATIONS + len(starts)),
-            seed=seed,
-            starts=starts,
-            order=order,
-            required=constraints.required,
-        ).subsets[0]
-        found.append((best, scorer.fold_errors(problem.inputs_of(best), settings)))
-    return found
-
-
-def _recommended(found: list[tuple[Ints, Floats]]) -> Ints:
-    """Return the smallest subset whose error is within one standard error of the best one's."""
-    least = min((errors for _, errors in found), key=np.sum)
-    excesses = ((subset, errors - least) for subset, errors in found)
-    return next(subset for subset, excess in excesses if excess.sum() <= excess.std() * len(excess) ** 0.5)
+    # The screen wants classes, so the rows are shared out among a few that lie far apart in their targets.
+    y, z = scorer.targets, scorer.features[settings.candidate]
+    classes = cdist(y, y[np.append(0, choose_landmarks(y, np.zeros(1, np.int64), SCREEN_CLASSES - 1))]).argmin(axis=1)
+    screen = Screen(z.reshape(len(z), -1), problem.owners.repeat(z.shape[2]), classes)
+    return AccuracySearch(lambda subsets, _: list(map(score, subsets)), Proposals(screen, constraints), SCORE_COST)

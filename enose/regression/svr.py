@@ -26,13 +26,12 @@ class Svr(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     """The distance from the nearest vector beyond which values are withheld. There they would only be the intercept."""
 
     def __post_init__(self) -> None:
+        targets = len(self.intercepts)
         require(
             {
                 "each vector must have one number a feature": {*map(len, self.vectors)} == {len(self.scaler.mean)},
                 "each target needs one coefficient a vector": {*map(len, self.coefficients)} == {len(self.vectors)},
-                "each target needs an intercept and a floor": len(self.coefficients)
-                == len(self.intercepts)
-                == len(self.floors),
+                "each target needs an intercept and a floor": len(self.coefficients) == targets == len(self.floors),
             }
         )
 

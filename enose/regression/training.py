@@ -11,10 +11,10 @@ from calibration.blas import one_blas_thread
 from enose.errors import InputError
 from enose.io.data import Data, as_dataset
 from enose.model.provenance import Provenance
-from enose.model.validation.nested import Folds
+from enose.model.validation.nested import Folds, Tick
 from enose.progress import Progress, silent
 from enose.regression.estimate import HeldOutValues, held_out_values, rmse_by_name
-from enose.regression.fitting import RidgeScorer, estimate_rows, fit_svr
+from enose.regression.fitting import RidgeScorer, fit_svr
 from enose.regression.model import Regressor
 from enose.regression.problem import MIN_ROWS, Problem
 from enose.regression.result import TargetSelection
@@ -60,8 +60,13 @@ def train_regressor(
     # A fold may have chosen other features, so distances are compared per feature.
     reach = REACH_MARGIN * max(float(np.quantile(distances, REACH_QUANTILE)), 0.5) * len(svr.scaler.mean) ** 0.5
     trained_on = Provenance.of(problem.dataset, recipe)
-    if choice:
-        held_out = choice.estimate_for(problem, held_out, same_settings=max_vectors is None)
+    if choice and max_vectors is None and problem.digest(choice.sensors) == choice.data_digest:
+        held_out = choice.held_out
+    elif choice:
+        held_out = held_out.as_ceiling(
+            "The data, the sensors or the settings are not those of the selection, which may have seen these "
+            "recordings. Run `enose select` on this data, or test with `enose predict` on new recordings."
+        )
     return Regressor(
         value_names=problem.names,
         recipe=recipe,
@@ -89,13 +94,14 @@ def evaluate(
     everything = np.arange(len(problem.targets))
     outer = Folds(problem.folds(everything, seed), problem.split, progress)
 
-    def fit_and_test(on: Problem, inputs: Ints, train: Ints, test: Ints) -> Floats:
-        tuned = RidgeScorer.of(on, train, seed).tune(inputs)
-        svr = fit_svr(on, train, inputs, tuned, max_vectors)
-        values, distances = estimate_rows(on, svr, test, inputs, tuned)
+    def fit_and_test(train: Ints, test: Ints, tick: Tick) -> Floats:
+        inputs = choose_inputs(train)
+        tuned = RidgeScorer.of(problem, train, seed).tune(inputs)
+        svr = fit_svr(problem, train, inputs, tuned, max_vectors)
+        values, distances = svr.estimate(problem.candidates[tuned.candidate].features[test][:, inputs])
         return np.column_stack([values, distances / len(svr.scaler.mean) ** 0.5])
 
-    pooled = outer.pool(outer.run(lambda train, test, _: fit_and_test(problem, choose_inputs(train), train, test)))
+    pooled = outer.pool(outer.run(fit_and_test))
     groups = int(problem.held_together(everything).max()) + 1
     held_out = held_out_values(problem.names, pooled[:, :-1], problem.targets, problem.split, groups)
     if (live := problem.candidates[0].live) and not live.air:
@@ -108,8 +114,6 @@ def _mean_at_same_time(problem: Problem, train: Ints, test: Ints) -> Floats:
     """Estimate the test rows by the mean of the training rows that came about as long after their start."""
     order = train[np.argsort(problem.elapsed_s[train], kind="stable")]
     bins = np.array_split(order, min(20, len(order)))
-    times_s, means = (
-        [problem.elapsed_s[rows].mean() for rows in bins],
-        [problem.targets[rows].mean(axis=0) for rows in bins],
-    )
+    times_s = [problem.elapsed_s[rows].mean() for rows in bins]
+    means = [problem.targets[rows].mean(axis=0) for rows in bins]
     return np.column_stack([np.interp(problem.elapsed_s[test], times_s, column) for column in np.transpose(means)])

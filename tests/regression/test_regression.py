@@ -10,9 +10,11 @@ import enose
 from enose.errors import InputError
 from enose.regression.fitting import RidgeScorer, Tuned
 from enose.regression.problem import Problem
+from enose.selection.requirements import Requirements
 from tests.model.streams import NOSE
 from tests.regression.runs import CHANNELS, TARGETS, regressor, run, runs
-from tests.support import enose_json, public_data, run_enose
+from tests.rigs.command import call_enose, call_json
+from tests.support import public_data
 
 
 def test_the_scorer_gives_the_errors_of_kernel_ridge_refitted_in_each_fold():
@@ -68,6 +70,16 @@ def test_selection_finds_sensors_that_respond_and_its_estimate_stays_with_them()
     assert held_out.ceiling and held_out.r2["co"] < 0.2
 
 
+def test_of_two_sensors_that_do_as_well_the_cheaper_is_chosen(tmp_path):
+    data = runs(3)
+    for exposure in data.exposures:
+        exposure.recording.readings[:, 3] = 1.0001 * exposure.recording.readings[:, 0] + 0.01
+    for cheap in ("MQ1", "MQ4"):
+        prices = "".join(f"MQ{k},{1 if f'MQ{k}' == cheap else 9}\n" for k in range(1, 7))
+        (parts := tmp_path / f"{cheap}.csv").write_text(f"sensor,price\n{prices}")
+        assert enose.select_for_targets(data, "co", 1, requirements=Requirements(parts=parts)).sensors == (cheap,)
+
+
 def test_ppm_is_measured_while_a_smell_is_there_and_not_in_clean_air():
     gas = NOSE.gas_names[:1]
     model = enose.train_regressor(NOSE.dataset(40, 4, gases=gas), "concentration_ppm", max_vectors=60)
@@ -90,14 +102,14 @@ def test_the_commands_take_targets(tmp_path):
         table = np.column_stack([run(k, 200).time_s, run(k, 200).readings[:, :-1]])
         np.savetxt(data / f"day{k}.csv" if k else tmp_path / "new.csv", table, "%.6g", ",", header=header, comments="")
     targets = ["--target", "co", "--target", "ethylene"]
-    said = run_enose("select", data, *targets, "--size", 2, "--out", "chosen", cwd=tmp_path).stdout
-    trained = enose_json(*said.split("Next: enose ")[1].split(), cwd=tmp_path)
+    said = call_enose("select", data, *targets, "--size", 2, "--out", "chosen", cwd=tmp_path).stdout
+    trained = call_json(*said.split("Next: enose ")[1].split(), cwd=tmp_path)
     assert trained["sensors"] == ["MQ1", "MQ2"] and min(trained["held_out"]["r2"].values()) > 0.9
-    predicted = enose_json("predict", "model.json", "new.csv", "--out", "values.csv", cwd=tmp_path)["predictions"]
-    last = json.loads(run_enose("run", "model.json", "new.csv", "--json", cwd=tmp_path).stdout.splitlines()[-1])
+    predicted = call_json("predict", "model.json", "new.csv", "--out", "values.csv", cwd=tmp_path)["predictions"]
+    last = json.loads(call_enose("run", "model.json", "new.csv", "--json", cwd=tmp_path).stdout.splitlines()[-1])
     assert last["state"] == "measuring" and last["values"] == pytest.approx(predicted[-1]["values"])
     assert (tmp_path / "values.csv").read_text().startswith("source,time_s,co,ethylene\n")
-    assert "no column 'brix'" in run_enose("train", data, "--target", "brix", code=2, cwd=data).stderr
+    assert "no column 'brix'" in call_enose("train", data, "--target", "brix", code=2, cwd=data).stderr
 
 
 @pytest.mark.parametrize("change", [{"vectors": [[0.0]]}, {"floors": []}, {"gamma": -1}, {"coefficients": [[], []]}])
