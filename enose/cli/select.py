@@ -1,7 +1,7 @@
 """`enose select`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from enose.cli.terminal import Terminal
     from enose.io.matrix import Matrix
     from enose.model.validation.estimate import HeldOut
+    from enose.regression.result import TargetSelection
     from enose.selection.result import Member, Selection
 
 SHOWN_MEMBERS = 10
@@ -73,11 +74,12 @@ def command(
     import msgspec
 
     from enose.cli.data import data_words, load_data, show_rejections
-    from enose.cli.terminal import Terminal
+    from enose.cli.terminal import Terminal, unused
     from enose.io.output import check_free
     from enose.report.selection.saving import output_paths, save_selection
     from enose.selection.heater import by_heater, compare_profiles
     from enose.selection.requirements import Requirements
+    from enose.selection.result import Selection
 
     if bool(data) == (matrix is not None):
         raise InputError("give either DATA (labelled recordings) or --matrix S.csv.")
@@ -91,29 +93,12 @@ def command(
         exclude=options.names(exclude),
     )
     reading = (data or [], device, columns)
+    shared: dict[str, Any] = {"requirements": wishes, "algorithm": algorithm, "evaluations": evaluations, "seed": seed}
     if targets:
-        from enose.regression.selection import select_for_targets
-
         for_labels = {"--matrix": matrix, "--objective": objective, "--window": window, "--scheduler": scheduler}
         refuse_with_target(for_labels | {"--by": None if by == "sensor" else by, "--heater": heater})
-        dataset = load_data(terminal, *reading, targets=targets)
-        with terminal.progress() as progress:
-            chosen = select_for_targets(
-                dataset,
-                targets,
-                size,
-                max_size=max_size,
-                requirements=wishes,
-                algorithm=algorithm,
-                evaluations=evaluations,
-                seed=seed,
-                progress=progress,
-            )
-        show_rejections(terminal, [r for r in chosen.rejected if r not in dataset.rejected])
-        return show_selection(
-            terminal, chosen, out, force, [*data_words(*reading), *options.option_arguments({"target": targets})]
-        )
     given: Dataset | Matrix
+    selection: Selection | TargetSelection
     if matrix is not None:
         from enose.io.matrix import read_matrix
         from enose.selection.from_matrix import select_from_matrix
@@ -124,41 +109,36 @@ def command(
             raise InputError("--by and --heater need DATA of heater scans, not a matrix.")
         if objective not in (None, "entropy") or window is not None:
             raise InputError("a matrix has only the objective entropy, and no window. Accuracy needs labelled DATA.")
-        given = read_matrix(matrix)
-        selection = select_from_matrix(
-            given, size, requirements=wishes, algorithm=algorithm, evaluations=evaluations, seed=seed
-        )
+        selection = select_from_matrix(given := read_matrix(matrix), size, **shared)
     else:
         from enose.selection.from_exposures import Interrupted, select_sensors
 
-        dataset = load_data(terminal, *reading)
-        lone_scanner = len(dataset.sensors) == 1 and any(channel.heater for channel in dataset.channels)
+        dataset = load_data(terminal, *reading, targets=targets or ())
+        lone_scanner = not targets and len(dataset.sensors) == 1 and any(channel.heater for channel in dataset.channels)
         if (by := "step" if by == "sensor" and (heater or lone_scanner) else by) != "sensor":
             dataset = by_heater(dataset, by, heater)
             size = 1 if by == "profile" and size is None and max_size is None else size
         given = dataset
         try:
             with terminal.progress() as progress:
-                selection = select_sensors(
-                    dataset,
-                    size,
-                    max_size=max_size,
-                    requirements=wishes,
-                    objective=objective or "accuracy",
-                    algorithm=algorithm,
-                    evaluations=evaluations,
-                    window_s=window,
-                    seed=seed,
-                    scheduler=scheduler,
-                    progress=progress,
-                )
+                shared |= {"max_size": max_size, "progress": progress}
+                if targets:
+                    from enose.regression.selection import select_for_targets
+
+                    selection = select_for_targets(dataset, targets, size, **shared)
+                else:
+                    shared |= {"objective": objective or "accuracy", "window_s": window, "scheduler": scheduler}
+                    selection = select_sensors(dataset, size, **shared)
         except Interrupted as stop:
             selection, interrupted = stop.selection, True
-        show_rejections(terminal, [r for r in selection.rejected if r not in dataset.rejected])
-    show(terminal, selection)
+        show_rejections(terminal, selection.rejected, dataset.rejected)
     alone = compare_profiles(dataset, seed) if dataset is not None and by == "profile" and not interrupted else {}
-    if dataset is not None and any(channel.heater for channel in dataset.channels):
-        _show_heaters(terminal, dataset, selection, by, alone)
+    if isinstance(selection, Selection):
+        show(terminal, selection)
+        if dataset is not None and any(channel.heater for channel in dataset.channels):
+            _show_heaters(terminal, dataset, selection, by, alone)
+    else:
+        show_selection(terminal, selection)
     if out:
         terminal.say(f"Wrote {', '.join(map(str, save_selection(selection, out, given, force=force)))}")
     elif dataset is not None:
@@ -168,7 +148,8 @@ def command(
         terminal.suggest("record", "SOURCE", "--out", "recordings", "--label", "A", "--label", "B")
     else:
         choice = ("--selection", output_paths(out)[0]) if out else ("--sensors", ",".join(selection.sensors))
-        terminal.suggest("train", *data_words(*reading), *choice, "--out", "model.json")
+        words = *data_words(*reading), *options.option_arguments({"target": targets})
+        terminal.suggest("train", *words, *choice, "--out", unused("model.json"))
     if interrupted:
         raise typer.Exit(130)
 
@@ -230,7 +211,10 @@ def show(terminal: "Terminal", selection: "Selection") -> None:
         )
     if estimate and estimate.unknown_rejected is not None:
         whole = "" if (most := selection.all_sensors_rejected) is None else f"; all {len(share)} sensors, {most:.0%}"
-        terminal.say(f"It rejects {estimate.unknown_rejected:.0%} of synthetic unknown smells{whole}.")
+        terminal.say(
+            f"A quick test, for comparing arrays, rejects {estimate.unknown_rejected:.0%} of synthetic unknown "
+            f"smells{whole}. `enose train` measures the model's own share."
+        )
     terminal.warn(selection.warnings)
 
 

@@ -30,26 +30,12 @@ def refuse_with_target(options: Mapping[str, object]) -> None:
             raise InputError(f"{option} is for labels, and has no meaning with --target. Leave it out.")
 
 
-def show_selection(
-    terminal: "Terminal", selection: "TargetSelection", out: Path | None, force: bool, data: list[str]
-) -> None:
-    """Print a selection, write it to the folder `out`, and suggest training on `data` with it."""
-    from enose.report.selection.saving import output_paths, save_parts
-
+def show_selection(terminal: "Terminal", selection: "TargetSelection") -> None:
     terminal.say("\nThe best of each size (error in standard deviations of the targets, which runs low)", "bold")
     terminal.table(("sensors", "error"), ((" ".join(best.sensors), f"{best.error:.3f}") for best in selection.sizes))
     terminal.say(f"\nBuild with {', '.join(selection.sensors)}", "bold green")
     _show_error(terminal, selection.held_out)
     terminal.warn(selection.warnings)
-    choice: tuple[object, ...] = "--sensors", ",".join(selection.sensors)
-    if out:
-        stored, parts, _ = output_paths(out)
-        selection.save(stored, force=force)
-        save_parts(selection.parts, parts, force=force)
-        terminal.say(f"Wrote {stored}, {parts}")
-        choice = "--selection", stored
-    terminal.result(selection)
-    terminal.suggest("train", *data, *choice, "--out", "model.json")
 
 
 def show_regressor(terminal: "Terminal", model: "Regressor") -> dict[str, object]:

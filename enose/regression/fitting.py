@@ -21,6 +21,8 @@ from enose.regression.problem import Problem
 from enose.regression.svr import Svr
 
 TUNING_ROWS, FITTING_ROWS = 300, 1200
+TUNING_FOLDS = 12
+"""More folds cost next to nothing here, and less then hangs on how the groups fall into them."""
 GAMMAS = (0.02, 0.1, 0.4, 1.5)
 """Divided by the number of features."""
 RIDGES = (1.0, 0.1, 0.01, 0.001)
@@ -63,7 +65,7 @@ class RidgeScorer:
     def of(cls, problem: Problem, rows: Ints, seed: int, most: int = TUNING_ROWS) -> "RidgeScorer":
         rows = spread_over(rows, most)
         features = [_standardised(candidate.features[rows]) for candidate in problem.candidates]
-        return cls(features, _standardised(problem.targets[rows]), problem.folds(rows, seed))
+        return cls(features, _standardised(problem.targets[rows]), problem.folds(rows, seed, TUNING_FOLDS))
 
     def fold_errors(self, inputs: Ints, settings: Tuned) -> Floats:
         """Return each fold's share of the mean squared error."""

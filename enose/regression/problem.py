@@ -116,9 +116,9 @@ class Problem:
         units = next((level for level in self.occasions[:, rows] if np.ptp(level)), np.arange(len(rows)))
         return np.unique(units, return_inverse=True)[1]
 
-    def folds(self, rows: Ints, seed: int) -> list[Split]:
+    def folds(self, rows: Ints, seed: int, count: int = FOLDS) -> list[Split]:
         """Return splits of these rows, as positions among them."""
-        return folds(np.zeros(len(rows), np.int64), self.held_together(rows), seed)
+        return folds(np.zeros(len(rows), np.int64), self.held_together(rows), seed, count)
 
 
 def _live_kinds(dataset: Dataset, recipe: Recipe, onset: Thresholds) -> list[LiveSettings]:

@@ -1,4 +1,4 @@
-"""Fuzzes the model loader: a file is refused with InputError, or it gives sound decisions.
+"""Fuzzes the model loaders: a file is refused with InputError, or it gives sound decisions, and runs on a stream.
 
 python -m tests.fuzz.model_file -max_total_time=120
 """
@@ -13,6 +13,7 @@ from operator import getitem
 from pathlib import Path
 
 STORED = Path(__file__).parents[1] / "stored" / "model.json"
+KINDS = [STORED, *map(STORED.with_name, ("model-2.json", "regressor-1.json", "volterra-1.json"))]
 
 
 def places(node, place=()):
@@ -32,42 +33,50 @@ def mutated(text, edits):
 def check(content, path):
     import numpy as np
 
-    from calibration.features.extraction import Window
     from enose.errors import InputError
     from enose.model.model import Model
+    from enose.models import load_model
 
     path.write_bytes(content)
     with suppress(InputError), warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)
-        model = Model.load(path)
-        recipe, table = (
-            model.recipe,
-            np.outer([-1.0, 0.0, 2.0], np.ones(len(model.svm.scaler.mean))) + model.svm.scaler.mean,
-        )
-        decisions = [*model.decide_all(table), *map(model.decide, table)]
-        if model.held_out:
-            model.held_out.describe()
-        if not recipe.tabular:
-            readings = np.linspace(500, 900, 50)[:, None].repeat(len(recipe.inputs), axis=1)
-            levels = recipe.levels([source.channel for source in recipe.inputs])(readings)
-            window = Window(recipe, 0.0, levels[0])
-            window.add(np.linspace(0, recipe.window_s, 50), levels)
-            with suppress(InputError):
-                decisions.append(model.decide(window.features()))
-        for label, confidence, recognised, ppm, novelty in decisions:
-            curve = model.ppm[model.classes.index(label)]
-            assert 0 < confidence <= 1 and recognised == (novelty <= 1)
-            assert ppm is None or (recognised and curve.low_ppm <= ppm <= curve.high_ppm)
+        model = load_model(path)
+        if isinstance(model, Model):
+            check_decisions(model)
+        readings = np.linspace(500, 900, 50)[:, None].repeat(len(model.channels), axis=1)
+        model.start(model.channels).add(np.arange(50.0), readings)
+
+
+def check_decisions(model):
+    import numpy as np
+
+    from calibration.features.extraction import Window
+    from enose.errors import InputError
+
+    recipe, table = model.recipe, np.outer([-1.0, 0.0, 2.0], np.ones(model.width)) + model.svm.scaler.mean
+    decisions = [*model.decide_all(table), *map(model.decide, table)]
+    if model.held_out:
+        model.held_out.describe()
+    if not recipe.tabular:
+        readings = np.linspace(500, 900, 50)[:, None].repeat(len(model.channels), axis=1)
+        levels = recipe.levels(model.channels)(readings)
+        window = Window(recipe, 0.0, levels[0])
+        window.add(np.linspace(0, recipe.window_s, 50), levels)
+        with suppress(InputError):
+            decisions.append(model.decide(window.features()))
+    for label, confidence, recognised, ppm, novelty in decisions:
+        curve = model.ppm[model.classes.index(label)]
+        assert 0 < confidence <= 1 and recognised == (novelty <= 1)
+        assert ppm is None or (recognised and curve.low_ppm <= ppm <= curve.high_ppm)
 
 
 def main():
     import atheris
 
     with atheris.instrument_imports(include=["enose", "calibration"]):
-        import enose.model.model  # noqa: F401
+        import enose.models  # noqa: F401
 
-    text = STORED.read_text()
-    everywhere = places(json.loads(text))
+    files = [(text, places(json.loads(text))) for text in map(Path.read_text, KINDS)]
 
     def value(draw, depth=0):
         makers = [
@@ -84,6 +93,7 @@ def main():
 
     def one_input(data):
         draw = atheris.FuzzedDataProvider(data)
+        text, everywhere = draw.PickValueInList(files)
         edits = [(draw.PickValueInList(everywhere), value(draw)) for _ in range(draw.ConsumeIntInRange(0, 4))]
         content = mutated(text, edits).encode()
         if draw.ConsumeIntInRange(0, 4) == 4:

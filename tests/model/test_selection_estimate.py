@@ -6,12 +6,21 @@ import pytest
 from enose.errors import InputError
 from enose.model.learning.training import train
 from enose.selection.from_exposures import select_sensors
-from tests.model.noses import edited, later, recordings
+from tests.model.noses import KNOWN, NOSE, edited, later
 
 
 @cache
+def recordings():
+    return NOSE.dataset(27, 3, gases=KNOWN)
+
+
+@cache
+def selected():
+    return select_sensors(recordings(), 2, window_s=10)
+
+
 def selection(accuracy):
-    chosen = select_sensors(recordings(), 2, window_s=10)
+    chosen = selected()
     return msgspec.structs.replace(chosen, held_out=msgspec.structs.replace(chosen.held_out, accuracy=accuracy))
 
 
@@ -32,7 +41,7 @@ def test_sensors_chosen_on_these_exposures_with_no_estimate_of_their_own_give_a_
     for data, choice in (
         (recordings(), msgspec.structs.replace(chosen, held_out=None)),
         (recordings(), msgspec.structs.replace(chosen, sensors=other)),
-        (recordings().take(range(45)), chosen),
+        (recordings().take(range(18)), chosen),
     ):
         model = train(data, selection=choice)
         assert model.held_out.ceiling and model.held_out.accuracy != 0.123

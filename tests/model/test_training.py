@@ -21,7 +21,8 @@ def test_the_estimate_is_by_day_and_holds_on_later_days():
 
 
 def test_the_same_seed_gives_the_same_model():
-    assert train(recordings()) == trained()
+    data = later(18, days=3)
+    assert train(data) == train(data)
 
 
 @pytest.mark.parametrize("classes", [2, 5])
@@ -61,7 +62,7 @@ def test_confidence_matches_accuracy_on_new_data():
 
 
 def test_a_class_from_one_day_only_is_learnt_but_counts_as_wrong():
-    data = recordings()
+    data = later(36, days=4)
     first = data.exposures[0].group
     model = train(data.take(i for i, e in enumerate(data.exposures) if e.label != KNOWN[0] or e.group == first))
     own = model.classes.index(KNOWN[0])
@@ -79,7 +80,7 @@ def test_a_small_model_keeps_to_its_caps_and_has_its_own_estimate():
 
 def test_a_sensor_that_was_asked_for_is_never_dropped_quietly():
     with pytest.raises(InputError, match=r"'S2' cannot be used: .*flat"):
-        train(edited(recordings(), lambda readings: readings[:, 1].fill(900)), sensors=["S1", "S2"])
+        train(edited(later(), lambda readings: readings[:, 1].fill(900)), sensors=["S1", "S2"])
 
 
 @pytest.mark.parametrize(
@@ -119,7 +120,7 @@ def test_compensation_is_used_where_humidity_hurts_and_not_elsewhere():
     model, blind = (train(version, sensors=["S1", "S2"]) for version in (data, data.without_channels(["humidity"])))
 
     assert model.recipe.compensation and not blind.recipe.compensation
-    assert not train(recordings(), sensors=["S1", "S2"]).recipe.compensation
+    assert not train(later(days=3), sensors=["S1", "S2"]).recipe.compensation
     assert predict(model, new).held_out.accuracy > predict(blind, new).held_out.accuracy + 0.1
     skipped = predict(model, edited(new, lambda readings: readings[:, 7].fill(np.nan), [0])).skipped
     assert [r.reason for r in skipped] == ["has no valid reading of humidity or temperature"]

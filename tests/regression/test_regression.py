@@ -105,6 +105,8 @@ def test_the_commands_take_targets(tmp_path):
     said = call_enose("select", data, *targets, "--size", 2, "--out", "chosen", cwd=tmp_path).stdout
     trained = call_json(*said.split("Next: enose ")[1].split(), cwd=tmp_path)
     assert trained["sensors"] == ["MQ1", "MQ2"] and min(trained["held_out"]["r2"].values()) > 0.9
+    report = (tmp_path / "chosen" / "report.html").read_text("utf-8")
+    assert "Build with MQ1, MQ2" in report and f"<b>{trained['held_out']['rmse']['co']:.3g}</b> RMSE of co" in report
     predicted = call_json("predict", "model.json", "new.csv", "--out", "values.csv", cwd=tmp_path)["predictions"]
     last = json.loads(call_enose("run", "model.json", "new.csv", "--json", cwd=tmp_path).stdout.splitlines()[-1])
     assert last["state"] == "measuring" and last["values"] == pytest.approx(predicted[-1]["values"])

@@ -11,6 +11,7 @@ from calibration.data.exposures import Dataset, Rejection
 from calibration.wording import counted, listed, plural
 from enose.io.matrix import Matrix
 from enose.model.validation.estimate import HeldOut
+from enose.regression.result import TargetSelection
 from enose.report.selection import tradeoffs
 from enose.report.selection.data_plots import plot_data
 from enose.report.selection.privacy import shortener_for, without_folders
@@ -27,7 +28,9 @@ class Mistake(NamedTuple):
     """Of the true class."""
 
 
-def render_report(selection: Selection, data: Dataset | Matrix | None = None, note: str | None = None) -> str:
+def render_report(
+    selection: Selection | TargetSelection, data: Dataset | Matrix | None = None, note: str | None = None
+) -> str:
     """Return the report as HTML. Without `data`, which the selection was made from, it has no response plots."""
     local = shortener_for(selection, data)
     selection = without_folders(selection, local)
@@ -47,14 +50,20 @@ def render_report(selection: Selection, data: Dataset | Matrix | None = None, no
         amount=_amount,
         local=local,
     )
-    return templates.get_template("report.html").render(
+    templates.globals.update(
         selection=selection,
         estimate=selection.held_out,
-        data_plots=None if data is None else plot_data(selection, data),
         note=note,
         simulated=any(_SIMULATED_PART.fullmatch(part.part or "") for part in selection.parts),
         price=_total([part.price for part in selection.parts]),
         power_mw=_total([part.power_mw for part in selection.parts]),
+        rejected=_by_reason(selection.rejected),
+        version=version("enose"),
+    )
+    if isinstance(selection, TargetSelection):
+        return templates.get_template("targets.html").render(data_plots=None)
+    return templates.get_template("report.html").render(
+        data_plots=None if data is None else plot_data(selection, data),
         size_chart=tradeoffs.size_chart(selection),
         price_chart=tradeoffs.cost_chart(selection, lambda member: member.price, "price of the sensors"),
         power_chart=tradeoffs.cost_chart(selection, lambda member: member.power_mw, "heater power, mW"),
@@ -64,8 +73,6 @@ def render_report(selection: Selection, data: Dataset | Matrix | None = None, no
         shortlist=tradeoffs.shortlist(selection),
         votes=_votes(selection),
         mistakes=_mistakes(selection.held_out) if selection.held_out else [],
-        rejected=_by_reason(selection.rejected),
-        version=version("enose"),
     )
 
 

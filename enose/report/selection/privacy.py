@@ -4,19 +4,24 @@ import os
 import re
 from collections.abc import Callable, Iterable
 from pathlib import PurePath
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from calibration.data.exposures import Dataset
+from enose.model.validation.estimate import HeldOut
+from enose.regression.result import TargetSelection
 from enose.selection.result import Selection
+
+S = TypeVar("S", bound=Selection | TargetSelection)
 
 _WORD_START = r"""(?<![^\s('"])"""
 _ANY_FOLDERS = r"(?:/|[A-Za-z]:\\)(?:[^\s/\\]+[/\\])+"
 
 
-def without_folders(selection: Selection, local: Callable[[str], str]) -> Selection:
+def without_folders(selection: S, local: Callable[[str], str]) -> S:
     """Return the selection with `local` applied to each text that may name a file."""
-    if estimate := selection.held_out:
+    if isinstance(estimate := selection.held_out, HeldOut):
         mistakes = tuple(replace(mistake, source=local(mistake.source)) for mistake in estimate.mistakes)
         reason = estimate.ceiling_reason and local(estimate.ceiling_reason)
         estimate = replace(estimate, mistakes=mistakes, ceiling_reason=reason)
@@ -24,7 +29,7 @@ def without_folders(selection: Selection, local: Callable[[str], str]) -> Select
     return replace(selection, held_out=estimate, rejected=rejected, warnings=tuple(map(local, selection.warnings)))
 
 
-def shortener_for(selection: Selection, data: object) -> Callable[[str], str]:
+def shortener_for(selection: Selection | TargetSelection, data: object) -> Callable[[str], str]:
     """Return the `path_shortener` for the files that a selection was made from."""
     sources = [exposure.source for exposure in data.exposures] if isinstance(data, Dataset) else []
     return path_shortener([*sources, *(each.name for each in selection.rejected if each.kind != "channel")])

@@ -1,13 +1,13 @@
 """The files of `enose select --out`."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from calibration.data.exposures import Dataset
 from enose.io.matrix import Matrix
 from enose.io.output import check_free, write_csv, write_file
+from enose.regression.result import TargetSelection
 from enose.report.selection.privacy import shortener_for, without_folders
-from enose.selection.result import Chosen, Selection
+from enose.selection.result import Selection
 
 
 def output_paths(folder: str | Path) -> tuple[Path, Path, Path]:
@@ -16,7 +16,7 @@ def output_paths(folder: str | Path) -> tuple[Path, Path, Path]:
 
 
 def save_selection(
-    selection: Selection,
+    selection: Selection | TargetSelection,
     folder: str | Path,
     data: Dataset | Matrix | None = None,
     *,
@@ -26,7 +26,7 @@ def save_selection(
     """Write the selection, its parts list and its report.
 
     Args:
-        selection: The result of `select_sensors` or `select_from_matrix`.
+        selection: The result of `select_sensors`, `select_for_targets` or `select_from_matrix`.
         folder: Receives selection.json, chosen-parts.csv and report.html.
         data: What the selection was made from. With it, the report plots the responses too.
         note: A line to show under the report's title.
@@ -41,12 +41,7 @@ def save_selection(
     check_free(*paths, force=force)
     page = render_report(selection, data, note).encode()  # first, so that a failure leaves nothing half done
     without_folders(selection, shortener_for(selection, data)).save(stored, force=force)
-    save_parts(selection.parts, parts, force=force)
+    rows = [(part.sensor, part.part, part.price, part.power_mw) for part in selection.parts]
+    write_csv(parts, [("sensor", "part", "price", "power_mw"), *rows], force=force)
     write_file(report, page, force=force)
     return paths
-
-
-def save_parts(chosen: Sequence[Chosen], path: Path, *, force: bool) -> None:
-    """Write the parts list as CSV."""
-    rows = [(part.sensor, part.part, part.price, part.power_mw) for part in chosen]
-    write_csv(path, [("sensor", "part", "price", "power_mw"), *rows], force=force)
