@@ -9,7 +9,7 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import cholesky, lapack
 from scipy.spatial.distance import cdist
 
 from calibration.arrays import Floats, Ints
@@ -73,7 +73,8 @@ class RidgeScorer:
         kernel = np.exp(-settings.relative_gamma / z.shape[1] * cdist(z, z, "sqeuclidean")) + 1  # 1 for the intercept
         kernel[np.diag_indices_from(kernel)] += settings.ridge
         # The residuals of a held-out block follow from that block of the inverse, with no refit.
-        inverse = cho_solve(cho_factor(kernel, check_finite=False), np.eye(len(z)), check_finite=False)
+        half = lapack.dpotri(cholesky(kernel, check_finite=False))[0]
+        inverse = half + np.triu(half, 1).T
         weights = inverse @ self.targets
         residuals = (np.linalg.solve(inverse[np.ix_(test, test)], weights[test]) for _, test in self.splits)
         return np.array([(each**2).sum() for each in residuals]) / self.targets.size

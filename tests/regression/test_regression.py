@@ -62,11 +62,11 @@ def test_readings_unlike_those_of_training_get_no_values(spoil):
 
 
 def test_selection_finds_sensors_that_respond_and_its_estimate_stays_with_them():
-    selection = enose.select_for_targets(runs(), TARGETS, max_size=3)
+    selection = enose.select_for_targets(runs(3), TARGETS, max_size=3)
     assert {"MQ1", "MQ2"} <= set(selection.sensors) <= {"MQ1", "MQ2", "MQ3"}
-    assert enose.train_regressor(runs(), TARGETS, selection=selection).held_out == selection.held_out
+    assert enose.train_regressor(runs(3), TARGETS, selection=selection).held_out == selection.held_out
     edited = msgspec.structs.replace(selection, sensors=("MQ4", "MQ5"))
-    held_out = enose.train_regressor(runs(), TARGETS, selection=edited).held_out
+    held_out = enose.train_regressor(runs(3), TARGETS, selection=edited).held_out
     assert held_out.ceiling and held_out.r2["co"] < 0.2
 
 

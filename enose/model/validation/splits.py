@@ -23,8 +23,8 @@ def class_means(table: Floats, labels: Ints) -> Floats:
 def fold_numbers(labels: Ints, groups: Ints, seed: int, count: int = FOLDS) -> Ints:
     """Return a fold for each exposure: whole groups, with each class spread over the folds as evenly as they allow.
 
-    Where the groups cannot be held out, as inside one of only two, single exposures are. Rows of a regression, which has
-    no classes, all take the label 0.
+    Where the groups cannot be held out, as inside one of only two, single exposures are. In a regression, every row
+    takes the label 0.
     """
     if (groups_per_class(labels, groups) > 1).sum() < min(len(np.unique(labels)), 2):
         groups = np.arange(len(labels))
