@@ -38,6 +38,11 @@ def encode(values: Iterable[str | None]) -> tuple[tuple[str, ...], Ints]:
     return tuple(names), np.array([index.get(value, -1) for value in values], dtype=np.int64)
 
 
+def by_label(values: Floats, labels: Ints) -> list[Floats]:
+    """Return the rows of each label that occurs, in the order of the labels."""
+    return [values[labels == label] for label in np.unique(labels)]
+
+
 def label_medians(values: Floats, labels: Ints) -> Floats:
     """Return the median of the values of each label, for labels 0, 1, 2, ... that all occur."""
-    return np.array([np.median(values[labels == label]) for label in range(labels.max() + 1)])
+    return np.array([np.median(own) for own in by_label(values, labels)])

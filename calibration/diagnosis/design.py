@@ -8,8 +8,9 @@ import numpy as np
 
 from calibration.arrays import Floats, Ints
 from calibration.data.exposures import DAY_S, Dataset
-from calibration.data.labels import encode
+from calibration.data.labels import by_label, encode
 from calibration.diagnosis.finding import Finding
+from calibration.diagnosis.leaks import clock_order
 from calibration.quality.faults import extremes
 from calibration.response.responses import Responses
 from calibration.wording import counted, listed, plural
@@ -34,9 +35,8 @@ def check_design(dataset: Dataset, responses: Responses) -> Iterator[Finding]:
         text = f"{counted(len(unlabelled), 'exposure')} without a label: {listed(unlabelled, 2)}."
         yield Finding("unlabelled", text, "Label them, or selection and training will pass over them.")
     if len(names) == 1:
-        yield Finding(
-            "one-class", f"The only label is {names[0]!r}.", "A classifier needs a second, such as clean air."
-        )
+        advice = "A classifier needs a second, such as clean air."
+        yield Finding("one-class", f"The only label is {names[0]!r}.", advice)
         return
     known = np.flatnonzero(labels >= 0)
     dataset, labels = dataset.take(known), labels[known]
@@ -95,12 +95,9 @@ def _groups(dataset: Dataset, names: tuple[str, ...], labels: Ints) -> Iterator[
 
 
 def _recorded_order(dataset: Dataset) -> Ints | None:
-    """The order of the clock, if the exposures share one; else as listed, unless that is just how they are filed."""
-    if not dataset.tabular:
-        spans_s = np.array([(e.start_s, e.recording.time_s[e.exposed.stop - 1]) for e in dataset.exposures])
-        order = np.argsort(spans_s[:, 0], kind="stable")
-        if (spans_s[order[1:], 0] >= spans_s[order[:-1], 1]).all():
-            return order
+    """The order of the clock, if it is known; else as listed, unless that is just how the exposures are filed."""
+    if (order := clock_order(dataset)) is not None:
+        return order
     changes = sum(a.label != b.label for a, b in pairwise(dataset.exposures))
     in_path = all(str(exposure.label).casefold() in exposure.source.casefold() for exposure in dataset.exposures)
     filed = in_path and changes < len({exposure.label for exposure in dataset.exposures})
@@ -145,19 +142,15 @@ def _before_the_gas(dataset: Dataset, sensors: tuple[str, ...], baseline: Floats
         yield Finding("climate-follows-label", text, f"Gas sensors feel both warmth and damp. {_SHUFFLE}")
 
 
-def _label_sums(values: Floats, labels: Ints) -> Floats:
-    return np.array([values[labels == label].sum(axis=0) for label in np.unique(labels)])
-
-
 def _explained_shares(values: Floats, labels: Ints) -> Floats:
     """Each column's adjusted R squared in a one-way analysis of variance; 0 unless large and well beyond chance."""
     known = np.isfinite(values)
-    sizes, counts = _label_sums(known.astype(float), labels), known.sum(axis=0)
-    present = np.count_nonzero(sizes, axis=0)
+    sizes = np.array([own.sum(axis=0) for own in by_label(known * 1.0, labels)])
+    counts, present = sizes.sum(axis=0), np.count_nonzero(sizes, axis=0)
     with np.errstate(all="ignore"):
         centred = np.where(known, values - np.nansum(values, axis=0) / counts, 0.0)
-        explained = (_label_sums(centred, labels) ** 2 / np.maximum(sizes, 1)).sum(axis=0) / (centred**2).sum(axis=0)
-        unexplained = np.clip(1 - explained, 0.0, 1.0)
+        sums = np.array([own.sum(axis=0) for own in by_label(centred, labels)])
+        unexplained = np.clip(1 - (sums**2 / np.maximum(sizes, 1)).sum(axis=0) / (centred**2).sum(axis=0), 0.0, 1.0)
         shares = 1 - unexplained * (counts - 1) / (counts - present)
     large = (shares > MAX_EXPLAINED_SHARE) & (present > 1) & (present < counts) & np.less(*extremes(values))
     if large.any():

@@ -1,9 +1,10 @@
 """Label leakage: what gives away the label with no smell, and makes any accuracy an upper bound."""
 
+import re
 import shlex
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import groupby
 
 import numpy as np
 
@@ -19,6 +20,8 @@ MIN_ACCURACY = 0.9
 MAX_SHARE = 0.25
 """Where more of the gas channels than this tell the label, the task is simply easy."""
 SAMPLED_EXPOSURES = 2000
+MIN_BLOCK = 3
+"""A shuffled order gives shorter blocks of one label by chance."""
 
 
 def find_leaks(dataset: Dataset) -> Iterator[tuple[str, str]]:
@@ -34,28 +37,38 @@ def find_leaks(dataset: Dataset) -> Iterator[tuple[str, str]]:
         yield text, "Record the labels in shuffled order."
 
 
+def clock_order(dataset: Dataset) -> Ints | None:
+    """The order in which the exposures were recorded. None if their times overlap, as those of separate clocks do."""
+    starts_s, lengths_s = np.array([(e.unix_s or e.start_s, e.duration_s) for e in dataset.exposures]).T
+    order = np.argsort(starts_s, kind="stable")
+    return order if (np.diff(starts_s[order]) > lengths_s[order[:-1]]).all() else None
+
+
 def _blocks_of_every_group(dataset: Dataset) -> tuple[str | None, ...]:
     """The labels in order, if the clock shows that each group has them in that order, one block of each."""
-    exposures = sorted(dataset.exposures, key=lambda exposure: exposure.unix_s or 0.0)
-    if any(not a.unix_s or not b.unix_s or a.unix_s + a.duration_s >= b.unix_s for a, b in pairwise(exposures)):
-        return ()  # only the days are known, at best
+    if (order := clock_order(dataset)) is None:
+        return ()
     by_group: defaultdict[str | None, list[str | None]] = defaultdict(list)
-    for exposure in exposures:
+    for exposure in dataset.take(order).exposures:
         by_group[exposure.group].append(exposure.label)
     blocks, *others = {tuple(label for label, _ in groupby(own)) for own in by_group.values()}
-    return blocks if not others and len(by_group) > 1 and len(set(blocks)) == len(blocks) else ()
+    long = len(dataset.exposures) >= MIN_BLOCK * len(by_group) * len(blocks)
+    return blocks if long and not others and len(by_group) > 1 and len(set(blocks)) == len(blocks) else ()
 
 
 def giveaway_findings(dataset: Dataset, unused: frozenset[str] = frozenset()) -> Iterator[Finding]:
     """Find a gas channel or an `unused` column, such as a lab result, that tells the label by itself.
 
-    A channel that is described as a sensor, by its part or its unit, is believed.
+    A channel that is described as a sensor, by its part or its unit, or is numbered like others, is believed.
     """
     rows = [row for row, exposure in enumerate(dataset.exposures) if exposure.label is not None]
     # Shuffled, so that among equal values a neighbour in the file does not count as a neighbour in value.
     exposures = [dataset.exposures[row] for row in np.random.default_rng(0).permutation(rows)[:SAMPLED_EXPOSURES]]
     names, labels = encode(exposure.label for exposure in exposures)
-    doubtful = {c.name for c in dataset.gas_channels if not (c.part or c.sensor or c.gives_resistance)}
+    stems = {channel.name: re.sub(r"\d+", "0", channel.name) for channel in dataset.gas_channels}
+    alike = Counter(stems.values())
+    undescribed = (c.name for c in dataset.gas_channels if not (c.part or c.sensor or c.gives_resistance))
+    doubtful = {name for name in undescribed if alike[stems[name]] == 1}
     if len(names) < 2 or len(labels) < MIN_EXPOSURES or not doubtful | unused:
         return
     middles = np.array([e.recording.readings[(e.exposed.start + e.exposed.stop) // 2] for e in exposures])
@@ -72,10 +85,8 @@ def giveaway_findings(dataset: Dataset, unused: frozenset[str] = frozenset()) ->
             f"apart, against {typical:.0%} for a typical sensor."
         )
         if channel.name in doubtful:
-            advice = (
-                f"If it is not a gas sensor, leave it out with --ignore {shlex.quote(channel.name)}; "
-                "if it is, name its part in device.toml."
-            )
+            option = f"--ignore {shlex.quote(channel.name)}"
+            advice = f"If it is not a gas sensor, leave it out with {option}; if it is, name its part in device.toml."
             yield Finding("giveaway", text, advice)
         # A column with one value for each label is the label column itself.
         elif channel.name in unused and len(np.unique(values)) > len(names):

@@ -58,14 +58,12 @@ def check_timing(dataset: Dataset) -> tuple[Timing, list[Finding]]:
             f"The clock has {counted(timing.gaps, 'gap')} in {counted(int(np.count_nonzero(gaps)), 'exposure')}; the "
             f"longest, {timing.longest_gap_s:g} s, is in {dataset.exposures[longest_s.argmax()].source}."
         )
-        findings.append(
-            Finding("gaps", text, "Short gaps do little harm; for long ones, check the link and record again.")
-        )
+        advice = "Short gaps do little harm; for long ones, check the link and record again."
+        findings.append(Finding("gaps", text, advice))
     if repeats.sum() > 0.1 * timing.samples:
         text = f"{repeats.sum() / timing.samples:.0%} of the samples have the same time as the one before."
-        findings.append(
-            Finding("coarse-clock", text, "Log milliseconds, or ignore the clock and give rate_hz in device.toml.")
-        )
+        advice = "Log milliseconds, or ignore the clock and give rate_hz in device.toml."
+        findings.append(Finding("coarse-clock", text, advice))
     return timing, findings
 
 

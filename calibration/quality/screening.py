@@ -8,9 +8,9 @@ import numpy as np
 
 from calibration.arrays import Bools, Ints
 from calibration.data.exposures import Dataset, Rejection
+from calibration.data.labels import label_medians
 from calibration.errors import InputError
-from calibration.quality.fault_table import FaultTable, tabulate_faults
-from calibration.quality.faults import MIN_FLAT_SAMPLES, Fault, Kind, timing_fault
+from calibration.quality.faults import MIN_FLAT_SAMPLES, Fault, FaultTable, Kind, tabulate_faults, timing_fault
 from calibration.wording import counted, listed
 
 MAX_BAD_SHARE = 0.1
@@ -74,10 +74,8 @@ def drop_unusable(dataset: Dataset) -> Dataset:
             if not (exposures := exposures or _duplicates(dataset, table)):
                 return _with_note_of_losses(dataset, table)
         out = (ScreenedOut("exposure", dataset.exposures[i].source, f.reason, f.kind) for i, f in exposures.items())
-        rejected = (*dataset.rejected, *out)
-        dataset = replace(
-            dataset.take(i for i in range(len(dataset.exposures)) if i not in exposures), rejected=rejected
-        )
+        kept = dataset.take(i for i in range(len(dataset.exposures)) if i not in exposures)
+        dataset = replace(kept, rejected=(*dataset.rejected, *out))
     return dataset
 
 
@@ -85,8 +83,8 @@ def _badly_timed(dataset: Dataset) -> tuple[dict[int, Fault], float]:
     """Exposures that lack the samples for a response, and the median length of an exposure."""
     lengths_s = np.array([exposure.duration_s for exposure in dataset.exposures])
     length_s = float(np.median(lengths_s))
-    labels = dataset.encode_labels()[1]
-    usual_s = {label: np.median(lengths_s[labels == label]) for label in np.unique(labels)}
+    labels = np.unique(dataset.encode_labels()[1], return_inverse=True)[1]
+    usual_s = label_medians(lengths_s, labels)
     faults = {}
     for row, exposure in enumerate(dataset.exposures):
         if fault := timing_fault(exposure, length_s):
@@ -99,8 +97,8 @@ def _badly_timed(dataset: Dataset) -> tuple[dict[int, Fault], float]:
 
 
 def _choose_drops(dataset: Dataset, table: FaultTable) -> tuple[dict[int, Fault], dict[int, Fault]]:
-    """Channels to drop, or failing those, exposures to drop."""
-    bad, gas = table.bad, table.gas
+    """Choose the channels to drop or, if there are none, the exposures."""
+    bad, gas = table.bad, table.check.gas
     if channels := _dead_channels(table, bad):
         return channels, {}
     # Where every sensor fails at once, the fault is the exposure's, and must not count against any channel.
@@ -122,21 +120,23 @@ def _choose_drops(dataset: Dataset, table: FaultTable) -> tuple[dict[int, Fault]
 def _all_leak(dataset: Dataset, table: FaultTable, bad: Bools) -> bool:
     """Whether every gas channel has large losses that follow the label, in exposures that would otherwise stay."""
     labels, patchy = dataset.encode_labels()[1], (table.lost > PATCHY_SHARE) & ~bad
-    return all(affected_labels(patchy[:, i], labels) for i in np.flatnonzero(table.gas))
+    return all(affected_labels(patchy[:, i], labels) for i in np.flatnonzero(table.check.gas))
 
 
 def _dead_channels(table: FaultTable, bad: Bools) -> dict[int, Fault]:
+    """The channels that are always bad or never change."""
     low, high = np.fmin.reduce(table.low), np.fmax.reduce(table.high)
     faults = {i: _channel_fault(table, bad, i) for i in np.flatnonzero(bad.all(axis=0)).tolist()}
     if len(bad) >= MIN_FLAT_SAMPLES or table.flat.any():
         for i in np.flatnonzero(low == high).tolist():
             faults.setdefault(i, Fault(None, "flat", f"is flat: every valid reading is {low[i]:.10g}"))
-    for i in np.flatnonzero(table.gas & (table.flat | bad).all(axis=0)).tolist():
+    for i in np.flatnonzero(table.check.gas & (table.flat | bad).all(axis=0)).tolist():
         faults.setdefault(i, Fault(None, "flat", "is flat: it never changes within an exposure"))
     return dict(sorted(faults.items()))
 
 
 def _unreliable_channels(dataset: Dataset, table: FaultTable, bad: Bools) -> dict[int, Fault]:
+    """The channels that are bad too often, or whose losses follow the label."""
     names, labels = dataset.encode_labels()
     faults = {}
     # Even one lost sample leaves a trace in the features, and so does losing more under one label than under another.
@@ -148,10 +148,10 @@ def _unreliable_channels(dataset: Dataset, table: FaultTable, bad: Bools) -> dic
             fault = _channel_fault(table, patchy, i)
             reason = f"{fault.reason}, and that follows the label ({listed((names[k] for k in marked), 3)})"
             faults[i] = replace(fault, reason=reason)
-        elif count > max((MAX_BAD_SHARE if table.gas[i] else MAX_BAD_CLIMATE_SHARE) * len(bad), 1):
+        elif count > max((MAX_BAD_SHARE if table.check.gas[i] else MAX_BAD_CLIMATE_SHARE) * len(bad), 1):
             faults[i] = _channel_fault(table, bad, i)
     # Faults that are rare in each channel can still, between them, take most exposures of a wide array.
-    left = table.gas & ~np.isin(np.arange(len(table.gas)), list(faults))
+    left = table.check.gas & ~np.isin(np.arange(len(table.check.gas)), list(faults))
     faults_per_row = bad[:, left].sum(axis=1)
     for i in np.argsort(-(bad.sum(axis=0) * left), kind="stable")[: left.sum() // 2].tolist():
         if np.count_nonzero(faults_per_row) <= max(MAX_LOST_SHARE * len(bad), 1):
@@ -185,9 +185,9 @@ def _channel_fault(table: FaultTable, affected: Bools, i: int) -> Fault:
 def _duplicates(dataset: Dataset, table: FaultTable) -> dict[int, Fault]:
     """Find exact copies of exposures. One on each side of a split would be a test on the training data."""
     alike: defaultdict[bytes, list[int]] = defaultdict(list)
-    for row, highest in enumerate(table.high[:, table.gas]):
+    for row, highest in enumerate(table.high[:, table.check.gas]):
         alike[highest.tobytes()].append(row)
-    columns = table.check.columns[table.gas]
+    columns = table.check.columns[table.check.gas]
     same: defaultdict[bytes, list[int]] = defaultdict(list)
     for row in (row for rows in alike.values() if len(rows) > 1 for row in rows):
         exposure = dataset.exposures[row]

@@ -38,12 +38,8 @@ class Reference(msgspec.Struct, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         widths = {len(row) for row in (*self.response, *self.slope, self.scatter)}
-        heights = {len(self.log_ppm), len(self.slope)}
-        if (widths, heights, len(self.baseline_spread)) != (
-            {len(self.sensors)},
-            {len(self.response)},
-            len(self.baseline),
-        ):
+        heights = {len(self.response), len(self.log_ppm), len(self.slope)}
+        if widths != {len(self.sensors)} or len(heights) > 1 or len(self.baseline_spread) != len(self.baseline):
             raise InputError("the reference's tables must fit its channels, sensors and classes")
 
     def expected(self, labels: Ints, ppm: Floats) -> Floats:
@@ -85,9 +81,8 @@ def fit_reference(baselines: Floats, sensors: tuple[str, ...], change: Floats, l
     change, expected = np.concatenate(seen), np.concatenate(left_out)
     # Means of a few noisy exposures overstate what new ones will do, which would read as a loss of sensitivity.
     shrinkage = ((change * expected).sum(axis=0) / ((expected**2).sum(axis=0) + 1e-12)).clip(0, 1)
-    scatter = np.sqrt(
-        ((change - shrinkage * expected) ** 2).sum(axis=0) / (((shrinkage * expected) ** 2).sum(axis=0) + 1e-12)
-    )
+    expected = shrinkage * expected
+    scatter = np.sqrt(((change - expected) ** 2).sum(axis=0) / ((expected**2).sum(axis=0) + 1e-12))
     return Reference(
         baseline=tuple(np.median(baselines, axis=0).tolist()),
         baseline_spread=tuple(baselines.std(axis=0).tolist()),

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from calibration.arrays import Bools, Floats, Ints
+from calibration.data.labels import by_label
 from calibration.errors import InputError
 from calibration.response.concentration import LogLinearFit, dosed_rows, log_responses
 from calibration.response.responses import CLEAR_OF_NOISE, Responses
@@ -49,17 +50,13 @@ def sensitivity_matrix(
     responses = responses if rows is None else responses.take(rows)
     present = np.unique(responses.labels[responses.labels >= 0])
     if len(present) == 0:
-        raise InputError(
-            "no exposure has a label, so there are no gases to compare. List the files in a manifest.csv, sort them "
-            "into a folder for each label, or name the column with --label-column."
-        )
+        raise InputError("no exposure has a label, so there are no gases to compare.")
     members = [np.flatnonzero(responses.labels == label) for label in present]
     dosed = [own[dosed_rows(responses.ppm[own])] for own in members]
     ranges = {i: (responses.ppm[own].min(), responses.ppm[own].max()) for i, own in enumerate(dosed) if len(own)}
     reference = (reference_ppm or _shared_ppm(list(ranges.values()))) if ranges else None
-    gas_ppm = tuple(
-        float(np.clip(reference, *ranges[i])) if reference and i in ranges else None for i in range(len(present))
-    )
+    reached = {i: float(np.clip(reference, *span)) for i, span in ranges.items() if reference}
+    gas_ppm = tuple(map(reached.get, range(len(present))))
     logs = log_responses(responses) if ranges else responses.change
     values, error = np.empty((2, len(present), len(responses.sensors)))
     for i, (own, on_curve, ppm) in enumerate(zip(members, dosed, gas_ppm, strict=True)):
@@ -70,9 +67,8 @@ def sensitivity_matrix(
             lines = LogLinearFit.fit(responses.ppm[on_curve], logs[on_curve])
             value = lines.intercept + lines.slope * math.log(ppm)
             spread = _standard_error(lines.weights_at(ppm), lines.residuals, responses.groups[on_curve], 2)
-            value, spread = (
-                (np.abs(value), spread) if responses.logarithmic else (np.exp(value), np.exp(value) * spread)
-            )
+            value = np.abs(value) if responses.logarithmic else np.exp(value)
+            spread = spread if responses.logarithmic else value * spread
             np.copyto(values[i], value, where=np.isfinite(value))
             np.copyto(error[i], spread, where=np.isfinite(value))
     gases = tuple(responses.gases[label] for label in present)
@@ -107,7 +103,7 @@ def _standard_error(weights: Floats, residuals: Floats, groups: Ints, fitted: in
 
 def largest_response(responses: Responses) -> Floats:
     """Each sensor's mean response to the label that moves it most."""
-    return np.max([np.abs(change).mean(axis=0) for change in _by_label(responses)], axis=0)
+    return np.max([np.abs(change).mean(axis=0) for change in by_label(responses.change, responses.labels)], axis=0)
 
 
 def signal_to_noise(responses: Responses) -> Floats:
@@ -119,7 +115,7 @@ def signal_to_noise(responses: Responses) -> Floats:
 def weak_sensors(responses: Responses) -> dict[str, str]:
     """The sensors that no gas moves both clear of their noise and consistently one way, each with the reason."""
     ratio = signal_to_noise(responses)
-    consistent = np.any([_moves_one_way(change) for change in _by_label(responses)], axis=0)
+    consistent = np.any([_moves_one_way(change) for change in by_label(responses.change, responses.labels)], axis=0)
     return {
         responses.sensors[j]: (
             f"at most {ratio[j]:.2g} times its noise"
@@ -128,10 +124,6 @@ def weak_sensors(responses: Responses) -> dict[str, str]:
         )
         for j in np.flatnonzero((ratio < CLEAR_OF_NOISE) | ~consistent)
     }
-
-
-def _by_label(responses: Responses) -> list[Floats]:
-    return [responses.change[responses.labels == label] for label in np.unique(responses.labels)]
 
 
 def _moves_one_way(change: Floats) -> Bools:

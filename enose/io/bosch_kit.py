@@ -15,9 +15,10 @@ from calibration.data.channels import Channel
 from calibration.data.heater import HeaterProfile
 from enose.errors import InputError
 from enose.io.limits import MAX_FILE_BYTES, MAX_SETTINGS_BYTES
-from enose.io.text import NOT_JSON, check_size, read_utf8, utf8_chunks
+from enose.io.text import check_size, read_utf8, utf8_chunks
 from firmware_bridge.decoding.scanner import Description, Scan, Scanner
 from firmware_bridge.errors import LayoutError
+from firmware_bridge.formats.json_objects import decode_json
 from firmware_bridge.schema.scans import ScanColumns
 
 T = TypeVar("T")
@@ -161,7 +162,7 @@ class KitFile:
             try:
                 yield decoder.decode(piece)
             except msgspec.DecodeError:
-                loose = self._decoded(NOT_JSON.sub(b"null", piece), list[list[float | bool | None]])
+                loose = self._decoded(piece, list[list[float | bool | None]])
                 if any(len(row) != len(self._keys) for row in loose):
                     raise InputError(f"{self.path} is damaged: not every row has {len(self._keys)} values.") from None
                 timed = (row for row in loose if row[self._keys.index(_CLOCK)] is not None)
@@ -194,7 +195,7 @@ class KitFile:
 
     def _decoded(self, text: bytes, kind: type[T]) -> T:
         try:
-            return msgspec.json.decode(text, type=kind, strict=False)
+            return msgspec.convert(decode_json(text.decode()), kind, strict=False)
         except (ValueError, RecursionError) as error:
             raise InputError(f"{self.path} is damaged, or is not from a BME688 kit: {error}.") from None
 

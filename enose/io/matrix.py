@@ -51,9 +51,8 @@ def read_matrix(path: str | Path) -> Matrix:
     columns = [table.columns[index].name or table.names[index] for index in kept]
     values = np.column_stack([table.strict_numbers(index, rows) for index in kept])
     for row, column in np.argwhere(~(values >= 0))[:1]:
-        problem = (
-            "empty or not a finite number" if np.isnan(values[row, column]) else f"negative ({values[row, column]:g})"
-        )
+        value = values[row, column]
+        problem = "empty or not a finite number" if np.isnan(value) else f"negative ({value:g})"
         raise InputError(
             f"{path}: the value of {columns[column]} for {rows[row]} is {problem}. "
             "A sensitivity is the size of a response, |ln(R/R0)|: 0 or more."

@@ -53,9 +53,8 @@ class Request:
     renamed: set[str] = field(default_factory=set)
     """The labels of `rename_label` that were met."""
     _sources: dict[str, list[str]] = field(default_factory=dict)
-    _profiles: dict[str, tuple[Path | None, Profile]] = field(default_factory=dict)
-    """Under each folder's path and each profile's own."""
-    _above: dict[Path, bool] = field(default_factory=dict)
+    _profiles: dict[str, tuple[Path | None, Profile, bool]] = field(default_factory=dict)
+    """Under each folder's path and each profile's own: the profile's file, itself, and whether it lies above DATA."""
 
     @property
     def stretches(self) -> bool:
@@ -102,21 +101,17 @@ class Request:
             folders = [file.parent, *(folder for folder in file.parents if folder in self.given)]
             path = next(filter(None, (find_above(folder, [PROFILE_NAME]) for folder in folders)), None)
             if str(path) not in self._profiles:
-                self._profiles[str(path)] = path, load_profile(path) if path else _NO_PROFILE
+                data = {(given if given.is_dir() else given.parent).resolve() for given in self.given}
+                above = bool(path and data.isdisjoint((path.parent.resolve() / path.name).parents))
+                self._profiles[str(path)] = path, load_profile(path) if path else _NO_PROFILE, above
             self._profiles[key] = self._profiles[str(path)]
-        path, profile = self._profiles[key]
+        path, profile, above = self._profiles[key]
         if path and table is not None:
-            if table.named and self._lies_above_data(path) and _names_other_sensors(table, profile):
+            if above and _names_other_sensors(table, profile):
                 self.note(f"{path} describes other sensors, so it was not used")
                 return _NO_PROFILE
             self.note(f"The channels are described by {path}")
         return profile
-
-    def _lies_above_data(self, profile: Path) -> bool:
-        if profile not in self._above:
-            folders = {(path if path.is_dir() else path.parent).resolve() for path in self.given}
-            self._above[profile] = folders.isdisjoint((profile.parent.resolve() / profile.name).parents)
-        return self._above[profile]
 
     def read_tables(self, file: Path) -> list[Table]:
         """The tables in a file, in the encoding that its profile names."""

@@ -38,9 +38,8 @@ def save_layout(paths: str | Path | Sequence[str | Path], *, force: bool = False
     dataset = assemble(request)
     profile = replace(request.profile_for(request.files[0]), channels=dataset.channels)
     profile_path, files = folder / PROFILE_NAME, set(map(str, request.files))
-    listable = (
-        not dataset.tabular and not request.stretches and all(e.recording.origin in files for e in dataset.exposures)
-    )
+    whole_files = all(exposure.recording.origin in files for exposure in dataset.exposures)
+    listable = whole_files and not dataset.tabular and not request.stretches
     if not listable or any(file.stem.lower() == "manifest" for file in request.files):
         save_profile(profile_path, replace(profile, data=said), force=force)
         return [profile_path]

@@ -17,8 +17,6 @@ _CODE_PAGES = ("cp1252", "cp1251", "gb18030", "cp932")
 _NON_ASCII_WORDS = re.compile(rb"[A-Za-z]{0,16}[\x80-\xff][^\n,;\t]*")
 _BLOCK_BYTES = 2**20
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
-NOT_JSON = re.compile(rb"(?i)(?<=[:,\[\s])-?(?:nan|inf|infinity|ovf)(?=\s*[,}\]])")
-"""Arduino and Python print these, though JSON has no such values."""
 FORMULA = re.compile(r"'*(?:[=+\-@#%`]|//)")
 """How text starts that a spreadsheet would run, or a reader take for a comment. It is written after an apostrophe."""
 

@@ -32,10 +32,7 @@ class TooDeep(ValueError):
 def read_json(text: str) -> dict[str, Cell]:
     """Return every value by its path. Raises ValueError."""
     try:
-        try:
-            document = _decode(text)
-        except msgspec.DecodeError:
-            document = _decode(_IRREGULAR.sub(_repair, text if '"' in text else text.replace("'", '"')))
+        document = decode_json(text)
     except RecursionError:
         raise TooDeep from None
     except msgspec.DecodeError as error:
@@ -44,6 +41,14 @@ def read_json(text: str) -> dict[str, Cell]:
     if isinstance(document, dict | list):
         _flatten(document, "", cells, 1)
     return cells
+
+
+def decode_json(text: str) -> Any:
+    """Decode JSON, also as devices write it by hand: with `nan`, `True`, single quotes or a trailing comma."""
+    try:
+        return _decode(text)
+    except msgspec.DecodeError:
+        return _decode(_IRREGULAR.sub(_repair, text if '"' in text else text.replace("'", '"')))
 
 
 def _repair(found: re.Match[str]) -> str:

@@ -119,9 +119,11 @@ def test_a_lab_result_is_pointed_out_but_neither_an_easy_task_nor_a_coarse_colum
     count = np.sort(rng.uniform(2, 6, 200))
     labels = [str(int(value)) for value in count]
     values = np.column_stack([count[:, None] + rng.normal(0, 1, (200, 5)), rng.integers(0, 2, 200), count])
-    (finding,) = (f for f in inspect_data(table(values, labels)).findings if f.kind == "giveaway")
-    assert finding.text.startswith("s6 all but gives away")
-    assert "giveaway" not in kinds(table(count[:, None] + rng.normal(0, 0.001, (200, 5)), labels))
+    assert "giveaway" not in kinds(table(values, labels))  # as s6, it is the one selective sensor
+    channels = tuple(Channel(name=name) for name in [*(f"s{j}" for j in range(6)), "count"])
+    (finding,) = (f for f in inspect_data(table(values, labels, channels)).findings if f.kind == "giveaway")
+    assert finding.text.startswith("count all but gives away")
+    assert "giveaway" not in kinds(table(count[:, None] + rng.normal(0, 0.001, (200, 7)), labels, channels))
 
 
 def test_data_of_which_nothing_can_be_used_is_explained_not_refused():
@@ -179,6 +181,10 @@ def dated(dataset):
     return replace(dataset, exposures=tuple(exposures))
 
 
+def in_blocks(dataset):
+    return dated(replace(dataset, exposures=sorted(dataset.exposures, key=attrgetter("group", "label"))))
+
+
 def unmarked(dataset, label):
     return each(dataset, lambda e: replace(e, onset_s=None) if e.label == label else e)
 
@@ -189,9 +195,7 @@ LEAKS = {
         ALIKE, Channel(name="lab"), lambda e: 3 * int(e.label[1]) + np.sin(np.arange(80)) / 9 + 1
     ),
     "g1 have no onset": unmarked(ALIKE, "g1"),
-    "every day has the order g0, g1, g2": dated(
-        replace(ALIKE, exposures=sorted(ALIKE.exposures, key=attrgetter("group", "label")))
-    ),
+    "every day has the order g0, g1, g2": in_blocks(each(ALIKE, lambda e: replace(e, group=str(e.group < "day2")))),
 }
 
 
@@ -203,3 +207,4 @@ def test_a_leak_makes_the_accuracy_a_ceiling(leak):
 def test_shuffled_labels_and_air_without_an_onset_are_no_leak():
     with_air = each(unmarked(ALIKE, "g1"), lambda e: replace(e, label="air") if e.label == "g1" else e)
     assert not list(find_leaks(dated(with_air)))
+    assert not list(find_leaks(in_blocks(ALIKE.take(range(12)))))  # two of each a day could be chance

@@ -12,6 +12,7 @@ from enose.cli.data import data_words, load_data
 from enose.cli.options import Columns
 from enose.cli.terminal import Terminal
 from enose.io.data import read_data
+from enose.shell import command_line
 from tests.io.samples import groups, labels, lines, recording, waves, write
 from tests.support import run_enose
 
@@ -49,7 +50,7 @@ def rooms(folder):
 
 def test_a_question_ends_the_command_and_its_answer_can_be_saved(tmp_path):
     asked = run_enose("inspect", rooms(tmp_path), code=2)
-    assert "--pattern '{label}.*'" in asked.stderr
+    assert command_line(["--pattern", "{label}.*"]) in asked.stderr
     run_enose(
         "inspect", tmp_path, "--pattern", "{label}.*", "--drop-label", "junk", "--rename-label", "fig=lime", "--save"
     )

@@ -1,5 +1,7 @@
 """Manifest folders, label folders, and recordings with no marks."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -116,7 +118,7 @@ def test_label_folders_among_strays_and_in_any_column_order(tmp_path):
     assert (labels(dataset), dataset.sensors) == (["Tea"] * 3 + ["wine"] * 2, ("MQ2", "MQ3"))
     for exposure in range(5):
         assert_allclose(column(dataset, "MQ3", exposure), values[:, 1])
-    assert sorted(r.name.rsplit("/", 1)[1] for r in dataset.rejected) == ["empty.csv", "prices.csv"]
+    assert sorted(Path(r.name).name for r in dataset.rejected) == ["empty.csv", "prices.csv"]
 
 
 def test_one_file_for_each_label_except_for_a_model(tmp_path):

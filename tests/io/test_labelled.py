@@ -87,6 +87,10 @@ def test_one_row_for_each_exposure(tmp_path, order):
     assert len({exposure.source for exposure in dataset.exposures}) == 30
 
 
+def test_rows_of_alternating_days_are_exposures_without_labels_too(tmp_path):
+    assert read_frame(tmp_path, features().assign(day=["mon", "tue", "wed"] * 20)).tabular
+
+
 def test_one_hot_columns_are_the_label_and_codes_are_no_sensor(tmp_path):
     frame = pd.DataFrame(np.random.default_rng(0).uniform(1, 9, (12, 2)), columns=["a", "b"])
     dataset = read_frame(tmp_path, frame.assign(tea=[1, 0] * 6, wine=[0, 1] * 6))

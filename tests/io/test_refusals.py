@@ -33,6 +33,7 @@ CASES = [
     ("Record it again", {"a.csv": table("date,U1", lambda r: [f"2024-01-01 10:{r:02}", "N/A"])}, {"a.csv": GOOD}),
     ("Export it as CSV", {"a.json": '{"a": 1}'}, {"a.json": None, "a.csv": GOOD}),
     ("Export it again", {"a.json": "[]"}, {"a.json": '[{"MQ2": 1.5}, {"MQ2": 2.5}]'}),
+    ("malformed.*Correct it", {"a.json": '[{"MQ2": 1.5} {"MQ2": 2.5}]'}, {"a.json": '[{"MQ2": 1.5}, {"MQ2": nan},]'}),
     ("export it as CSV", {"a.xlsx": "damaged"}, {"a.xlsx": None, "a.csv": GOOD}),
     ("with a column for each sensor", {"a.csv": LONG + "MQ2,1.5\n" * 3}, {"a.csv": lines(["MQ2", "MQ3"], ROWS)}),
     ("--rows sensor", {"a.csv": lines(None, waves(5000).T)}, {"rows": "sensor"}),

@@ -4,18 +4,23 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from calibration.arrays import Floats
 from calibration.data.exposures import DAY_S
-from enose.io.columns.headings import TIME_OF_DAY
+from enose.errors import InputError
 from enose.io.roles import guess_channel
 from enose.io.tables.table import Table
 from firmware_bridge.schema.clock import clock_scale
+from firmware_bridge.schema.missing import is_missing
 from firmware_bridge.schema.names import clock_unit_of
 from firmware_bridge.schema.sample import LONG_ROWS
 from firmware_bridge.schema.units import SECONDS_PER_TICK, ClockUnit, time_unit
+
+if TYPE_CHECKING:
+    from pandas import Series
 
 _ROWS_JUDGED = 2000
 _SHUFFLED = 0.35
@@ -24,8 +29,9 @@ _COARSE = 0.2
 """If more of its steps are zero, a clock is coarser than the sampling."""
 _PLAIN_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?Z?")
 """NumPy reads these without the time that pandas takes to start."""
+_TIME_OF_DAY = r"(\d+):(\d\d)(?::(\d\d))?(?:[.,:](\d+))?(?: ?([AaPp])\.?[Mm]\.?)?"
 _WRITTEN = re.compile(
-    rf"{TIME_OF_DAY}$|\d+([-/.])\d+\6\d+|(\w+,? )?\d+[ -][A-Za-z]{{3,9}}[ -]\d\d"
+    rf"{_TIME_OF_DAY}$|\d+([-/.])\d+\6\d+|(\w+,? )?\d+[ -][A-Za-z]{{3,9}}[ -]\d\d"
     r"|(\w+ )?[A-Za-z]{3,9} \d+\b.* \d{4}\b"
 )
 
@@ -56,22 +62,80 @@ def read_clock(table: Table, index: int, unit: ClockUnit | None = None, rate_hz:
     """One column in seconds. Raises `AmbiguousClock` if no `unit` is given and its values fit several."""
     name, column = table.names[index], table.columns[index]
     if (ticks := column.numbers) is None:
-        with suppress(ValueError):
-            if column.cells is not None and all(map(_PLAIN_ISO.fullmatch, column.cells)):
-                stamps = np.array([cell.removesuffix("Z") for cell in column.cells], "datetime64[us]")
-                return Clock(stamps.astype(np.int64) / 1e6, dated=True)
-        from enose.io.columns.written_time import read_written_clock  # pandas is slow to import
-
-        return Clock(*read_written_clock(table, index))
+        return _written_clock(table, index)
     unit = unit or time_unit(column.unit) or clock_unit_of(name)
-    scale = clock_scale(
-        name, [t for t in ticks[: 8 if unit else LONG_ROWS].tolist() if t == t], unit=unit, rate_hz=rate_hz
-    )
+    first = ticks[: 8 if unit else LONG_ROWS].tolist()
+    scale = clock_scale(name, [tick for tick in first if tick == tick], unit=unit, rate_hz=rate_hz)
     seconds = ticks * SECONDS_PER_TICK[scale.unit]
     if scale.offset_s:
         seconds = np.round(seconds + scale.offset_s, 3)  # a spreadsheet's days are no finer
     guess = f"The clock {name!r} names no unit and was taken to be in {scale.unit}; device.toml can say otherwise"
     return Clock(seconds, scale.dated, None if unit or scale.dated else guess)
+
+
+def _written_clock(table: Table, index: int) -> Clock:
+    """Read a column of dates or times of day, in the spellings that loggers and spreadsheets use."""
+    codes, distinct = table.columns[index].factorize()
+    with suppress(ValueError):
+        if all(map(_PLAIN_ISO.fullmatch, distinct)):
+            stamps = np.array([text.removesuffix("Z") for text in distinct], "datetime64[us]")
+            return Clock(stamps.astype(np.int64)[codes] / 1e6, dated=True)
+    import pandas as pd
+
+    texts = pd.Series(distinct, dtype=object)
+    example = next((text for text in distinct[len(distinct) // 2 :] + distinct if not is_missing(text)), "")
+    if table.names[index].lower() == "time" and re.fullmatch(r"\d\d?\.\d\d\.\d\d", example):
+        texts, example = texts.str.replace(".", ":"), example.replace(".", ":")
+    if re.fullmatch(_TIME_OF_DAY, example):
+        seconds = _times_of_day(texts)[codes]
+        midnights = np.diff(pd.Series(seconds).ffill().to_numpy(), prepend=np.nan) < -DAY_S / 2
+        return Clock(seconds + DAY_S * np.cumsum(midnights))
+    readings = [reading[codes] for form in _date_forms(example) if np.isfinite(reading := _dates(texts, form)).any()]
+    if not readings:
+        raise InputError(
+            f"{table.source}: the clock {table.names[index]!r} holds {example!r}, which is not a known spelling of a "
+            "time. Write it as 2024-01-31 14:05:00, or in seconds."
+        )
+    readings.sort(key=lambda seconds: (np.isnan(seconds).sum(), np.nanmax(seconds) - np.nanmin(seconds)))
+    best, rival = readings[0], readings[-1]
+    if np.isnan(best).sum() == np.isnan(rival).sum() and np.nanmax(rival - best) > np.nanmin(rival - best):
+        return Clock(best, True, f"Dates such as {example!r} could be day or month first; the shorter span was taken")
+    return Clock(best, dated=True)
+
+
+def _times_of_day(texts: "Series") -> Floats:
+    parts = texts.str.extract(f"^{_TIME_OF_DAY}$")
+    first, second, third = (parts[i].astype(float).to_numpy() for i in range(3))
+    fraction = ("0." + parts[3].fillna("0")).astype(float).to_numpy()
+    if np.isnan(third).all() and (fraction.any() or (first > 23).any()):  # minutes and seconds
+        return 60 * first + second + fraction
+    half = parts[4].fillna("").str.lower().to_numpy()
+    hours = np.where(half == "", first, first % 12 + 12 * (half == "p"))
+    return 3600 * hours + 60 * second + np.nan_to_num(third) + fraction
+
+
+def _date_forms(example: str) -> list[str]:
+    if re.match(r"\d{4}[-/.]\d", example):
+        return ["ISO8601"]
+    if numbers := re.match(r"\d\d?([-/.])\d\d?\1(\d+)", example):
+        mark, year = numbers[1], "%Y" if len(numbers[2]) == 4 else "%y"
+        return [f"{order}{mark}{year}" for order in (f"%d{mark}%m", f"%m{mark}%d")]
+    return ["mixed"] if re.search(r"\d", example) and re.search(r"\d{4}|\d+-\w+-\d+", example) else []
+
+
+def _dates(texts: "Series", form: str) -> Floats:
+    """A `form` of % codes is that of the date alone; any time of day may follow it."""
+    if not form.startswith("%"):
+        return _unix_s(texts.str.replace(r" [A-Z]{3,5}$", "", regex=True), form)
+    parts = texts.str.extract(r"^([\d/.-]+)[ ,T]*(.*?) ?(?:UTC|GMT|Z)?$").fillna("")
+    return _unix_s(parts[0], form) + _times_of_day(parts[1].replace("", "00:00:00"))
+
+
+def _unix_s(texts: "Series", form: str) -> Floats:
+    import pandas as pd
+
+    stamps = pd.to_datetime(texts, format=form, errors="coerce", utc=True)
+    return (stamps.dt.tz_localize(None).to_numpy("datetime64[us]") - np.datetime64(0, "s")) / np.timedelta64(1, "s")
 
 
 def best_clock(clocks: Sequence[Clock]) -> tuple[Clock | None, Floats | None]:
@@ -82,7 +146,7 @@ def best_clock(clocks: Sequence[Clock]) -> tuple[Clock | None, Floats | None]:
         return next(iter(timed), None), days
 
     def merit(clock: Clock) -> tuple[bool, int, bool, bool]:
-        """A column such as `time_offset` may differ in every row, but does not run on."""
+        """Rank a clock. Order comes first, as a column such as `time_offset` differs in every row too."""
         seconds = clock.seconds[:_ROWS_JUDGED]
         in_order = not (is_out_of_order(seconds) and is_out_of_order(-seconds))
         return in_order, len(np.unique(seconds)), not clock.guess, not clock.dated

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from enose.io.columns.headings import LABEL_NAMES
 from enose.io.request import Request
+from enose.io.roles import LABEL_NAMES
 from enose.io.tables.table import Column, Table
 
 _MOST_TABLES = 50
@@ -47,12 +47,7 @@ def _labels_in(table: Table) -> list[str] | None:
     index, grid = 0 if len(table.names) == 1 else table.first_of([*LABEL_NAMES, "y"]), table.grid
     if len(table) == 1 and not table.named:
         labels = [table.texts(index)[0] for index in range(len(table.names))]
-    elif (
-        grid is not None
-        and len(table.names) > 1
-        and np.isin(grid[0], (0, 1)).all()
-        and ((grid != 0).sum(axis=1) == 1).all()
-    ):
+    elif grid is not None and _is_one_hot(grid):
         labels = [table.columns[index].name or str(index + 1) for index in grid.argmax(axis=1)]
     elif index is not None and all(_counts_rows(table, other) for other in range(len(table.names)) if other != index):
         labels, heading = table.texts(index), table.columns[index].name
@@ -60,6 +55,10 @@ def _labels_in(table: Table) -> list[str] | None:
     else:
         return None
     return labels if 1 < len(set(labels)) <= len(labels) / 2 and not any("." in label for label in labels) else None
+
+
+def _is_one_hot(grid: np.ndarray) -> bool:
+    return bool(grid.shape[1] > 1 and np.isin(grid[0], (0, 1)).all() and ((grid != 0).sum(axis=1) == 1).all())
 
 
 def _counts_rows(table: Table, index: int) -> bool:

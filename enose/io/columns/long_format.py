@@ -5,9 +5,8 @@ import numpy as np
 from calibration.arrays import Floats, Ints
 from enose.errors import InputError
 from enose.io.columns.clock import find_clock, is_clock, read_clock
-from enose.io.columns.headings import EXPOSURE_NAMES, SENSOR_KEY_NAMES, VALUE_NAMES
 from enose.io.limits import MAX_CHANNELS, MAX_FILE_BYTES
-from enose.io.roles import guess_channel
+from enose.io.roles import EXPOSURE_NAMES, SENSOR_KEY_NAMES, VALUE_NAMES, guess_channel
 from enose.io.tables.table import Column, Table, factorize
 from enose.io.text import keyword
 from firmware_bridge.schema.names import kind_of
@@ -98,7 +97,7 @@ def _joined(table: Table, own_rows: list[Ints], on_change: bool) -> tuple[Ints, 
 
 
 def _joined_by_time(source: str, ticks: Floats, own_rows: list[Ints], on_change: bool) -> tuple[Ints, Ints]:
-    """The same by the clock. Readings that are logged only `on_change` hold until the next."""
+    """Line the rows up by the clock, for `_joined`. Readings that are logged only `on_change` hold until the next."""
     periods = [float(np.median(np.diff(ticks[own]))) if len(own) > 1 else np.inf for own in own_rows]
     shared = max(own_rows, key=len)
     for own in own_rows:

@@ -6,16 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from calibration.arrays import Floats, Ints
+from calibration.arrays import Bools, Floats, Ints
 from calibration.data.channels import Channel
 from calibration.data.exposures import DAY_S, Recording
 from calibration.wording import listed
 from enose.errors import AmbiguousData, Choice, InputError
 from enose.io.columns.channels import channels_of
 from enose.io.columns.clock import Clock, best_clock, is_out_of_order, make_monotonic, read_clock
-from enose.io.columns.headings import LABEL_NAMES
+from enose.io.columns.metadata import MetadataColumns, starts_of
 from enose.io.profile import Profile
 from enose.io.request import Request
+from enose.io.roles import LABEL_NAMES
 from enose.io.tables.scans import with_scan_details
 from enose.io.tables.table import Column, Table
 from firmware_bridge.schema.clock import AmbiguousClock
@@ -24,6 +25,7 @@ from firmware_bridge.schema.units import time_unit
 
 _FEWEST_SAMPLES = 16
 """Fewer columns are no recording that lies on its side."""
+_NO_METADATA = MetadataColumns()
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +40,35 @@ class TimedTable:
     file_rows: Ints | None = None
     """Where each row stood in the file, if they had to be sorted."""
     start_s: float = np.nan
+    meta: MetadataColumns = _NO_METADATA
 
     def started_at(self, unix_s: float | None) -> "TimedTable":
         """Add the date that the table's path or its manifest gives."""
         return self if unix_s is None else replace(self, start_s=unix_s)
+
+    def without_label(self) -> "TimedTable":
+        """Give up the label column, as the label comes from elsewhere. It may still name an exposure's phases."""
+        meta = self.meta
+        return replace(self, meta=replace(meta, label=None, phase=meta.label if meta.phase is None else meta.phase))
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        return self.table.text_array(self.meta.label)
+
+    @cached_property
+    def starts(self) -> Bools:
+        return starts_of(self.table, self.meta)
+
+    def groups(self) -> np.ndarray:
+        """Each row's group: by its column, or else its day."""
+        if self.meta.group is not None or self.days is None:
+            return self.table.text_array(self.meta.group)
+        days, codes = np.unique(np.nan_to_num(self.days), return_inverse=True)
+        return np.array([str(day) for day in days.astype("datetime64[D]")], dtype=object)[codes]
+
+    def concentrations(self) -> Floats:
+        ppm = None if self.meta.concentration is None else self.table.columns[self.meta.concentration].numbers
+        return np.broadcast_to(np.nan, len(self.table)) if ppm is None else ppm
 
     def unix_s(self) -> Floats:
         """When each row was taken, as closely as is known: else its day or the table's start, or else NaN."""
@@ -70,9 +97,8 @@ class TimedTable:
             repairs = [] if self.rate_hz else [guess]
         for text in repairs + ["The rows were sorted by time"] * (self.file_rows is not None):
             request.note(text, self.table.source)
-        return Recording(
-            source or self.table.source, time_s, readings, None, start_s - time_s[0] if start_s == start_s else None
-        )
+        epoch_s = start_s - time_s[0] if start_s == start_s else None
+        return Recording(source or self.table.source, time_s, readings, epoch_s=epoch_s)
 
 
 def describe(
@@ -109,7 +135,7 @@ def _why_no_sensors(table: Table) -> str:
             "holds labels but no readings. If it lists the recordings, call it manifest.csv, "
             "and call their column file."
         )
-    if not any(column.numbers is not None and np.isfinite(column.numbers).any() for column in table.columns):
+    if not any(column.has_numbers for column in table.columns):
         return "holds no numbers: every reading is missing or is text. Record it again."
     return (
         f"has no column of gas readings among {listed(table.names, 12)}. "

@@ -11,7 +11,6 @@ from calibration.data.channels import Channel
 from calibration.data.exposures import Dataset
 from calibration.wording import listed
 from enose.errors import InputError
-from enose.io.columns.headings import CONCENTRATION_NAMES
 from enose.io.datasets.grouping import with_stretches, without_useless_groups
 from enose.io.datasets.merge import merge, relabelled
 from enose.io.datasets.scans import note_saturation, split_into_scans, with_one_heater_profile
@@ -19,6 +18,7 @@ from enose.io.exposures.segmentation import mark_onsets, with_values
 from enose.io.layouts import bosch, drift, home_activity, plain_tables, with_manifest
 from enose.io.profile import PROFILE_NAME
 from enose.io.request import Request
+from enose.io.roles import CONCENTRATION_NAMES
 from enose.io.text import keyword
 from enose.io.walk import files_under
 from firmware_bridge.schema.placeholders import column_placeholder

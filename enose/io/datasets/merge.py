@@ -40,12 +40,8 @@ def merge(parts: Sequence[Dataset], request: Request) -> Dataset:
     for part in parts:
         exposures += _aligned(part, keyed[part.channels], common, request)
     group_names = {part.group_name for part in parts if part.exposures[0].group is not None}
-    return Dataset(
-        tuple(common.values()),
-        _normalised(exposures, request),
-        tabular=parts[0].tabular,
-        group_name=group_names.pop() if len(group_names) == 1 else "group",
-    )
+    group_name = group_names.pop() if len(group_names) == 1 else "group"
+    return Dataset(tuple(common.values()), _normalised(exposures, request), parts[0].tabular, group_name)
 
 
 def relabelled(dataset: Dataset, request: Request) -> Dataset:
@@ -100,10 +96,8 @@ def _compatible(parts: Sequence[Dataset], request: Request) -> list[Dataset]:
         if part.channels == usual or 2 * len(wanted & {keyword(c.name) for c in part.channels}) >= len(wanted):
             kept.append(part)
         else:
-            request.skip(
-                source,
-                f"its columns ({', '.join(c.name for c in part.channels[:8])}) are not the other files'. Read it apart",
-            )
+            names = listed((channel.name for channel in part.channels), 8)
+            request.skip(source, f"its columns ({names}) are not the other files'. Read it apart")
     if len(kinds := {part.tabular: part.exposures[0].source for part in kept}) > 1:
         raise InputError(
             f"{kinds[True]} is a row of ready-made features, but {kinds[False]} is a time series. "

@@ -8,17 +8,13 @@ import msgspec
 import numpy as np
 
 from calibration.data.channels import BME68X_LIMIT_OHM, Channel
-from calibration.data.exposures import Dataset, Exposure
+from calibration.data.exposures import Dataset, Exposure, Recording
 from calibration.data.heater import HeaterProfile
 from calibration.data.labels import is_clean_air
 from calibration.wording import listed
 from enose.errors import InputError
 from enose.io.datasets.grouping import without_useless_groups
 from enose.io.request import Request
-
-
-def has_scans(dataset: Dataset) -> bool:
-    return bool(dataset.gas_channels) and all(channel.heater for channel in dataset.gas_channels)
 
 
 def with_one_heater_profile(parts: Sequence[Dataset], request: Request) -> list[Dataset]:
@@ -49,18 +45,16 @@ def with_one_heater_profile(parts: Sequence[Dataset], request: Request) -> list[
 
 def split_into_scans(dataset: Dataset, request: Request) -> Dataset:
     """Make an exposure of each scan in recordings of scans. Those of one sniff are held out together."""
-    if dataset.tabular or not has_scans(dataset):
+    if dataset.tabular or not (dataset.gas_channels and all(channel.heater for channel in dataset.gas_channels)):
         return dataset
     dataset = without_useless_groups(dataset, request)
     air = next((e.label for e in dataset.exposures if is_clean_air(e.label)), "air")
     request.note("The frames are heater scans, so each is an exposure of its own")
     if any(exposure.clean_air.stop and exposure.label for exposure in dataset.exposures):
         request.note(f"The scans before each onset were labelled {air!r}; those of the recovery were left out")
-    grouped = all(exposure.group is not None for exposure in dataset.exposures)
+    name = dataset.group_name if all(exposure.group is not None for exposure in dataset.exposures) else "recording"
     exposures = tuple(scan for exposure in dataset.exposures for scan in _scans(exposure, air))
-    return replace(
-        dataset, exposures=exposures, tabular=True, group_name=dataset.group_name if grouped else "recording"
-    )
+    return replace(dataset, exposures=exposures, tabular=True, group_name=name)
 
 
 def _scans(exposure: Exposure, air: str | None) -> Iterator[Exposure]:
@@ -69,9 +63,7 @@ def _scans(exposure: Exposure, air: str | None) -> Iterator[Exposure]:
     first = exposed.start + (exposure.onset_s is not None and exposed.start > 0 and exposed.stop - exposed.start > 1)
     for row in (*range(exposure.clean_air.stop), *range(first, exposed.stop)):
         rows, source = slice(row, row + 1), f"{whole.origin}@{whole.time_s[row]:.10g}s"
-        scan = replace(
-            whole, source=source, time_s=whole.time_s[rows], readings=whole.readings[rows], cut_from=whole.origin
-        )
+        scan = Recording(source, whole.time_s[rows], whole.readings[rows], whole.origin, whole.epoch_s)
         group = exposure.group or exposure.source
         if row >= first:
             yield replace(exposure, recording=scan, group=group, onset_s=None, end_s=None)

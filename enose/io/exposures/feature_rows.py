@@ -8,7 +8,6 @@ import numpy as np
 from calibration.arrays import Bools, Floats
 from calibration.data.exposures import Exposure, Recording
 from enose.errors import AmbiguousData, Choice, InputError
-from enose.io.columns.metadata import MetadataColumns, starts_of
 from enose.io.columns.timed_table import TimedTable
 from enose.io.exposures.path_labels import describe_labels
 from enose.io.limits import MAX_EXPOSURES
@@ -32,41 +31,37 @@ AT_ONCE = np.zeros(1)
 """The clock of every exposure that is one row."""
 
 
-def are_time_series(
-    tables: Sequence[tuple[TimedTable, MetadataColumns]], names: Sequence[str | None], request: Request
-) -> bool:
+def are_time_series(tables: Sequence[TimedTable], names: Sequence[str | None], request: Request) -> bool:
     """Whether rows are samples, not exposures; asks if the tables do not show it. `names` are the paths' labels."""
     if request.options.rows:
         return request.options.rows != "exposure"
     if not any(names):
-        votes = Counter(_is_time_series(timed, meta, request) for timed, meta in tables)
+        votes = Counter(_is_time_series(timed, request) for timed in tables)
     elif len(set(names)) < len(names) or not request.for_training:
-        votes = Counter(len(timed.table) > 1 for timed, _ in tables)
+        votes = Counter(len(timed.table) > 1 for timed in tables)
     else:  # a label's only file may as well list its exposures
-        votes = Counter(
-            len(t.table) > 1 and (bool(t.clock) or _is_time_series(t, m, request) or None) for t, m in tables
-        )
+        votes = Counter(len(t.table) > 1 and (bool(t.clock) or _is_time_series(t, request) or None) for t in tables)
     if votes[None] <= max(votes[True], votes[False]):
         return votes[True] >= votes[False]
     rows, runs = [], []
-    for (timed, meta), name in zip(tables, names, strict=True):
-        labels = np.full(len(timed.table), name) if name else timed.table.text_array(meta.label)
+    for timed, name in zip(tables, names, strict=True):
+        labels = np.full(len(timed.table), name) if name else timed.labels
         rows += labels.tolist()
-        runs += labels[starts_of(timed.table, meta)].tolist()
+        runs += labels[timed.starts].tolist()
 
     def outcome(labels: list[str]) -> str:
         return f"{len(labels)} exposures" + (f"; {describe_labels(labels)}" if any(labels) else "")
 
     raise AmbiguousData(
-        f"{tables[0][0].table.source} has no clock, and a row could be a whole exposure or one sample of a recording.",
+        f"{tables[0].table.source} has no clock, and a row could be a whole exposure or one sample of a recording.",
         [Choice(outcome(rows), {"rows": "exposure"}), Choice(outcome(runs), {"rows": "sample"})],
     )
 
 
-def _is_time_series(timed: TimedTable, meta: MetadataColumns, request: Request) -> bool | None:
-    """A regular clock decides; then a trained model; then whether neighbouring rows are alike. None in doubt."""
-    table, starts = timed.table, starts_of(timed.table, meta)
-    if starts.mean() > 1 / _SHORTEST_RUN and (meta.label is not None or len(table) == 1):
+def _is_time_series(timed: TimedTable, request: Request) -> bool | None:
+    """Whether the rows are samples, by a regular clock, else the trained model, else smoothness. None in doubt."""
+    meta, starts = timed.meta, timed.starts
+    if starts.mean() > 1 / _SHORTEST_RUN and (meta.label is not None or meta.group is not None or len(starts) == 1):
         return False
     if timed.clock:
         steps = np.diff(timed.clock.seconds[:_ROWS_JUDGED])
@@ -85,7 +80,7 @@ def _is_time_series(timed: TimedTable, meta: MetadataColumns, request: Request) 
         return True
     if smoothness < _ROUGH or (meta.label is None and not request.targets):
         return smoothness >= _ROUGH
-    labels = table.text_array(meta.label)[starts]
+    labels = timed.labels[starts]
     recurring = len(set(labels)) < len(labels)
     return True if smoothness > _SMOOTH and (long_runs or recurring or timed.clock) else None
 
@@ -103,19 +98,6 @@ def _smoothness(readings: Floats, starts: Bools) -> float:
     return float(np.median(1 - near[far > 0] / far[far > 0])) if (far > 0).any() else 1.0
 
 
-def groups_of(timed: TimedTable, meta: MetadataColumns) -> np.ndarray:
-    """Each row's group: by its column, or else its day."""
-    if meta.group is not None or timed.days is None:
-        return timed.table.text_array(meta.group)
-    days, codes = np.unique(np.nan_to_num(timed.days), return_inverse=True)
-    return np.array([str(day) for day in days.astype("datetime64[D]")], dtype=object)[codes]
-
-
-def concentrations_of(table: Table, meta: MetadataColumns) -> Floats:
-    ppm = None if meta.concentration is None else table.columns[meta.concentration].numbers
-    return np.broadcast_to(np.nan, len(table)) if ppm is None else ppm
-
-
 def check_count(table: Table, exposures: int) -> None:
     if exposures > MAX_EXPOSURES:
         raise InputError(
@@ -124,9 +106,9 @@ def check_count(table: Table, exposures: int) -> None:
         )
 
 
-def row_exposures(timed: TimedTable, meta: MetadataColumns, request: Request) -> list[Exposure]:
+def row_exposures(timed: TimedTable, request: Request) -> list[Exposure]:
     """Make an exposure of each row of a table of features, in the order of the file."""
-    table, groups = timed.table, groups_of(timed, meta)
+    table, meta, groups = timed.table, timed.meta, timed.groups()
     check_count(table, len(table))
     request.note("Each row was taken as one exposure, with ready-made features")
     if meta.group is None and meta.exposure is not None:
@@ -136,7 +118,7 @@ def row_exposures(timed: TimedTable, meta: MetadataColumns, request: Request) ->
             groups = ids
     order = slice(None) if timed.file_rows is None else np.argsort(timed.file_rows)
     readings = np.ascontiguousarray(timed.readings[order])[:, None]
-    columns = (table.text_array(meta.label), groups, concentrations_of(table, meta), timed.unix_s())
+    columns = (timed.labels, groups, timed.concentrations(), timed.unix_s())
     exposures = []
     for row, (label, group, ppm, unix_s) in enumerate(zip(*(own[order].tolist() for own in columns), strict=True)):
         epoch_s = unix_s if unix_s == unix_s else None

@@ -65,9 +65,8 @@ class PathTree:
             readings += _word_readings(self.stems, self.folders, lone=request.for_training and not readings)
         distinct = {_partition(reading.labels): reading for reading in reversed(readings)}
         if pattern:  # it names the groups, which are then no labels
-            distinct.pop(
-                _partition([(match_path(pattern, path.absolute()) or (None, None))[1] for path in paths]), None
-            )
+            matches = (match_path(pattern, path.absolute()) for path in paths)
+            distinct.pop(_partition([match and match[1] for match in matches]), None)
         self.readings = [*reversed(distinct.values())]
 
     def labels(self, *, needed: bool = True) -> list[PathLabel | None]:

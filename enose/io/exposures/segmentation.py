@@ -70,9 +70,8 @@ def mark_onsets(dataset: Dataset, request: Request) -> Dataset:
             request.progress("Finding onsets", done, len(tried))
             if exposure not in spans:
                 spans[exposure] = find_exposures(exposure.recording.time_s, levels(exposure.recording.readings))
-        if sum(map(bool, spans.values())) < len(spans) * (
-            _RESPONDING / 2 if len(spans) < len(unmarked) else _RESPONDING
-        ):
+        needed = _RESPONDING / 2 if len(spans) < len(unmarked) else _RESPONDING  # a sample may be unlucky
+        if sum(map(bool, spans.values())) < needed * len(spans):
             return dataset
     delay_s = float(np.median([found[0][0] - e.start_s for e, found in spans.items() if found]))
     lengths_s = [end_s - onset_s for found in spans.values() for onset_s, end_s in found if end_s is not None]
@@ -102,7 +101,5 @@ def _cut_again(exposure: Exposure, spans: Sequence[tuple[float, float | None]], 
     if len(spans) > 1:
         request.note("Exposures that were found in one recording are held out together", exposure.source)
         group = group or exposure.source
-    return cut(
-        exposure.recording,
-        [Entry(exposure.source, exposure.label, group, *span, exposure.concentration_ppm) for span in spans],
-    )
+    marks = [Entry(exposure.source, exposure.label, group, *span, exposure.concentration_ppm) for span in spans]
+    return cut(exposure.recording, marks)

@@ -9,9 +9,9 @@ import numpy as np
 from calibration.arrays import Bools, Floats
 from calibration.data.exposures import Exposure
 from calibration.data.labels import is_air_phase
-from enose.io.columns.metadata import MetadataColumns, changes_in, exposure_key
+from enose.io.columns.metadata import changes_in, exposure_key
 from enose.io.columns.timed_table import TimedTable
-from enose.io.exposures.feature_rows import check_count, concentrations_of, groups_of
+from enose.io.exposures.feature_rows import check_count
 from enose.io.exposures.segmentation import cut
 from enose.io.manifest import Entry
 from enose.io.request import Request
@@ -21,20 +21,19 @@ _PAUSE_STEPS, _PAUSE_S = 100, 3600.0
 """A gap of so many steps ends a recording if the label changes there, or if it lasts so long."""
 
 
-def is_air_a_class(tables: Iterable[tuple[TimedTable, MetadataColumns]], request: Request) -> bool:
+def is_air_a_class(tables: Iterable[TimedTable], request: Request) -> bool:
     """Whether the tables hold a single smell, so that clean air must serve as the second class."""
-    written = (label for timed, meta in tables if meta.label is not None for label in timed.table.distinct(meta.label))
-    labels = map(request.rename, written)
+    labels = (request.rename(label) for timed in tables for label in set(timed.labels))
     return len({fold(label) for label in labels if not is_air_phase(label)}) == 1
 
 
-def run_exposures(timed: TimedTable, meta: MetadataColumns, request: Request, air_is_a_class: bool) -> list[Exposure]:
+def run_exposures(timed: TimedTable, request: Request, air_is_a_class: bool) -> list[Exposure]:
     """Cut a table of samples into exposures."""
-    table = timed.table
+    table, meta = timed.table, timed.meta
     if not meta.indices and timed.days is None:
         return [Exposure(timed.recording(request))]
-    labels, groups, doses = table.text_array(meta.label), groups_of(timed, meta), concentrations_of(table, meta)
-    breaks = _breaks(timed, meta)
+    labels, groups, doses = timed.labels, timed.groups(), timed.concentrations()
+    breaks = _breaks(timed)
     runs = np.flatnonzero(breaks | changes_in(table, meta.label, meta.phase))
     check_count(table, len(runs))
     air = _clean_air(labels[runs], table.text_array(meta.phase)[runs], request)
@@ -66,9 +65,9 @@ def run_exposures(timed: TimedTable, meta: MetadataColumns, request: Request, ai
     return exposures
 
 
-def _breaks(timed: TimedTable, meta: MetadataColumns) -> Bools:
+def _breaks(timed: TimedTable) -> Bools:
     """The rows at which a new recording starts: another id or group, a clock that restarts, or a long pause."""
-    table = timed.table
+    table, meta = timed.table, timed.meta
     breaks = changes_in(table, meta.group, exposure_key(table, meta))
     if timed.clock and meta.label is not None:
         steps = np.diff(timed.clock.seconds)

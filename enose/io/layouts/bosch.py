@@ -63,16 +63,14 @@ def read(files: Sequence[Path], request: Request) -> Iterator[Dataset]:
             request.skip(str(recording.first_file), "its path does not fit the pattern")
             continue
         labels = _labels(recording, "{label}" in pattern or recording.folder_label in named_by_folder, request)
-        group = path.group if "{group}" in pattern else recording.name
+        group, group_name = (path.group, "group") if "{group}" in pattern else (recording.name, "recording")
         request.note(
             "Read as Bosch kit data: an exposure is one scan of the heater steps; a recording is held out whole"
         )
         for channels, scans in recording.parts:
             named = ((scan, recording.name_of(tag)) for scan, tag in _without_lost_rows(channels, scans, request))
             exposures = tuple(Exposure(scan, labels[name], group) for scan, name in named if name in labels)
-            yield Dataset(
-                channels, exposures, tabular=True, group_name="group" if "{group}" in pattern else "recording"
-            )
+            yield Dataset(channels, exposures, tabular=True, group_name=group_name)
 
 
 def _read_recordings(files: Sequence[Path], request: Request) -> list[_PowerOn]:

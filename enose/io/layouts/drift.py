@@ -13,8 +13,11 @@ from calibration.arrays import Floats
 from calibration.data.channels import Channel
 from calibration.data.exposures import Dataset, Exposure, Recording
 from enose.errors import InputError
+from enose.io.exposures.feature_rows import AT_ONCE
 from enose.io.limits import MAX_FILE_BYTES
 from enose.io.request import Request
+from enose.io.tables.dialect import WHITESPACE
+from enose.io.tables.row_parser import parse_numbers
 from enose.io.tables.table import check_width
 from enose.io.text import check_size, read_blocks
 
@@ -22,7 +25,6 @@ _FEATURES = ("change", "ratio", "rise_0.001", "rise_0.01", "rise_0.1", "fall_0.0
 """The steady change, 1 + change / baseline, and the extremes of three moving averages of the slope."""
 _START = re.compile(rb"\s1:\S+\s+2:\S+\s+3:")
 _TO_BLANKS = bytes.maketrans(b':;,"', b"    ")
-_AT_ONCE = np.zeros(1)
 
 
 def claim(files: Sequence[Path], request: Request) -> list[Path]:
@@ -47,7 +49,7 @@ def read(files: Sequence[Path], request: Request) -> Iterator[Dataset]:
         )
         exposures = tuple(
             Exposure(
-                Recording(f"{file}:{row + 1}", _AT_ONCE, features[row : row + 1]),
+                Recording(f"{file}:{row + 1}", AT_ONCE, features[row : row + 1]),
                 f"{gas:g}" if np.isfinite(gas) else None,
                 file.stem,
                 concentration_ppm=dose,
@@ -59,6 +61,7 @@ def read(files: Sequence[Path], request: Request) -> Iterator[Dataset]:
 
 
 def _parse(file: Path) -> tuple[Floats, list[float | None], Floats, bool]:
+    """Each line's gas, concentration and features, and whether a last line was cut short."""
     check_size(file, MAX_FILE_BYTES)
     lines = [line for line in b"".join(read_blocks(file)).split(b"\n") if b" 1:" in line or b"\t1:" in line]
     if not lines:
@@ -67,17 +70,9 @@ def _parse(file: Path) -> tuple[Floats, list[float | None], Floats, bool]:
     lead = len(lines[0].translate(_TO_BLANKS).split()) - 2 * count
     check_width(str(file), count)
     cut_short = len(lines) > 1 and (lines[-1].count(b":") < count or lines[-1].endswith(b":"))
-    try:
-        values = np.loadtxt(
-            comments=None,
-            fname=[line.translate(_TO_BLANKS).decode() for line in lines[: len(lines) - cut_short]],
-            ndmin=2,
-        )
-    except ValueError as error:
-        raise InputError(f"{file} is not a whole drift batch: {str(error).partition(';')[0]}.") from None
-    if count % 8 or lead not in (1, 2) or (values[:, lead::2] != np.arange(1, count + 1)).any():
-        raise InputError(
-            f"{file} is not a drift batch: each line needs features 1, 2, 3 and so on, eight for each sensor."
-        )
+    values = parse_numbers(b"\n".join(lines[: len(lines) - cut_short]).translate(_TO_BLANKS), WHITESPACE)
+    whole = values is not None and lead in (1, 2) and (values[:, lead::2] == np.arange(1, count + 1)).all()
+    if values is None or not whole or count % len(_FEATURES):
+        raise InputError(f"{file} is not a drift batch: each line needs the features 1, 2, 3, ..., eight a sensor.")
     ppm = values[:, 1].tolist() if lead == 2 else [None] * len(values)
     return values[:, 0], ppm, values[:, lead + 1 :: 2].copy(), cut_short

@@ -40,15 +40,11 @@ def read(files: Sequence[Path], request: Request) -> Iterator[Dataset]:
             order = np.argsort(ids, kind="stable")
             table, ids = table.take(order), ids[order]
         timed = describe(table, request.device or _PROFILE, request)
-        names = index.texts(index.find("id"))
-        numbers, hours = (index.strict_numbers(index.find(name), names) for name in ("id", "dt"))
-        labels = index.texts(index.find(request.options.label_column or "class"))
-        groups = index.texts(index.find(request.group_column or "date"))
-        dates, starts_h = (index.texts(index.find(name)) for name in ("date", "t0"))
+        columns = ("id", request.options.label_column or "class", request.group_column or "date", "date", "t0")
+        texts = [index.texts(index.find(name)) for name in columns]
+        numbers, hours = (index.strict_numbers(index.find(name), texts[0]).tolist() for name in ("id", "dt"))
         exposures = []
-        for name, number, label, group, length_h, date, start_h in zip(
-            names, numbers, labels, groups, hours.tolist(), dates, starts_h, strict=True
-        ):
+        for name, label, group, date, start_h, number, length_h in zip(*texts, numbers, hours, strict=True):
             rows = slice(int(ids.searchsorted(number)), int(ids.searchsorted(number, side="right")))
             source = f"{samples}#{name}"
             if rows.start == rows.stop:
@@ -72,7 +68,7 @@ def _stimulus_s(date: str, hours: str) -> float | None:
 
 
 def _beside(file: Path, kind: str) -> Path:
-    """The download unpacks its samples into a folder of their own."""
+    """Find the other file of the pair. The download unpacks its samples into a folder of their own."""
     for folder in [file.parent, *([file.parent.parent] if file.parent.name.lower() == "ht_sensor_dataset" else [])]:
         for other in [file, *files_under(folder)]:
             if other.stem.lower() == f"ht_sensor_{kind}" and other.suffix.lower() in TABLE_SUFFIXES:

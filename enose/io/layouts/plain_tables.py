@@ -13,7 +13,7 @@ from calibration.data.labels import is_air_phase
 from enose.errors import AmbiguousData, Choice
 from enose.io.columns.label_file import with_label_files
 from enose.io.columns.long_format import to_wide
-from enose.io.columns.metadata import MetadataColumns, changes_in, could_be_label, find_metadata, starts_of
+from enose.io.columns.metadata import changes_in, could_be_label, find_metadata
 from enose.io.columns.timed_table import TimedTable, describe
 from enose.io.exposures.feature_rows import are_time_series, row_exposures
 from enose.io.exposures.path_labels import PathLabel, PathTree, can_hold_out, describe_labels
@@ -25,7 +25,6 @@ from enose.io.text import fold
 from enose.shell import command_line
 from firmware_bridge.schema.names import names_a_sensor
 
-Described = tuple[TimedTable, MetadataColumns]
 _LONGEST_STEP_S = 1800.0
 """A code that holds for longer is a state of the sample, such as a grade of freshness, and no step of a rig."""
 _SHORTEST_STEP_ROWS = 4
@@ -46,45 +45,40 @@ def read(files: Sequence[Path], request: Request) -> Iterator[Dataset]:
         with request.skipping(table.source):
             profile = request.profile_for(file, table)
             table, meta = find_metadata(to_wide(table), profile, request, not tree.labels_in_folders)
-            described.append((describe(table, profile, request, meta.indices), meta))
+            described.append(replace(describe(table, profile, request, meta.indices), meta=meta))
             paths.append(path)
     if not described:
         return
     tree = tree if len(paths) == len(tables) else PathTree(paths, request)
     described, path_labels = _settle_labels(described, tree, request)
-    names = [
-        own.label if own and meta.label is None else None for (_, meta), own in zip(described, path_labels, strict=True)
-    ]
+    names = [own.label if own and t.meta.label is None else None for t, own in zip(described, path_labels, strict=True)]
     in_time, air_is_a_class = are_time_series(described, names, request), is_air_a_class(described, request)
     parts = []
-    for (timed, meta), own in zip(described, path_labels, strict=True):
+    for timed, own in zip(described, path_labels, strict=True):
         if own is None and request.for_training:
             request.skip(timed.table.source, f"its path does not fit the pattern {request.options.pattern!r}")
             continue
         own = own or PathLabel(None, None, "folder", None)
         dated = timed.started_at(own.unix_s)
-        found = run_exposures(dated, meta, request, air_is_a_class) if in_time else row_exposures(dated, meta, request)
-        parts.append((_labelled(found, timed, meta, own.label, request), timed, meta, own))
-    groups = [own.group for found, _, _, own in parts for _ in found]
+        found = run_exposures(dated, request, air_is_a_class) if in_time else row_exposures(dated, request)
+        parts.append((_labelled(found, timed, own.label, request), timed, own))
+    groups = [own.group for found, _, own in parts for _ in found]
     paths_will_do = len(set(groups)) > 1 and can_hold_out((e.label for found, *_ in parts for e in found), groups)
-    for exposures, timed, meta, own in parts:
+    for exposures, timed, own in parts:
         by_table = len(parts) > 1 and _varies(timed, exposures, request)
         if by_table and not paths_will_do and own.group_name != "group":
             own = own._replace(group=None)
-        exposures, group_name = _grouped(exposures, timed, meta, own, by_table)
-        yield Dataset(timed.channels, tuple(exposures), tabular=not in_time, group_name=group_name)
+        yield replace(_dataset(exposures, timed, own, by_table), tabular=not in_time)
 
 
-def _labelled(
-    exposures: list[Exposure], timed: TimedTable, meta: MetadataColumns, label: str | None, request: Request
-) -> list[Exposure]:
+def _labelled(exposures: list[Exposure], timed: TimedTable, label: str | None, request: Request) -> list[Exposure]:
     """The exposures, with the `label` of their path if their table gives them none."""
-    if meta.label is not None:
-        request.note(f"The label is the column {timed.table.names[meta.label]!r}")
+    if timed.meta.label is not None:
+        request.note(f"The label is the column {timed.table.names[timed.meta.label]!r}")
     if label and not any(exposure.label for exposure in exposures):
         request.note("Labels are the names of folders, files or sheets")
         return [replace(exposure, label=label) for exposure in exposures]
-    if meta.label is None and not request.label_advice:
+    if timed.meta.label is None and not request.label_advice:
         request.label_advice = _label_advice(timed)
     return exposures
 
@@ -95,19 +89,18 @@ def _as_path(file: Path, table: Table) -> Path:
 
 
 def _settle_labels(
-    tables: list[Described], tree: PathTree, request: Request
-) -> tuple[list[Described], list[PathLabel | None]]:
+    tables: list[TimedTable], tree: PathTree, request: Request
+) -> tuple[list[TimedTable], list[PathLabel | None]]:
     """The tables, without their label column if the paths give the labels, and what each path says."""
-    sets = {frozenset(map(fold, t.table.distinct(m.label))) for t, m in tables if m.label is not None}
+    columns = [set(map(fold, set(timed.labels))) for timed in tables if timed.meta.label is not None]
     # A column of numbers that are no classes was met. File names would be a guess at labels that the user never meant.
     numbers = request.label_advice and (request.options.label_column or not tree.labels_in_folders)
     if request.targets or numbers:
-        return [(timed, meta.without_label()) for timed, meta in tables], _unlabelled(tree)
-    by_path = "{label}" in (request.options.pattern or "") or not sets
+        return [timed.without_label() for timed in tables], _unlabelled(tree)
+    by_path = "{label}" in (request.options.pattern or "") or not columns
     try:
         if tree.readings and not request.options.label_column and not by_path:
-            with_column = sum(meta.label is not None for _, meta in tables)
-            by_path = len(sets) == len(min(sets)) == 1 and 2 * with_column > len(tables)  # the same in every row
+            by_path = len(set().union(*columns)) == 1 and 2 * len(columns) > len(tables)  # the same in every row
             if not by_path and _may_be_steps(tables, tree.readings[0].labels):
                 raise _column_or_paths(tables, tree, request)
         found = tree.labels(needed=by_path)
@@ -117,10 +110,10 @@ def _settle_labels(
         request.label_advice, by_path = f"The {doubt}", True  # a model can name smells that have no label
         request.note(f"No labels were taken, as {doubt.question} `enose inspect` shows the options that give them")
         found = _unlabelled(tree)
-    return [(timed, meta.without_label()) for timed, meta in tables] if by_path else tables, found
+    return [timed.without_label() for timed in tables] if by_path else tables, found
 
 
-def _may_be_steps(tables: list[Described], path_labels: Sequence[str | None]) -> bool:
+def _may_be_steps(tables: list[TimedTable], path_labels: Sequence[str | None]) -> bool:
     """Whether the label column may hold a rig's steps or settings, while the paths name the smells.
 
     Its values must recur under most of the paths' labels. Codes could then mean anything. Words are smells if they
@@ -128,10 +121,10 @@ def _may_be_steps(tables: list[Described], path_labels: Sequence[str | None]) ->
     """
     under: defaultdict[str, set[str | None]] = defaultdict(set)
     sequences, runs_rows, runs_s = [], [], []
-    for (timed, meta), path_label in zip(tables, path_labels, strict=True):
-        if meta.label is not None:
-            starts = np.flatnonzero(changes_in(timed.table, meta.label))
-            sequences.append(list(map(fold, timed.table.text_array(meta.label)[starts])))
+    for timed, path_label in zip(tables, path_labels, strict=True):
+        if timed.meta.label is not None:
+            starts = np.flatnonzero(changes_in(timed.table, timed.meta.label))
+            sequences.append(list(map(fold, timed.labels[starts])))
             runs_rows.append(len(timed.table) / len(starts))
             runs_s.append(np.ptp(timed.clock.seconds) / len(starts) if timed.clock else 0.0)
             for value in set(sequences[-1]):
@@ -156,9 +149,9 @@ def _unlabelled(tree: PathTree) -> list[PathLabel | None]:
     return [own and own._replace(label=None) for own in tree.labels(needed=False)]
 
 
-def _column_or_paths(tables: list[Described], tree: PathTree, request: Request) -> AmbiguousData:
-    name = next(timed.table.names[meta.label] for timed, meta in tables if meta.label is not None)
-    runs = (label for t, meta in tables for label in t.table.text_array(meta.label)[starts_of(t.table, meta)])
+def _column_or_paths(tables: list[TimedTable], tree: PathTree, request: Request) -> AmbiguousData:
+    name = next(timed.table.names[timed.meta.label] for timed in tables if timed.meta.label is not None)
+    runs = (label for timed in tables for label in timed.labels[timed.starts])
     column = Choice(describe_labels(label for label in runs if not is_air_phase(label)), {"label_column": name})
     return AmbiguousData(
         f"paths such as {tree.paths[0]} seem to give the labels, but so does the column {name!r}.",
@@ -189,16 +182,14 @@ def _varies(timed: TimedTable, exposures: list[Exposure], request: Request) -> b
     return len(exposures) > 1 or any(len(timed.table.distinct(i)) > 1 for i in indices if i is not None)
 
 
-def _grouped(
-    exposures: list[Exposure], timed: TimedTable, meta: MetadataColumns, path: PathLabel, by_table: bool
-) -> tuple[list[Exposure], str]:
-    """A pattern decides; then a column; then the path; then the table, if it is one of several; then the day."""
-    table = timed.table
-    if meta.group is not None and path.group_name != "group":
-        name = table.names[meta.group].lower()
-        return exposures, name if name in ("day", "batch", "session", "bottle", "subject") else "group"
-    if path.group:
-        return [replace(exposure, group=path.group) for exposure in exposures], path.group_name
-    if by_table:
-        return [replace(exposure, group=table.source) for exposure in exposures], "sheet" if table.sheet else "file"
-    return exposures, "day" if timed.days is not None else "sample"
+def _dataset(exposures: list[Exposure], timed: TimedTable, path: PathLabel, by_table: bool) -> Dataset:
+    """One table's exposures, grouped by the first of a pattern, a column, the path, the table itself and the day."""
+    table, group, name = timed.table, None, "sample" if timed.days is None else "day"
+    if timed.meta.group is not None and path.group_name != "group":
+        name = table.names[timed.meta.group].lower()
+        name = name if name in ("day", "batch", "session", "bottle", "subject") else "group"
+    elif path.group:
+        group, name = path.group, path.group_name
+    elif by_table:
+        group, name = table.source, "sheet" if table.sheet else "file"
+    return Dataset(timed.channels, tuple(replace(e, group=group) if group else e for e in exposures), group_name=name)

@@ -9,7 +9,8 @@ import numpy as np
 
 from enose.errors import InputError
 from enose.io.tables.table import Column, Table, cell_text, check_width, make_column, make_table
-from enose.io.text import NOT_JSON, tidy
+from enose.io.text import tidy
+from firmware_bridge.formats.json_objects import decode_json
 
 Record = dict[str, Any]
 _BEYOND_THE_DECODER = re.compile(rb'\s*\{[^\n]*?(?:"\{\\"|"(?i:label|class)" ?: ?")')
@@ -37,11 +38,11 @@ def read_json_lines(source: str, data: bytes) -> Table:
 def read_json(source: str, data: bytes) -> Table:
     """The table in one JSON document."""
     try:
-        return records_table(source, _records(_decode(data.decode())))
+        return records_table(source, _records(decode_json(data.decode())))
     except InputError:
         raise
-    except RecursionError:
-        raise InputError(f"{source} is nested too deeply. Export it as CSV.") from None
+    except msgspec.DecodeError as error:
+        raise InputError(f"{source}: {error}. Correct it, or export it again.") from None
     except (ValueError, TypeError, KeyError, AttributeError):
         raise InputError(
             f"{source} is neither a list of records nor an export of Edge Impulse, ThingSpeak, Home Assistant or "
@@ -90,10 +91,7 @@ def with_json_cells_expanded(table: Table) -> Table:
 
 
 def _columns(source: str, records: Sequence[Record]) -> list[Column]:
-    try:
-        rows = [dict(_flatten(record)) for record in records]
-    except RecursionError:
-        raise InputError(f"{source} is nested too deeply. Export it as CSV.") from None
+    rows = [dict(_flatten(record)) for record in records]
     names = dict.fromkeys(name for row in rows for name in row)
     check_width(source, len(names))
     cells = ([row.get(name) for row in rows] for name in names)
@@ -118,13 +116,6 @@ def _flatten(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
 
 def _parse_object(text: str) -> Record | None:
     try:
-        return _decode(text) if text[:1] == "{" else None
+        return decode_json(text) if text[:1] == "{" else None
     except (ValueError, RecursionError):
         return None
-
-
-def _decode(text: str) -> Any:
-    try:
-        return msgspec.json.decode(text)
-    except msgspec.DecodeError:
-        return msgspec.json.decode(NOT_JSON.sub(b"null", text.encode()))

@@ -60,6 +60,8 @@ def read_tables(
         return [_read_text(path, expected, encoding, transposed)]
     except MemoryError:
         raise InputError(f"{path} does not fit in this computer's memory. Split it.") from None
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply. Export it as CSV.") from None
 
 
 def _read_text(path: Path, expected: Collection[str], encoding: str | None, transposed: bool) -> Table:

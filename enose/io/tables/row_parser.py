@@ -131,10 +131,9 @@ def is_small(block: bytes) -> bool:
 
 def parse_numbers(block: bytes, separator: str) -> Floats | None:
     """Rows of nothing but numbers, or else None."""
+    delimiter = None if separator == WHITESPACE else separator
     try:
-        return np.loadtxt(
-            io.BytesIO(block), delimiter=None if separator == WHITESPACE else separator, comments=None, ndmin=2
-        )
+        return np.loadtxt(io.BytesIO(block), delimiter=delimiter, comments=None, ndmin=2)
     except ValueError:
         return None
 

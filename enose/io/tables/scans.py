@@ -62,9 +62,8 @@ def gather_scans(table: Table, given: Layout) -> Table:
     others = tuple(name for name, column in named.items() if column.numbers is None or names.is_bookkeeping(name))
     units = {name: column.unit for name, column in named.items() if column.unit}
     try:
-        return _gathered(
-            table, named, with_scan(Layout(columns=tuple(named), ignore=others, units=units), columns, given)
-        )
+        layout = with_scan(Layout(columns=tuple(named), ignore=others, units=units), columns, given)
+        return _gathered(table, named, layout)
     except LayoutError as error:
         raise InputError(f"{table.source}: {error}") from None
 
@@ -103,7 +102,7 @@ def _same_scans(first: tuple[Channel, ...], second: tuple[Channel, ...]) -> bool
 
 
 def _cells(column: Column, rows: slice) -> list[Cell]:
-    """A column's cells as a stream's are: numbers, or else text."""
+    """A column's cells as the scanner takes them: numbers, or else text."""
     if column.numbers is not None and (column.cells is None or np.isfinite(column.numbers[rows]).all()):
         return column.numbers[rows].tolist()
     assert column.cells is not None

@@ -34,6 +34,10 @@ class Column:
     """Text, and numbers that needed no reading. None if every cell is such a number."""
     unit: str = ""
 
+    @property
+    def has_numbers(self) -> bool:
+        return self.numbers is not None and bool(np.isfinite(self.numbers).any())
+
     def take(self, rows: Any) -> Self:
         numbers, cells = (None if values is None else values[rows] for values in (self.numbers, self.cells))
         return replace(self, numbers=numbers, cells=cells)

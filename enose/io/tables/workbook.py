@@ -42,9 +42,8 @@ def read_workbook(path: Path, expected: Collection[str], transposed: bool) -> li
     if not tables:
         raise InputError(f"{path} has no sheet with a table of data. Give each sensor a column of numbers.")
     if skipped:
-        tables[0] = replace(
-            tables[0], notes=(*tables[0].notes, f"Sheets with no table were skipped: {', '.join(skipped)}")
-        )
+        note = f"Sheets with no table were skipped: {', '.join(skipped)}"
+        tables[0] = replace(tables[0], notes=(*tables[0].notes, note))
     return tables if len(tables) > 1 else [replace(tables[0], source=str(path), sheet=None)]
 
 
@@ -83,12 +82,6 @@ def _sheet(source: str, grid: list[list[Any]], expected: Collection[str]) -> Tab
     typed = (match_number(cell) for row in body[:ROWS_JUDGED] for cell in row if isinstance(cell, str))
     decimal = decimal_mark(match["digits"] for match in typed if match) or "."
     names, units = ([""] * len(grid[0]) if index is None else rows[index] for index in (header.names, header.units))
-    columns = [
-        make_column(
-            tidy(name), tidy(unit), np.array(cells, float if {*map(type, cells)} <= {float, int} else object), decimal
-        )
-        for name, unit, cells in zip(names, units, zip(*body, strict=True), strict=True)
-    ]
-    if not any(column.numbers is not None and np.isfinite(column.numbers).any() for column in columns) and not expected:
-        return None
-    return make_table(source, columns, [])
+    arrays = (np.array(own, float if {*map(type, own)} <= {float, int} else object) for own in zip(*body, strict=True))
+    columns = [make_column(tidy(n), tidy(u), own, decimal) for n, u, own in zip(names, units, arrays, strict=True)]
+    return make_table(source, columns, []) if expected or any(column.has_numbers for column in columns) else None
