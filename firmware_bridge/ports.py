@@ -34,7 +34,7 @@ class Port(msgspec.Struct, frozen=True):
 
 
 def list_ports() -> list[Port]:
-    """Every serial port, likely boards first. None is opened, since that resets many boards."""
+    """List every serial port, likely boards first. None is opened, since that resets many boards."""
     ports = []
     for found in comports():
         usb_id = None
@@ -46,12 +46,12 @@ def list_ports() -> list[Port]:
 
 
 def port_named(name: str, ports: Sequence[Port]) -> Port | None:
-    """The port that a name, or a link to it, stands for."""
+    """Return the port that a name, or a link to it, stands for."""
     return next((port for port in ports if port.device in (name, os.path.realpath(name))), None)
 
 
 def find_again(known: Port, neighbours: Sequence[Port], ports: Sequence[Port]) -> Port | None:
-    """The port that `known` has become, or None rather than a guess.
+    """Return the port that `known` has become, or None rather than a guess.
 
     Serial numbers can be missing or shared, so a look-alike in the socket of one of its old `neighbours` is not it.
     """

@@ -69,8 +69,8 @@ class AlternationWatch:
         if self._score >= _SURE_TURNS:
             raise MixedBoards(
                 f"the readings on {device} take turns, as from two boards, so the latest frames mix them. Give each "
-                'board its own topic, or a field "id". Or under [layout] in the profile, name the field that tells '
-                "them apart (device_key) or numbers heater steps (scan_step), or if it is one set single_board = true."
+                'board its own topic or a field "id", and start a new log. Or under [layout] in the profile, name the '
+                "field of the board (device_key) or heater step (scan_step); for one board, set single_board = true."
             )
 
     def _is_turn(self, readings: list[float]) -> bool:

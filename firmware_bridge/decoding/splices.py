@@ -1,8 +1,8 @@
 """Finds rows that a reset in mid-line has spoilt, though they have the right number of fields.
 
-The stump `31` before the next line's `311,455` gives `31311,455`, and a boot message's newline after `311,4` ends that
-line early. Such a value has the wrong number of digits, is made of those of the usual value, and is gone in the next
-row. A step that lasts is kept, and so is a spike of other digits.
+The fragment `31` before the next line's `311,455` gives `31311,455`, and a boot message's newline after `311,4` ends
+that line early. Such a value has the wrong number of digits, is made of those of the usual value, and is gone in the
+next row. A step that lasts is kept, and so is a spike of other digits.
 """
 
 from collections.abc import Sequence
@@ -15,9 +15,9 @@ from firmware_bridge.formats.family import Skip
 from firmware_bridge.layout import Layout
 
 _FACTOR = 5.0
-"""A lost digit, or a stump before a clock, changes a value by at least this."""
-_STUMP_FACTOR = 1.9
-"""The stump of 1001 makes 1998 of 998."""
+"""A lost digit, or a fragment before a clock, changes a value by at least this."""
+_FRAGMENT_FACTOR = 1.9
+"""The fragment of 1001 makes 1998 of 998."""
 _NEAR, _SAME = 0.25, 0.05
 _last_cell = itemgetter(-1)
 
@@ -33,7 +33,7 @@ class SpliceGuard:
         )
         self._last = not layout.ending and last in layout.measured and last not in layout.units
         self._clock_first, self._skip = first == layout.clock, skip
-        self._factor = _FACTOR if self._stamp_first else _STUMP_FACTOR
+        self._factor = _FACTOR if self._stamp_first else _FRAGMENT_FACTOR
         self._recent: list[Any] = []
         """The last two rows that were let through."""
         self.held: StampedRow | None = None
@@ -93,7 +93,7 @@ class SpliceGuard:
     def _suspect_column(self, earlier: Any, before: Any, row: Any) -> str:
         if self._first and 1e15 > row[0] > self._factor * before[0] > 0:
             calm = self._stamp_first or _is_calm(earlier[0], before[0])
-            if calm and _has_stump(row[0], before[0], any_tail=self._stamp_first):
+            if calm and _has_fragment(row[0], before[0], any_tail=self._stamp_first):
                 return "first"
         if self._last and 0 < _FACTOR * row[-1] < before[-1] < 1e15 and _is_calm(earlier[-1], before[-1]):
             return "last" * _is_cut_from(row[-1], before[-1])
@@ -105,7 +105,7 @@ def _is_calm(earlier: float, before: float) -> bool:
     return abs(earlier - before) <= _NEAR * before and (before >= 10 or (before >= 1 and not before.is_integer()))
 
 
-def _has_stump(value: float, usual: float, *, any_tail: bool) -> bool:
+def _has_fragment(value: float, usual: float, *, any_tail: bool) -> bool:
     """Whether `value` is the first digits of a number like `usual`, followed by another such number."""
     digits = str(int(value))
     if all(digits[0] != str(int(usual * factor))[0] for factor in (1 - _SAME, 1, 1 + (_NEAR if any_tail else _SAME))):

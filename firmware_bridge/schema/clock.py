@@ -38,7 +38,7 @@ class AmbiguousClock(LayoutError):
 
 
 class ClockScale(NamedTuple):
-    """Seconds are `ticks * SECONDS_PER_TICK[unit] + offset_s`. If `dated`, they count from 1970."""
+    """A clock's unit and origin: seconds are `ticks * SECONDS_PER_TICK[unit] + offset_s`. From 1970 if `dated`."""
 
     unit: ClockUnit
     dated: bool = False
@@ -83,7 +83,7 @@ def clock_scale(
 
 
 def unit_nearest(units: Iterable[ClockUnit], step: float, rate_hz: float) -> ClockUnit:
-    """The unit in which a clock's step comes closest to the sampling period."""
+    """Return the unit in which a clock's step comes closest to the sampling period."""
     return min(units, key=lambda unit: abs(math.log(SECONDS_PER_TICK[unit] * rate_hz) + math.log(step)))
 
 
@@ -95,14 +95,14 @@ def _is_usual(step: float, unit: ClockUnit) -> bool:
 
 
 def _likely_units(step: float, whole: bool) -> list[ClockUnit]:
-    """The units in which a step is a usual sampling period. Firmware counts in whole ticks; programs in seconds."""
+    """Return the units in which a step is a usual period. Firmware counts in whole ticks; programs in seconds."""
     if not whole:
         return ["s"] if step < _FEW_MINUTES_S else ["s", "ms"]
     return [unit for unit in _SHORTEST_PERIOD_S if _is_usual(step, unit)] or ["us", "ns"]
 
 
 def _dated_units(unit: ClockUnit, step: float, regular: bool) -> list[ClockUnit]:
-    """After 12 days `millis()` is as large as Unix time in seconds, but it goes on in regular steps of its own."""
+    """Return the units that a date-like clock may have. After 12 days `millis()` is as large as Unix time."""
     if unit != "s" or not regular or step < _LONGEST_PERIOD_S or step % 3600 == 0:
         return [unit]
     if any(abs(step - 60 * minutes) <= 2 for minutes in range(1, 31)) and step % 500:

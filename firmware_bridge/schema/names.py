@@ -68,18 +68,18 @@ _READING = re.compile(r"\b(?:resistance|res|ohms?|raw|adc|analog|volt\w*|sensor|
 
 @lru_cache(maxsize=8192)
 def words(name: str) -> str:
-    """A name's words in lower case, between single spaces: `upTime(ms)` gives `up time ms`, and `MQ3` `mq 3`."""
+    """Split a name into lower-case words, joined by spaces: `upTime(ms)` gives `up time ms`, and `MQ3` `mq 3`."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=[a-z]{3})(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
     return " ".join(re.findall(r"\d+|[\u4e00-\u9fff]+|[^\W\d_\u4e00-\u9fff]+", spaced.casefold()))
 
 
 def leaf(name: str) -> str:
-    """The last part of a path such as `BME680.Gas`."""
+    """Return the last part of a path such as `BME680.Gas`."""
     return name.rstrip(".").rpartition(".")[2]
 
 
 def matcher(expression: str) -> Callable[[str], bool]:
-    """A test of whether the `words` of a name's `leaf` match a regular expression."""
+    """Make a test of whether the `words` of a name's `leaf` match a regular expression."""
     pattern = re.compile(expression)
     return lambda name: bool(pattern.fullmatch(words(leaf(name))))
 
@@ -120,7 +120,7 @@ def names_a_reading(name: str) -> bool:
 
 @lru_cache(maxsize=8192)
 def kind_of(name: str) -> Kind:
-    """What a name suggests; a gas sensor if nothing. In a path the last part decides, unless it says nothing."""
+    """Classify a name; a gas sensor by default. In a path the last part decides, unless it says nothing."""
     last = leaf(name)
     if _GAS_INDEX.search(words(name)):
         return "gas"
@@ -146,7 +146,7 @@ def _kind(name: str) -> Kind:
 
 
 def role_of(name: str) -> Role:
-    """The role that a name suggests."""
+    """Return the role that a name suggests."""
     kind = kind_of(name)
     return "ignore" if kind in _NOT_RECORDED else cast("Role", kind)
 
@@ -157,7 +157,7 @@ def is_bookkeeping(name: str) -> bool:
 
 
 def unit_of(name: str, role: Role) -> str | None:
-    """The unit with which a name ends, as in `MQ3_kohm` or `Time (ms)`, if it means something for the role."""
+    """Return the unit with which a name ends, as in `MQ3_kohm` or `Time (ms)`, if it means something for the role."""
     if role == "time":
         return clock_unit_of(name)
     first, _, last = words(name).rpartition(" ")
@@ -165,13 +165,13 @@ def unit_of(name: str, role: Role) -> str | None:
 
 
 def clock_unit_of(name: str) -> ClockUnit | None:
-    """The unit that a clock's name gives: `ms` for `t_ms`, `timeMs` and `millis`."""
+    """Return the unit that a clock's name gives: `ms` for `t_ms`, `timeMs` and `millis`."""
     last = words(name).rpartition(" ")[2]
     return None if last == "ts" else TIME_UNITS.get(re.sub("^(?:timestamp|time|uptime|t)", "", last))
 
 
 def part_of(name: str) -> str | None:
-    """The sensor's part number in its usual spelling: `MQ-135` for `mq135_raw`."""
+    """Return the sensor's part number in its usual spelling: `MQ-135` for `mq135_raw`."""
     if not (part := _PART.search(name)):
         return None
     family = part[1].upper()

@@ -8,17 +8,17 @@ _PLACEHOLDER = re.compile(r"(?!(?i:.*pm ?\d+\.))(?:ch|column_|step|text|.*\.|)\d
 
 
 def channel_placeholders(count: int) -> tuple[str, ...]:
-    """`ch0`, `ch1`, ...: the readings of a frame, without its clock and counter."""
+    """Name the readings of a frame, without its clock and counter: `ch0`, `ch1`, ..."""
     return tuple(f"ch{index}" for index in range(count))
 
 
 def column_placeholder(index: int) -> str:
-    """`column_1` for index 0: a column of a table, numbered as in a spreadsheet and as options number it."""
+    """Name a column of a table as a spreadsheet and the options number it: `column_1` for index 0."""
     return f"column_{index + 1}"
 
 
 def distinct_names(header: Iterable[str]) -> tuple[str, ...]:
-    """A header's names, with repeats numbered: `MQ3`, `MQ3_2`."""
+    """Return a header's names, with repeats numbered: `MQ3`, `MQ3_2`."""
     repeats: Counter[str] = Counter()
     names: dict[str, None] = {}
     for given in header:

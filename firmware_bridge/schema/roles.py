@@ -21,7 +21,7 @@ _is_ambiguous = names.matcher("t|min|n|i|no|count")
 
 
 class Roles(NamedTuple):
-    """`clock` is the finest of the clocks and `counter` the column that numbers the rows; either may be empty."""
+    """Each column's role, the finest of the clocks, and the column that numbers the rows; those two may be empty."""
 
     by_name: dict[str, Role]
     clock: str
@@ -51,7 +51,7 @@ def find_roles(columns: Columns) -> Roles:
 
 
 def _role(name: str, sample: ColumnSample, has_clock: bool) -> Role:
-    """The role of a column that is neither the chosen clock nor the chosen counter."""
+    """Return the role of a column that is neither the chosen clock nor the chosen counter."""
     role = names.role_of(name)
     if sample.is_text:
         return "time" if _is_written_time(sample) else "ignore"
@@ -61,7 +61,7 @@ def _role(name: str, sample: ColumnSample, has_clock: bool) -> Role:
 
 
 def reading_role(name: str) -> Role:
-    """The role of a column that is known to be no clock and no counter."""
+    """Return the role of a column that is known to be no clock and no counter."""
     role = names.role_of(name)
     if role in ("time", "sequence"):
         return "temperature" if names.words(names.leaf(name)) == "t" else "gas"
@@ -73,7 +73,7 @@ def _is_written_time(sample: ColumnSample) -> bool:
 
 
 def _named_clock(columns: Columns) -> str:
-    """The finest of the columns that are clocks by name, or hold written times."""
+    """Return the finest of the columns that are clocks by name, or hold written times."""
     ticks = {}
     beside_humidity = any(map(_is_humidity, columns))  # then `t` is a temperature, however steadily it climbs
     for name, sample in columns.items():
@@ -103,14 +103,14 @@ def _named_counter(columns: Columns) -> str:
 
 
 def _odd_names(columns: Columns) -> list[str]:
-    """The names that say nothing, if two others are those of readings, or one is beside one."""
+    """Return the names that suggest nothing, if two others are those of readings (one will do beside just one)."""
     gas = [name for name in columns if names.kind_of(name) == "gas" and not is_placeholder(name)]
     odd = [name for name in gas if not names.names_a_reading(name)]
     return odd if len(gas) - len(odd) >= min(2, len(odd)) else []
 
 
 def _judged_by_values(columns: Columns) -> list[str]:
-    """The columns with no name, or an odd one, in the places where firmware prints a clock or a counter."""
+    """Return the columns with no name, or an odd one, in the places where firmware prints a clock or a counter."""
     order = list(columns)
     ends = list(dict.fromkeys(order[:2] + order[-1:])) if len(order) > 1 else []
     if all(re.fullmatch(r"(?:ch|column_)\d+", name) for name in order):
@@ -119,7 +119,7 @@ def _judged_by_values(columns: Columns) -> list[str]:
 
 
 def _unnamed_counter_and_clock(columns: Columns) -> tuple[str, str]:
-    """Where many columns climb together they are sensors, so only one that climbs alone is taken."""
+    """Find a counter and a clock by their values. Each must climb alone: many that climb together are sensors."""
     order = list(columns)
     counter = clock = ""
     for name in _judged_by_values(columns):

@@ -57,7 +57,7 @@ class ScanColumns(NamedTuple):
         return cls(step, sensor, tuple(gas), climate, tuple(filter(_is_validity, columns)))
 
     def channel_name(self, sensor: str, gas: str, step: int | None) -> tuple[str, str]:
-        """The names of a channel and its sensor, such as `sensor3_step7` and `sensor3`. A lone sensor has `step7`."""
+        """Name a channel and its sensor, such as `sensor3_step7` and `sensor3`. A lone sensor has `step7`."""
         owner = "_".join([f"sensor{sensor}"] * bool(self.sensor) + [gas] * (len(self.gas) > 1))
         if step is None:
             return owner or gas, owner or gas
@@ -66,14 +66,14 @@ class ScanColumns(NamedTuple):
 
 @lru_cache(maxsize=64)
 def may_be_scans(columns: tuple[str, ...], named: bool) -> bool:
-    """A quick test by a table's header alone, before its values are looked at."""
+    """Test a table by its header alone, before its values are looked at."""
     if not named:
         return len(columns) in map(len, _BOSCH_HEADERS)
     return any(test(name) for name in columns for test in (is_bosch_resistance, _is_heater_step, _may_be_step))
 
 
 def find_scan(columns: Mapping[str, ColumnSample]) -> tuple[str, str]:
-    """The columns that number the heater steps and the sensors. Each is empty if there is none."""
+    """Find the columns that number the heater steps and the sensors. Each is empty if there is none."""
     numbering = {name: s for name, s in columns.items() if s.numbers and s.whole and min(s.numbers) >= 0}
     bosch = any(map(is_bosch_resistance, columns))
     steps = (
@@ -102,7 +102,7 @@ def _counts_in_rounds(numbers: Sequence[float]) -> bool:
 
 
 def bosch_header(columns: Sequence[ColumnSample]) -> tuple[str, ...]:
-    """The header that Bosch's examples print only at boot, if the columns' statuses show that they are theirs."""
+    """Return the header that Bosch's examples print only at boot, if the statuses show that the rows are theirs."""
     for header in _BOSCH_HEADERS:
         if len(columns) == len(header):
             statuses = [cell in _BOSCH_STATUSES for cell in columns[header.index("Status")].cells]

@@ -59,15 +59,15 @@ def is_unit(text: str) -> bool:
 
 
 def role_by_unit(text: str) -> str:
-    """The role of a reading that a device prints with this unit; `gas` unless the unit rules that out."""
+    """Return the role of a reading that a device prints with this unit; `gas` unless the unit rules that out."""
     return _ROLE_BY_UNIT.get(unicodedata.normalize("NFKC", text).replace(" ", "").lower(), "gas")
 
 
 def time_unit(text: str) -> ClockUnit | None:
-    """The clock unit that `text` spells, such as `ms` for `(millis)`."""
+    """Return the clock unit that `text` spells, such as `ms` for `(millis)`."""
     return TIME_UNITS.get(_letters(text))
 
 
 def unit_named(text: str, role: str) -> str | None:
-    """The standard spelling of a unit, if it is one that means something for a column of this role."""
+    """Return the standard spelling of a unit, if it is one that means something for a column of this role."""
     return time_unit(text) if role == "time" else GAS_UNITS.get(_letters(text)) if role == "gas" else None
