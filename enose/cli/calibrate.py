@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 MAX_ROWS = 64
 
 
-@options.with_columns
+@options.with_group
 def command(
     data: options.Data,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the tables and plots to this folder.")] = None,
@@ -106,7 +106,6 @@ def _show_curves(terminal: Terminal, found: "Calibration") -> None:
 
 
 def _show_clusters(terminal: Terminal, found: "Calibration") -> None:
-
     if found.clusters.size > 1:
         terminal.say(
             f"\nWard clustering suggests an array of {found.clusters.size} sensors, one from each group", "bold"

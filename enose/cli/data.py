@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from calibration.wording import listed
+from calibration.wording import counted, listed
 from enose.cli.options import Columns, option_arguments
 from enose.cli.terminal import Terminal
 from enose.errors import AmbiguousData, Choice
@@ -67,11 +67,16 @@ def data_words(data: Sequence[Path], device: Path | None, columns: Columns) -> l
     return [*map(str, data), *option_arguments({"device": device} | vars(columns))]
 
 
-def _describe(terminal: Terminal, dataset: "Dataset") -> None:
+def show_counts(terminal: Terminal, dataset: "Dataset") -> None:
     labels = {exposure.label for exposure in dataset.exposures} - {None}
     groups = {exposure.group for exposure in dataset.exposures} - {None}
-    grouping = f" Groups ({dataset.group_name}): {len(groups)}." if groups else ""
-    terminal.say(f"Exposures: {len(dataset.exposures)}. Labels: {len(labels)}.{grouping}")
+    counts = [(dataset.exposures, "exposure"), (labels, "label"), (dataset.sensors, "sensor")]
+    counts += [(groups, dataset.group_name)] if groups else []
+    terminal.say(", ".join(counted(len(each), noun) for each, noun in counts), "bold")
+
+
+def _describe(terminal: Terminal, dataset: "Dataset") -> None:
+    show_counts(terminal, dataset)
     by_role: dict[str, dict[str, None]] = {"gas": {}}
     for channel in dataset.channels:
         by_role.setdefault(channel.role, {})[channel.owner if channel.role == "gas" else channel.name] = None

@@ -1,13 +1,12 @@
 """`enose demo`."""
 
-from itertools import count
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from enose.cli import options
-from enose.cli.terminal import Terminal
+from enose.cli.terminal import Terminal, unused
 
 
 def command(
@@ -29,7 +28,7 @@ def command(
         from enose.demo import DAYS, EXPOSURES_A_DAY, is_free, run_demo
         from enose.simulate.nose import DEMO_NOSE
 
-    folder = folder or next(filter(is_free, (Path("enose-demo" + f"-{k}" * (k > 1)) for k in count(1))))
+    folder = folder or unused("enose-demo", is_free)
     terminal.say(
         f"Simulated data: {DEMO_NOSE.sensors} candidate sensors at made-up prices, {DEMO_NOSE.gases} gases, "
         f"{DAYS * EXPOSURES_A_DAY} exposures over {DAYS} days."

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from enose.export.sources import Target
 
 
-@options.with_columns
+@options.with_group
 def command(
     model: options.ModelFile,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the code.")] = Path("enose-export"),
@@ -79,7 +79,6 @@ def command(
 
 
 def _show(terminal: Terminal, export: "Export", board: str | None) -> None:
-
     if smaller := export.smaller:
         terminal.say(f"The model does not fit the {board}, so this is one with {smaller.caps.describe()}.", "bold")
         uncapped, capped = smaller.uncapped_live or smaller.uncapped, smaller.capped_live or smaller.capped

@@ -68,7 +68,6 @@ def command(
 
     Example: enose identify run.csv --input co_ppm --output s1,s2 --out dynamics
     """
-
     terminal = Terminal(as_json)
     given, wanted = options.names(",".join(inputs or ())), options.names(",".join(outputs or ()))
     if apply is not None:
@@ -117,25 +116,28 @@ def command(
 
 
 def _show(terminal: Terminal, result: "Identification") -> None:
-    held_out = len(result.outputs[0].measured) - result.fitted_steps
+    held_out, unit = (
+        len(result.outputs[0].measured) - result.fitted_steps,
+        "s" if result.model.interval_s else "samples",
+    )
     terminal.say(
         f"{result.model.direction.capitalize()} model by {result.method}: chosen and fitted on {result.fitted_steps:,} "
-        f"steps of {result.interval_s:.4g} s, tested on the {held_out:,} after them."
+        f"steps{f' of {result.interval_s:.4g} s' * (unit == 's')}, tested on the {held_out:,} after them."
     )
     rows = []
     for fit in result.outputs:
         row = fit.summary()
         basis = f"{row['size']} lags" if row["pole"] is None else f"{row['size']} filters, pole {row['pole']:.3g}"
         errors = f"{row['held_out_nrmse']:.3g}", f"{row['static_nrmse']:.3g}"
-        rows.append((row["name"], *errors, f"{row['dead_time_s']:.4g} s", row["order"], basis))
+        rows.append((row["name"], *errors, f"{row['dead_time_s']:.4g} {unit}", row["order"], basis))
     terminal.table(("output", "held-out RMSE/SD", "static", "dead time", "order", "basis"), rows)
     steps = [
         (
             fit.model.name,
             f"{step.input} {step.low:.4g} to {step.high:.4g}",
             f"{step.times.change:+.4g}",
-            f"{step.times.response_s:.3g} s",
-            f"{step.times.recovery_s:.3g} s",
+            f"{step.times.response_s:.3g} {unit}",
+            f"{step.times.recovery_s:.3g} {unit}",
         )
         for fit in result.outputs
         for step in fit.steps

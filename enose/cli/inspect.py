@@ -8,7 +8,7 @@ import typer
 
 from calibration.wording import counted, listed, plural
 from enose.cli import options
-from enose.cli.data import data_words, load_data
+from enose.cli.data import data_words, load_data, show_counts
 from enose.cli.terminal import Terminal, unused
 from enose.errors import InputError
 from enose.io.output import check_free
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 MAX_ROWS = 32
 
 
-@options.with_columns
+@options.with_group
 def command(
     data: options.Data,
     plot: Annotated[Path | None, typer.Option(metavar="FILE.png", help="Draw the data to this file.")] = None,
@@ -83,14 +83,8 @@ def command(
 
 
 def _show_reading(terminal: Terminal, found: "Inspection") -> None:
-
     read, usable, timing = found.read, found.usable, found.timing
-    groups = len({exposure.group for exposure in read.exposures} - {None})
-    terminal.say(
-        f"{counted(len(read.exposures), 'exposure')}, {counted(len(found.labels), 'label')}, "
-        f"{counted(len(read.sensors), 'sensor')}" + (f", {counted(groups, read.group_name)}" if groups else ""),
-        "bold",
-    )
+    show_counts(terminal, read)
     if (len(usable.exposures), usable.sensors) != (len(read.exposures), read.sensors):
         terminal.say(
             f"Usable: {counted(len(usable.exposures), 'exposure')} and {counted(len(usable.sensors), 'sensor')}."
@@ -114,7 +108,6 @@ def _show_reading(terminal: Terminal, found: "Inspection") -> None:
 
 
 def _show_labels(terminal: Terminal, found: "Inspection") -> None:
-
     if not (labels := found.labels):
         return
     terminal.say()
@@ -122,11 +115,11 @@ def _show_labels(terminal: Terminal, found: "Inspection") -> None:
         terminal.say("Exposures of each label: " + ", ".join(f"{label} {count}" for label, count in labels.items()))
         return
     usable = Counter(exposure.label for exposure in found.usable.exposures)
-    groups = Counter(
-        label for label, group in {(e.label, e.group) for e in found.usable.exposures} if group is not None
+    groups = Counter(label for label, _ in {(e.label, e.group) for e in found.usable.exposures if e.group is not None})
+    header = ["label", "exposures", "usable", plural(found.read.group_name)]
+    terminal.table(
+        header, ([label, n, usable[label], groups[label] if groups else None] for label, n in labels.items())
     )
-    header = ["label", "exposures", "usable", plural(found.read.group_name)][: 4 if groups else 3]
-    terminal.table(header, ([label, n, usable[label], groups[label]][: len(header)] for label, n in labels.items()))
 
 
 def _show_signals(terminal: Terminal, found: "Inspection") -> None:
@@ -141,7 +134,7 @@ def _show_signals(terminal: Terminal, found: "Inspection") -> None:
         signals = sorted(signals, key=lambda entry: entry.signal_to_noise or entry.response)[:MAX_ROWS]
     titles = ("sensor", "largest response", "noise", "signal/noise", "baseline drift")
     rows = ([sensor, *map(_number, numbers)] for sensor, *numbers in map(astuple, signals))
-    terminal.table_by_columns(dict(zip(titles, map(list, zip(*rows, strict=True)), strict=True)))
+    terminal.table(titles, rows)
 
 
 def _number(value: float | None) -> str:

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, is_dataclass
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
@@ -41,12 +41,6 @@ WebAddress = Annotated[
         help="Where to serve it. 0.0.0.0:8080 opens it to the network, without TLS. [default: 127.0.0.1:8080]",
     ),
 ]
-Publish = Annotated[
-    str | None, typer.Option(metavar="URL", help="Publish each change of state under mqtt://host[:port]/topic.")
-]
-Discovery = Annotated[bool, typer.Option(help="With --publish, announce each nose to Home Assistant.")]
-DiscoveryPrefix = Annotated[str, typer.Option(metavar="TOPIC", help="Home Assistant's discovery prefix.")]
-Log = Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the raw frames, and each smell for you to label.")]
 MaxVectors = Annotated[int | None, typer.Option(metavar="N", help="Cap the SVM's size, for a small board.")]
 
 
@@ -79,14 +73,38 @@ class Columns:
         return vars(self) | {"ignore": names(self.ignore), "drop_label": self.drop_label or (), "rename_label": renames}
 
 
-def with_columns(command: Callable[..., None]) -> Callable[..., None]:
-    """Offer each field of `Columns` as an option, in place of the command's parameter `columns`."""
-    own, shared = (inspect.signature(each).parameters.values() for each in (command, Columns))
-    offered = [p.replace(kind=p.KEYWORD_ONLY) for mine in own for p in (shared if mine.name == "columns" else [mine])]
+@dataclass
+class GatewayOptions:
+    """The options that `enose run` and `enose service` share."""
+
+    device: Device = None
+    publish: Annotated[
+        str | None, typer.Option(metavar="URL", help="Publish each change of state under mqtt://host[:port]/topic.")
+    ] = None
+    discovery: Annotated[bool, typer.Option(help="With --publish, announce each nose to Home Assistant.")] = True
+    discovery_prefix: Annotated[str, typer.Option(metavar="TOPIC", help="Home Assistant's prefix.")] = "homeassistant"
+    web: Web = False
+    web_address: WebAddress = None
+    log: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the raw frames, and each smell to label.")] = (
+        None
+    )
+
+    def arguments(self) -> dict[str, Any]:
+        """Return the options as arguments of `run_gateway` or `write_service`."""
+        prefix, web = self.discovery_prefix if self.discovery else None, self.web_address or self.web
+        return {"device": self.device, "publish": self.publish, "discovery_prefix": prefix, "web": web, "log": self.log}
+
+
+def with_group(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace the command's parameter that is a dataclass, such as `Columns`, with an option for each of its fields."""
+    own = inspect.signature(command).parameters.values()
+    group = next(parameter for parameter in own if is_dataclass(parameter.annotation))
+    members = inspect.signature(group.annotation).parameters
+    offered = [p.replace(kind=p.KEYWORD_ONLY) for mine in own for p in (members.values() if mine is group else [mine])]
 
     @wraps(command)
     def gathering(**given: Any) -> None:
-        command(columns=Columns(*(given.pop(field.name) for field in fields(Columns))), **given)
+        command(**{group.name: group.annotation(*map(given.pop, members))}, **given)
 
     gathering.__dict__["__signature__"] = inspect.Signature(offered)
     return gathering

@@ -15,7 +15,7 @@ MAX_ROWS = 500
 """The terminal shows no more; --out and --json hold them all."""
 
 
-@options.with_columns
+@options.with_group
 def command(
     model_file: options.ModelFile,
     data: options.Data,
@@ -63,15 +63,15 @@ def command(
     if not as_json:
         shown, folder = predictions[:MAX_ROWS], f"{data[0]}{os.sep}" if len(data) == 1 else ""
         cells = {
-            "Source": [p.source.removeprefix(folder) for p in shown],
-            "Label": [p.label or "" for p in shown],
-            "Predicted": [p.predicted if p.recognised else f"unrecognised (nearest: {p.predicted})" for p in shown],
-            "Confidence": [f"{min(p.confidence, 0.99):.0%}" if p.recognised else "" for p in shown],
+            "source": [p.source.removeprefix(folder) for p in shown],
+            "label": [p.label or "" for p in shown],
+            "predicted": [p.predicted if p.recognised else f"unrecognised (nearest: {p.predicted})" for p in shown],
+            "confidence": [f"{min(p.confidence, 0.99):.0%}" if p.recognised else "" for p in shown],
             "ppm": ["" if p.ppm is None else f"{p.ppm:,.{2 if p.ppm < 10 else 0}f}" for p in shown],
-            "Repaired": [", ".join(p.repaired) for p in shown],
-            "Ask": ["label this" if p.ask and p.label is None else "" for p in shown],
+            "repaired": [", ".join(p.repaired) for p in shown],
+            "ask": ["label this" if p.ask and p.label is None else "" for p in shown],
         }
-        terminal.table_by_columns(cells)
+        terminal.table(list(cells), zip(*cells.values(), strict=True))
         if len(predictions) > MAX_ROWS:
             terminal.say(f"... and {len(predictions) - MAX_ROWS:,} more. For all of them, pass --out FILE or --json.")
     show_rejections(terminal, result.skipped, dataset.rejected)

@@ -74,7 +74,6 @@ def command(
 
 
 def _describe(terminal: Terminal, found: "Probe") -> None:
-
     facts = [f"{counted(found.frames, 'frame')} of {counted(len(found.channels), 'channel')}"]
     facts += [f"{found.profile.layout.family} layout"]
     facts += [f"{found.rate_hz:g} Hz"] if found.rate_hz else []

@@ -14,7 +14,7 @@ from enose.errors import InputError
 from enose.io.output import check_free
 
 
-@options.with_columns
+@options.with_group
 def command(
     model_file: options.ModelFile,
     data: options.Data,

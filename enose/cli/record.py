@@ -97,7 +97,6 @@ def command(
 
 
 def _print_summary(terminal: Terminal, session: "Session", out: Path, resume: list[str]) -> None:
-
     terminal.result(session)
     terminal.warn(session.warnings)
     planned = counted(session.planned, "exposure")

@@ -8,19 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from enose.acquire.stop_signals import stop_signals
-from enose.cli.options import (
-    Device,
-    Discovery,
-    DiscoveryPrefix,
-    Log,
-    ModelFile,
-    Publish,
-    RealTime,
-    Source,
-    Web,
-    WebAddress,
-    option_arguments,
-)
+from enose.cli.options import GatewayOptions, ModelFile, RealTime, Source, option_arguments, with_group
 from enose.cli.terminal import Terminal, unused
 
 if TYPE_CHECKING:
@@ -29,16 +17,12 @@ if TYPE_CHECKING:
 _STYLES = {"clean-air": "green", "detected": "bold magenta", "unrecognised": "yellow", "fault": "bold red"}
 
 
+@with_group
 def command(
     model: ModelFile,
     source: Source,
-    device: Device = None,
-    publish: Publish = None,
-    discovery: Discovery = True,
-    discovery_prefix: DiscoveryPrefix = "homeassistant",
-    web: Web = False,
-    web_address: WebAddress = None,
-    log: Log = None,
+    *,
+    gateway: GatewayOptions,
     real_time: RealTime = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print each change of state as a line of JSON.")] = False,
 ) -> None:
@@ -49,25 +33,16 @@ def command(
 
     Example: enose run model.json /dev/ttyACM0 --publish mqtt://localhost/enose/kitchen --web
     """
-
     from enose.web.gateway import run_gateway
     from firmware_bridge.transports.schemes import without_login
 
     terminal, verdicts = Terminal(as_json, exit_on_closed_pipe=True), Counter[str]()
     latest: dict[str, Status] = {}
     with stop_signals() as stop:
-        for status in run_gateway(
-            model,
-            source,
-            device=device,
-            publish=publish,
-            discovery_prefix=discovery_prefix if discovery else None,
-            web=web_address or web,
-            log=log,
-            real_time=real_time,
-            stop=stop,
-            notify=terminal.say,
-        ):
+        statuses = run_gateway(
+            model, source, real_time=real_time, stop=stop, notify=terminal.say, **gateway.arguments()
+        )
+        for status in statuses:
             terminal.result(status)
             before, latest[status.nose] = latest.get(status.nose), status
             changed = not before or (before.state, before.label) != (status.state, status.label)
@@ -81,13 +56,13 @@ def command(
     if not any(status.values for status in latest.values()):
         terminal.say(f"Smells: {', '.join(f'{count} {name}' for name, count in verdicts.most_common()) or 'none'}.")
     if 2 * verdicts["unrecognised"] > verdicts.total():
+        log = gateway.log
         terminal.say(f"Fill in some labels in {log / 'manifest.csv'}." if log else "Record each smell again.")
         return terminal.suggest("recalibrate", model, log or "NEW_DATA", "--out", unused("recalibrated.json"))
     if source.startswith("sim:") or Path(source).is_file():
         return terminal.suggest("export", model, "--target", "arduino", "--out", unused("arduino"))
-    options = {"device": device, "publish": publish and without_login(publish), "no_discovery": not discovery}
-    options |= {"discovery_prefix": None if discovery_prefix == "homeassistant" else discovery_prefix}
-    options |= {"web": web, "web_address": web_address, "log": log}
+    options = {name: value for name, value in vars(gateway).items() if value != getattr(GatewayOptions, name)}
+    options |= {"no_discovery": not gateway.discovery, "publish": gateway.publish and without_login(gateway.publish)}
     terminal.suggest("service", model, without_login(source), *option_arguments(options))
 
 

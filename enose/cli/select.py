@@ -1,27 +1,32 @@
 """`enose select`."""
 
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from enose.cli import options
+from enose.cli.data import data_words, load_data, show_rejections
 from enose.cli.targets import Targets, refuse_with_target, show_selection
+from enose.cli.terminal import Terminal, unused
 from enose.errors import InputError
+from enose.io.output import check_free
 from enose.shell import expand_wildcards
 
 if TYPE_CHECKING:
     from calibration.data.exposures import Dataset
-    from enose.cli.terminal import Terminal
     from enose.io.matrix import Matrix
     from enose.model.validation.estimate import HeldOut
     from enose.regression.result import TargetSelection
     from enose.selection.result import Member, Selection
 
 SHOWN_MEMBERS = 10
+_MERITS = {"accuracy": ".1%", "if one fails": ".1%", "unknowns rejected": ".0%", "price": "g"}
+_merits = attrgetter("accuracy", "accuracy_if_failed", "unknown_rejected", "price")
 
 
-@options.with_columns
+@options.with_group
 def command(
     data: Annotated[
         list[Path] | None,
@@ -73,9 +78,6 @@ def command(
     """
     import msgspec
 
-    from enose.cli.data import data_words, load_data, show_rejections
-    from enose.cli.terminal import Terminal, unused
-    from enose.io.output import check_free
     from enose.report.selection.saving import output_paths, save_selection
     from enose.selection.heater import by_heater, compare_profiles
     from enose.selection.requirements import Requirements
@@ -154,8 +156,8 @@ def command(
         raise typer.Exit(130)
 
 
-def show(terminal: "Terminal", selection: "Selection") -> None:
-    """The candidates first and the answer last, where the eye ends."""
+def show(terminal: Terminal, selection: "Selection") -> None:
+    """Print the candidates and then the answer, which comes last because the eye ends there."""
     estimate, front = selection.held_out, selection.front
     entropic = selection.objective == "entropy"
     shown = front[:SHOWN_MEMBERS] if entropic else _best_of_each_size(selection)
@@ -163,46 +165,20 @@ def show(terminal: "Terminal", selection: "Selection") -> None:
     split = estimate.split if estimate else "group"
     ranked = f"; accuracy is held out by {split}, but runs high for the best" if front[0].accuracy is not None else ""
     terminal.say(f"\nCandidates ({len(shown)} of {len(front)}; {how}{ranked})", "bold")
-    _table(
-        terminal,
-        {
-            "sensors": "",
-            "sensor entropy": ".3f",
-            "gas entropy": ".3f",
-            "accuracy": ".1%",
-            "if one fails": ".1%",
-            "unknowns rejected": ".0%",
-            "price": "g",
-        },
-        [
-            (
-                " ".join(m.sensors),
-                *((m.sensor_entropy, m.gas_entropy) if entropic else (None, None)),
-                m.accuracy,
-                m.accuracy_if_failed,
-                m.unknown_rejected,
-                m.price,
-            )
-            for m in shown
-        ],
-    )
+    if entropic:
+        columns = {"sensors": "", "sensor entropy": ".3f", "gas entropy": ".3f"} | _MERITS
+        terminal.table(columns, ((" ".join(m.sensors), m.sensor_entropy, m.gas_entropy, *_merits(m)) for m in shown))
+    else:
+        terminal.table({"sensors": ""} | _MERITS, ((" ".join(m.sensors), *_merits(m)) for m in shown))
     terminal.say(f"\nBuild with {', '.join(selection.sensors)}", "bold green")
     share = selection.chosen_share
-    _table(
-        terminal,
-        {
-            "sensor": "",
-            "part": "",
-            "price": "g",
-            "heater mW": "g",
-            "chosen in folds": ".0%",
-            "loss if it fails": ".1%",
-            "substitutes": "",
-        },
-        [
+    terminal.table(
+        {"sensor": "", "part": "", "price": "g", "heater mW": "g"}
+        | {"chosen in folds": ".0%", "loss if it fails": ".1%", "substitutes": ""},
+        (
             (p.sensor, p.part, p.price, p.power_mw, share.get(p.sensor), p.loss_if_failed, " ".join(p.substitutes))
             for p in selection.parts
-        ],
+        ),
     )
     if estimate and selection.controls:
         terminal.say(f"\nExpect {estimate.describe()}.")
@@ -219,7 +195,7 @@ def show(terminal: "Terminal", selection: "Selection") -> None:
 
 
 def _show_heaters(
-    terminal: "Terminal", dataset: "Dataset", selection: "Selection", by: str, alone: "dict[str, HeldOut]"
+    terminal: Terminal, dataset: "Dataset", selection: "Selection", by: str, alone: "dict[str, HeldOut]"
 ) -> None:
     from enose.selection.heater import heater_costs
 
@@ -227,7 +203,7 @@ def _show_heaters(
     formats = {"heater profile": "", "steps": "d", "scan, s": ".1f", "mean, C": ".0f", "heat, K s": ",.0f"}
     accuracy = {name: f"{'at most ' * own.ceiling}{own.accuracy:.1%}" for name, own in alone.items()}
     costs = heater_costs(dataset, selection.sensors)
-    _table(terminal, formats | {"held out, alone": ""}, [(*cost, accuracy.get(cost.name)) for cost in costs])
+    terminal.table(formats | {"held out, alone": ""}, [(*cost, accuracy.get(cost.name)) for cost in costs])
     if by == "step":
         terminal.say(
             "A model of these steps runs on the profile as it is. To save their time and heat, set a shorter profile "
@@ -238,20 +214,10 @@ def _show_heaters(
 
 
 def _best_of_each_size(selection: "Selection") -> list["Member"]:
-    """The recommended array stands for its own size."""
+    """Return the best array of each size. At the size of the recommendation, that is the recommendation."""
 
     def merit(m: "Member") -> tuple[bool, float]:
         return m.sensors == selection.sensors, sum(filter(None, (m.accuracy, m.accuracy_if_failed, m.unknown_rejected)))
 
     by_size = {len(member.sensors): member for member in sorted(selection.front, key=merit)}
     return [by_size[size] for size in sorted(by_size)]
-
-
-def _table(terminal: "Terminal", formats: dict[str, str], rows: list[tuple[object, ...]]) -> None:
-    """`formats` has each column's title and format."""
-    terminal.table_by_columns(
-        {
-            title: ["" if value is None else format(value, form) for value in values]
-            for (title, form), values in zip(formats.items(), zip(*rows, strict=True), strict=True)
-        }
-    )

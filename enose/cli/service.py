@@ -1,38 +1,23 @@
 """`enose service`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from enose.cli.options import (
-    Device,
-    Discovery,
-    DiscoveryPrefix,
-    Force,
-    Json,
-    Log,
-    ModelFile,
-    Publish,
-    Source,
-    Web,
-    WebAddress,
-)
+from enose.cli.options import Force, GatewayOptions, Json, ModelFile, Source, with_group
 from enose.cli.terminal import Terminal
 
 
+@with_group
 def command(
     model: ModelFile,
     source: Source,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The unit to write.")] = Path("enose.service"),
     user: Annotated[str | None, typer.Option(metavar="NAME", help="Whom it runs as. [default: you]")] = None,
-    device: Device = None,
-    publish: Publish = None,
-    discovery: Discovery = True,
-    discovery_prefix: DiscoveryPrefix = "homeassistant",
-    web: Web = False,
-    web_address: WebAddress = None,
-    log: Log = None,
+    *,
+    gateway: GatewayOptions,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
@@ -42,25 +27,12 @@ def command(
 
     Example: enose service model.json /dev/ttyACM0 --publish mqtt://localhost/enose/kitchen
     """
-    import shlex
-
     from enose.service import ENVIRONMENT_FILE, write_service
 
-    write_service(
-        model,
-        source,
-        out,
-        user=user,
-        device=device,
-        publish=publish,
-        discovery_prefix=discovery_prefix if discovery else None,
-        web=web_address or web,
-        log=log,
-        force=force,
-    )
+    write_service(model, source, out, user=user, force=force, **gateway.arguments())
     terminal = Terminal(as_json)
     terminal.say(f"Wrote {out}.")
-    if publish or source.startswith("mqtt"):
+    if gateway.publish or source.startswith("mqtt"):
         terminal.say(f"If the broker needs a login, set ENOSE_MQTT_USER and ENOSE_MQTT_PASSWORD in {ENVIRONMENT_FILE}.")
     if source.startswith(("/dev/ttyACM", "/dev/ttyUSB")):
         terminal.warn(

@@ -3,9 +3,9 @@
 import math
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import count
+from itertools import compress, count
 from pathlib import Path
 
 import msgspec
@@ -40,11 +40,11 @@ def skipped_text(skipped: Mapping[str, int]) -> str:
     return ", ".join(f"{count} {reason}" for reason, count in skipped.items() if count) or "nothing"
 
 
-def unused(name: str) -> Path:
+def unused(name: str, is_free: Callable[[Path], bool] = lambda path: not path.exists()) -> Path:
     """Return `name`, or else the first of `name-2`, `name-3`... that is free, so that a suggested command works."""
     path = Path(name)
     numbered = (path.with_stem(f"{path.stem}-{number}") if number > 1 else path for number in count(1))
-    return next(each for each in numbered if not each.exists())
+    return next(filter(is_free, numbered))
 
 
 class Terminal:
@@ -75,20 +75,19 @@ class Terminal:
         for warning in warnings:
             self.say(f"Warning: {warning}", "yellow")
 
-    def table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    def table(self, columns: Sequence[str] | Mapping[str, str], rows: Iterable[Sequence[object]]) -> None:
+        """Print a table without its empty columns. `columns` has the titles, or maps each to a format."""
         from rich.table import Table
 
+        formats = list(columns.values()) if isinstance(columns, Mapping) else [""] * len(columns)
+        cells = [["" if c is None else printable(format(c, f)) for c, f in zip(r, formats, strict=True)] for r in rows]
+        filled = [any(column) for column in zip(*cells, strict=True)]
         table = Table(box=None, pad_edge=False)
-        for title in header:
+        for title in compress(columns, filled):
             table.add_column(printable(title), overflow="fold")
-        for row in rows:
-            table.add_row(*map(printable, row))
+        for row in cells:
+            table.add_row(*compress(row, filled))
         self.console.print(table)
-
-    def table_by_columns(self, columns: Mapping[str, Sequence[str]]) -> None:
-        """Print a table that is given column by column, leaving out the empty columns."""
-        kept = {title: cells for title, cells in columns.items() if any(cells)}
-        self.table(list(kept), zip(*kept.values(), strict=True))
 
     def result(self, content: object) -> None:
         """Print one line of JSON, if that was asked for."""

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from enose.model.model import Model
 
 
-@options.with_columns
+@options.with_group
 def command(
     data: options.Data,
     out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the model.")] = Path("model.json"),

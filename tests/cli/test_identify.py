@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -20,6 +22,13 @@ def test_the_papers_case(tmp_path, method):
     np.testing.assert_allclose(found["kernel"], naive.PAPER_KERNEL, atol=1e-9)
     assert found["held_out_nrmse"] < 1e-9
     assert (tmp_path / "paper-convergence.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_table_with_no_clock_is_timed_in_samples(tmp_path):
+    u, y = naive.paper_case(samples=100)
+    table = write(tmp_path / "paper.csv", u=u, y=y)
+    shown = call_enose("identify", table, "--input", "u", "--output", "y", "--order", 2, "--memory", 3).stdout
+    assert "0 samples" in shown and not re.search(r"\d s\b", shown.partition("Warning")[0])
 
 
 def test_fit_save_and_apply(tmp_path):

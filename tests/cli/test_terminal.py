@@ -42,5 +42,14 @@ def test_what_was_left_out_gets_a_line_for_each_reason(capsys):
     )
 
 
+def test_a_table_formats_its_cells_and_leaves_out_empty_columns(capsys):
+    Terminal().table({"sensor": "", "price": "g", "share": ".0%"}, [("MQ3", None, 0.0), ("MQ7", None, None)])
+    assert [line.split() for line in capsys.readouterr().out.splitlines()] == [
+        ["sensor", "share"],
+        ["MQ3", "0%"],
+        ["MQ7"],
+    ]
+
+
 def test_a_mistyped_command_is_corrected():
     assert "Did you mean 'train'" in call_enose("trian", code=2).stderr

@@ -14,7 +14,7 @@ from enose.cli.terminal import Terminal
 from enose.io.data import read_data
 from enose.shell import command_line
 from tests.io.samples import groups, labels, lines, recording, waves, write
-from tests.support import run_enose
+from tests.rigs.command import call_enose
 
 
 def test_columns_guesses_and_skipped_files_are_shown_beside_the_json(tmp_path, capsys):
@@ -35,10 +35,10 @@ def test_each_column_option_reaches_the_reader(tmp_path):
     rows = [[f"g{k // 40}", "ab"[k // 20 % 2], 2 * k, *values] for k, values in enumerate(waves(80, 3))]
     path = write(tmp_path / "t.csv", lines(["w", "x", "y", "MQ2", "MQ3", "MQ4"], rows))
     options = ["--label-column", "x", "--group-column", "w", "--time-column", "y", "--ignore", "MQ3"]
-    done = run_enose("calibrate", path, *options, "--json")
+    done = call_enose("calibrate", path, *options, "--json")
     assert [json.loads(done.stdout)[key] for key in ("gases", "sensors")] == [["a", "b"], ["MQ2", "MQ4"]]
     assert "Clock: y" in done.stderr
-    assert re.search(r"Groups \(\w+\): 2\.", done.stderr)
+    assert re.search(r"2 labels, 2 sensors, 2 \w+\n", done.stderr)
     assert " ".join(options) in done.stderr
 
 
@@ -49,9 +49,9 @@ def rooms(folder):
 
 
 def test_a_question_ends_the_command_and_its_answer_can_be_saved(tmp_path):
-    asked = run_enose("inspect", rooms(tmp_path), code=2)
+    asked = call_enose("inspect", rooms(tmp_path), code=2)
     assert command_line(["--pattern", "{label}.*"]) in asked.stderr
-    run_enose(
+    call_enose(
         "inspect", tmp_path, "--pattern", "{label}.*", "--drop-label", "junk", "--rename-label", "fig=lime", "--save"
     )
     dataset = read_data(tmp_path)

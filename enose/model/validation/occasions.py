@@ -12,7 +12,8 @@ from enose.model.decision.scaling import Scaler
 from enose.model.validation.splits import groups_per_class, thin
 
 ADVICE = (
-    "For a real estimate, record every label on each of several days, in shuffled order, and give the day as the group."
+    "For a real estimate, record every label on each of several days, in shuffled order. "
+    "`enose record` notes the day; for other files, give it as the group."
 )
 DAY_S = 86_400
 COPY_RATIO, COPY_RANK = 0.1, 5
@@ -39,7 +40,7 @@ def ceiling_reason(dataset: Dataset, labels: Ints, groups: Ints, table: Floats) 
     """Return why nothing shows that the groups are separate occasions, and what to record; None for sound data."""
     noun, times = dataset.group_name, _times(dataset)
     if dataset.exposures[0].group is None:
-        why = "nothing says which exposures come from the same occasion"
+        why = "the exposures are all from one day, or nothing says which day each is from"
     elif dataset.stretches:
         why = "test and training come from the same recordings"
     elif times is not None and (early := _recorded_first(times, labels)):

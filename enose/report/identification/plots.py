@@ -33,7 +33,7 @@ def fit_plot(result: Identification) -> Figure:
         axes.set_title(f"{shorten(fit.model.name)}: held-out RMSE / SD {fit.model.held_out_nrmse:.3g}", loc="left")
         axes.margins(x=0)
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=3)
-    figure.supxlabel("time, s")
+    figure.supxlabel("time, s" if result.model.interval_s else "samples")
     return figure
 
 
@@ -79,7 +79,7 @@ def _draw_first_order(axes: Any, result: Identification, fit: OutputFit, weights
     if len(names) <= 8:
         axes.legend(axes.lines, map(shorten, names), fontsize=7)
     axes.axhline(0, color="0.7", linewidth=0.6)
-    axes.set(title=f"{shorten(fit.model.name)}: h1", xlabel="lag, s")
+    axes.set(title=f"{shorten(fit.model.name)}: h1", xlabel="lag, s" if result.model.interval_s else "lag")
 
 
 @styled()

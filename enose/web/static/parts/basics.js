@@ -25,6 +25,11 @@ export const notice = (tone, ...children) =>
   h(`div.notice.${tone}`, { role: tone === "bad" ? "alert" : null }, children.map(withCode));
 export const badge = (tone, text) => h(`span.badge.${tone}`, text);
 
+export const warnings = (texts) => texts.map((text) => notice("warn", text));
+
+/** A link that looks like the main button, to the step that comes next. */
+export const goTo = (view, text) => h("a.button.primary", { href: `#${view}` }, text);
+
 export const empty = (title, text, ...actions) => h("section.card.empty", h("h2", title), h("p", text), ...actions);
 
 /** With no `share`, the bar only shows that work goes on. */
@@ -35,9 +40,4 @@ export const progress = (label, share) =>
     h("i", { class: share == null && "endless", style: share == null ? null : `width: ${100 * share}%` }),
   );
 
-export const suggestions = (id, values) =>
-  h(
-    "datalist",
-    { id },
-    values.map((value) => h("option", { value })),
-  );
+export const suggestions = (id, values) => h("datalist", { id }, ...values.map((value) => h("option", { value })));

@@ -4,7 +4,7 @@ import { h } from "../lib/dom.js";
 import { brief, duration, percent, sentence } from "../lib/format.js";
 import { link, route } from "../lib/route.js";
 import { store } from "../lib/store.js";
-import { notice, progress, withCode } from "./basics.js";
+import { progress, warnings, withCode } from "./basics.js";
 
 const STATES = {
   waiting: ["plain", "Waiting for readings"],
@@ -78,8 +78,4 @@ export function noseCard(...actions) {
   );
 }
 
-export const attention = () =>
-  h(
-    "div.stack",
-    (chosenNose()?.attention ?? []).map((text) => notice("warn", text)),
-  );
+export const attention = () => h("div.stack", warnings(chosenNose()?.attention ?? []));

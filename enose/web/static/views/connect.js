@@ -3,7 +3,7 @@
 import { h } from "../lib/dom.js";
 import { Form, action } from "../lib/form.js";
 import { store } from "../lib/store.js";
-import { card, notice } from "../parts/basics.js";
+import { card, goTo, notice } from "../parts/basics.js";
 import { channelForm } from "../parts/channels.js";
 import { attention, noseCard, noseSwitch } from "../parts/nose.js";
 import { linkHealth, liveChart, sensorTiles } from "../parts/readings.js";
@@ -13,7 +13,7 @@ const VIRTUAL_NOSE = "sim:sensors=8,gases=4";
 export function connectView() {
   const { activity } = store.state.studio;
   if (activity === "idle") return [sourceForm()];
-  const next = h("a.button.primary", { href: "#record" }, "Record smells");
+  const next = goTo("record", "Record smells");
   const actions = activity === "watching" ? [next, action("disconnect", "Disconnect", "disconnect")] : [];
   return [noseSwitch(), noseCard(actions), attention(), liveChart(), sensorTiles(), channelForm(), linkHealth()];
 }

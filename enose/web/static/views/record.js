@@ -4,7 +4,7 @@ import { h } from "../lib/dom.js";
 import { Form, action } from "../lib/form.js";
 import { counted, sentence } from "../lib/format.js";
 import { store } from "../lib/store.js";
-import { card, empty, notice, progress } from "../parts/basics.js";
+import { card, empty, goTo, notice, progress } from "../parts/basics.js";
 import { liveChart } from "../parts/readings.js";
 
 const CHOICES = { start: "Start", skip: "Skip it", keep: "Keep it", redo: "Redo it" };
@@ -21,11 +21,7 @@ export function recordView() {
     );
   const start =
     activity === "idle"
-      ? empty(
-          "No nose is connected",
-          "Connect one first.",
-          h("a.button.primary", { href: "#connect" }, "Connect a nose"),
-        )
+      ? empty("No nose is connected", "Connect one first.", goTo("connect", "Connect a nose"))
       : planForm();
   return [error && notice("bad", sentence(error)), outcome, start, messages(recording)];
 }

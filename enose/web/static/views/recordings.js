@@ -5,7 +5,7 @@ import { action } from "../lib/form.js";
 import { counted } from "../lib/format.js";
 import { amend, link, route } from "../lib/route.js";
 import { store } from "../lib/store.js";
-import { badge, card, empty, notice } from "../parts/basics.js";
+import { badge, card, empty, goTo, notice, warnings } from "../parts/basics.js";
 import { ifInstalled, isWorking, jobStatus } from "../parts/job.js";
 import { recordingEditor } from "./recording.js";
 
@@ -22,11 +22,7 @@ export function recordingsView() {
   if (problem) return [notice("bad", problem)];
   if (!recordings.length) {
     return [
-      empty(
-        "No recordings yet",
-        "Record a few exposures of each smell.",
-        h("a.button.primary", { href: "#record" }, "Record smells"),
-      ),
+      empty("No recordings yet", "Record a few exposures of each smell.", goTo("record", "Record smells")),
       notice(
         "plain",
         "Does the folder hold recordings from elsewhere? Run `enose inspect . --save` in it, and they appear here.",
@@ -141,7 +137,7 @@ function overview() {
       "What is still lacking",
       h(
         "div.stack",
-        [...lacking, ...(findings ?? [])].map((text) => notice("warn", text)),
+        warnings([...lacking, ...findings]),
         !lacking.length &&
           notice("good", "There is enough of each smell to train on. ", h("a", { href: "#train" }, "Train a model")),
         jobStatus("inspect"),

@@ -5,7 +5,7 @@ import { h } from "../lib/dom.js";
 import { action } from "../lib/form.js";
 import { counted, sentence } from "../lib/format.js";
 import { store } from "../lib/store.js";
-import { card, empty, notice } from "../parts/basics.js";
+import { card, empty, goTo, notice } from "../parts/basics.js";
 import { ifInstalled, isWorking, jobStatus } from "../parts/job.js";
 import { attention, noseCard, noseSwitch } from "../parts/nose.js";
 import { linkHealth, liveChart, sensorTiles } from "../parts/readings.js";
@@ -34,19 +34,9 @@ export function runView() {
   const { activity, error } = store.state.studio;
   if (activity === "running") return gatewayView([action("stop", "Stop", "stop")], upkeep());
   if (!store.folder.model)
-    return [
-      empty(
-        "There is no model yet",
-        "Train one from your recordings.",
-        h("a.button.primary", { href: "#train" }, "Train a model"),
-      ),
-    ];
+    return [empty("There is no model yet", "Train one from your recordings.", goTo("train", "Train a model"))];
   const start = {
-    idle: [
-      "No nose is connected",
-      "Connect one to try the model.",
-      h("a.button.primary", { href: "#connect" }, "Connect a nose"),
-    ],
+    idle: ["No nose is connected", "Connect one to try the model.", goTo("connect", "Connect a nose")],
     recording: ["The nose is recording", "Finish that first.", h("a.button", { href: "#record" }, "See the recording")],
     watching: [
       "Try your model",

@@ -6,7 +6,7 @@ import { Form } from "../lib/form.js";
 import { counted, percent } from "../lib/format.js";
 import { link } from "../lib/route.js";
 import { store } from "../lib/store.js";
-import { badge, card, notice } from "../parts/basics.js";
+import { badge, card, goTo, notice, warnings } from "../parts/basics.js";
 import { ifInstalled, isWorking, jobStatus } from "../parts/job.js";
 
 const COMMANDS = ["enose select . --out .", "enose train . --selection selection.json --out model.json"];
@@ -46,14 +46,14 @@ function trainingForm(model) {
     model ? "Train a new model" : "Train a model",
     h(
       "div.stack",
-      !model && store.folder.lacking.map((text) => notice("warn", text)),
+      !model && warnings(store.folder.lacking),
       jobStatus("select", "train"),
       ifInstalled(COMMANDS, !isWorking() && fields),
     ),
   );
 }
 
-function result({ held_out: estimate, sensors, classes, values, warnings }) {
+function result({ held_out: estimate, sensors, classes, values, warnings: caveats }) {
   const stat = (value, text) => h("div.stat", h("b", value), h("span", text));
   const interval = estimate?.interval.map((share) => percent(share)).join(" to ");
   return card(
@@ -76,13 +76,10 @@ function result({ held_out: estimate, sensors, classes, values, warnings }) {
       "p.chips",
       sensors.map((name) => badge("found", name)),
     ),
-    h(
-      "div.stack",
-      warnings.map((text) => notice("warn", text)),
-    ),
+    h("div.stack", warnings(caveats)),
     h(
       "div.actions",
-      h("a.button.primary", { href: "#run" }, "Try it live"),
+      goTo("run", "Try it live"),
       store.folder.files.includes("report.html") &&
         h("a.button", { href: fileLink("report.html"), target: "_blank" }, "Read the selection report"),
     ),
