@@ -93,7 +93,7 @@ def _clean_air(air_s: Floats) -> Iterator[Finding]:
 
 def _lengths(dataset: Dataset, length_s: Floats) -> Iterator[Finding]:
     names, labels = dataset.encode_labels()
-    usual_s = label_medians(length_s, labels)
+    usual_s = label_medians(length_s[labels >= 0], labels[labels >= 0])
     if len(names) > 1 and usual_s.max() > LENGTH_TOLERANCE * usual_s.min():
         short, long = usual_s.argmin(), usual_s.argmax()
         yield Finding(

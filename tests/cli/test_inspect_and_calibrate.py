@@ -69,16 +69,17 @@ def test_a_reference_beyond_the_curves_is_held_to_their_range_and_said(folder):
 
 
 @pytest.mark.parametrize(
-    ("name", "kind", "words"),
+    ("name", "faults"),
     [
-        ("wine", "missing", "follows the label (HQ)"),
-        ("wine", "baseline-follows-label", "MQ"),
-        ("smellnet/offline_testing", "overflow", "Benzene"),
-        ("beef", "giveaway", "TVC"),
+        ("wine", {"missing": "follows the label (HQ)", "baseline-follows-label": "MQ"}),
+        ("smellnet/offline_testing", {"overflow": "Benzene"}),
+        ("beef", {"giveaway": "TVC"}),
     ],
 )
-def test_the_known_faults_of_public_data_are_found(name, kind, words):
-    assert any(finding.kind == kind and words in finding.text for finding in inspect_data(public_data(name)).findings)
+def test_the_known_faults_of_public_data_are_found(name, faults):
+    findings = inspect_data(public_data(name)).findings
+    for kind, words in faults.items():
+        assert any(finding.kind == kind and words in finding.text for finding in findings)
 
 
 def test_the_matrix_of_the_virtual_nose_is_its_true_one():

@@ -30,9 +30,10 @@ def test_records_in_a_list_or_one_on_each_line(tmp_path, dump):
     assert column(read_data(write(tmp_path / "log.json", dump(records))), "MQ3").tolist() == waves(20)[:, 1].tolist()
 
 
-def test_a_document_may_be_one_long_line(tmp_path):
-    dataset = read_data(write(tmp_path / "log.json", sample(waves(80_000).tolist())), find_onsets=False)
-    assert len(column(dataset, "MQ2")) == 80_000
+def test_a_document_may_be_one_long_line(tmp_path, monkeypatch):
+    monkeypatch.setattr("enose.io.text.MAX_LINE_BYTES", 2**12)
+    dataset = read_data(write(tmp_path / "log.json", sample(waves(800).tolist())), find_onsets=False)
+    assert len(column(dataset, "MQ2")) == 800
 
 
 def test_a_model_beside_tables_is_passed_over_by_name(tmp_path):
