@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+import msgspec
 import numpy as np
 from scipy.linalg import lapack
 
@@ -164,9 +165,8 @@ class Equations:
         for fold, weight in enumerate(_FOLD_WEIGHTS):
             gram, cross = self._pooled(fold, drifting)
             fits = np.array([solve(gram, cross, ridge * self._penalty) for ridge in ridges])
-            errors += weight * (
-                powers[fold] + np.sum((fits @ self.grams[fold] - 2 * self.crosses[fold]) * fits, axis=1)
-            )
+            explained = np.sum((2 * self.crosses[fold] - fits @ self.grams[fold]) * fits, axis=1)
+            errors += weight * (powers[fold] - explained)
         errors = np.maximum(errors / (_FOLD_WEIGHTS @ powers or 1.0), EXACT)
         # The weakest of the near-equal ridges, so that well-determined kernels come out unshrunk.
         chosen = int(np.argmax(errors <= 1.01 * errors.min()))
@@ -200,16 +200,14 @@ class Equations:
         return bool(rank == len(gram))
 
     def kernel(self, solution: Floats) -> Floats:
-        """The offset and the kernel vector that a solution of `system` stands for."""
+        """Return the offset and the kernel vector that a solution of `system` stands for."""
         coefficients = substitute(solution, self.order, self.axes.matrix, self.axes.centre)
         coefficients[0] += self.mean
         return coefficients
 
     def series(self, structure: Structure, solution: Floats) -> Series:
         offset, *kernel = self.kernel(solution).tolist()
-        return Series(
-            basis=structure.basis, order=self.order, delay=structure.delay, offset=offset, kernel=tuple(kernel)
-        )
+        return Series(**msgspec.structs.asdict(structure), offset=offset, kernel=tuple(kernel))
 
 
 def solve(gram: Floats, cross: Floats, penalty: Floats | float = 0.0) -> Floats:

@@ -14,8 +14,7 @@ import numpy as np
 
 from calibration.arrays import Bools, Floats, Ints
 from calibration.volterra.accumulation import check_enough, samples_needed, states_at, subsample
-from calibration.volterra.basis import Basis, Lags, Laguerre, Scale, interpolate_gaps
-from calibration.volterra.reduction import InputReduction
+from calibration.volterra.basis import Basis, Lags, Laguerre, Scale, interpolate_gaps, rescale
 from calibration.volterra.regression import EXACT, Axes, Equations, solve
 from calibration.volterra.series import Structure
 from calibration.volterra.terms import MAX_ORDER, MAX_TERMS, gram_matrix, term_count
@@ -35,6 +34,35 @@ _WARM_UP = 2000
 """The same for every pole, so that all are judged on the same steps."""
 _DELAYS_AT_ONCE = 128
 _CACHED_VALUES = 2**23
+_MIN_CORRELATED = 4
+
+
+@dataclass(frozen=True)
+class InputReduction:
+    """Gives principal components of many inputs: sensors are correlated, and terms grow as a power of inputs."""
+
+    centre: Floats
+    spread: Floats
+    correlation: Floats
+
+    @classmethod
+    def of(cls, inputs: Floats, scale: Scale) -> "InputReduction":
+        values = rescale(inputs[np.isfinite(inputs).all(axis=1)], scale)
+        return cls(values.mean(axis=0), values.std(axis=0), np.atleast_2d(np.corrcoef(values.T)))
+
+    def correlated(self) -> Bools:
+        """The inputs that the others mostly explain. A faulty sensor is not among them; nor may humidity be."""
+        count = len(self.centre)
+        explained = 1 - 1 / np.diag(np.linalg.inv(self.correlation + 1e-9 * np.eye(count)))
+        agreeing = explained > 0.8
+        return agreeing if agreeing.sum() >= _MIN_CORRELATED else np.ones(count, bool)
+
+    def directions(self, channels: int, used: Bools) -> Floats:
+        """(channels, inputs) weights on the standardised inputs: principal components, or all the used inputs."""
+        directions = np.eye(len(used))[used]
+        if channels >= len(directions):
+            return directions
+        return np.linalg.eigh(self.correlation[np.ix_(used, used)])[1].T[::-1][:channels] @ directions
 
 
 @dataclass(frozen=True)
@@ -252,10 +280,9 @@ class Tuner:
         if self._memory or shape.lags:
             return Lags(self._memory or shape.size)
         reduction = self._reduction(shape.scale)
-        mixing = tuple(
-            map(tuple, (reduction.directions(shape.channels, self._used(shape)) / reduction.spread).tolist())
-        )
-        return Laguerre(shape.size, 1 - 2.0**-shape.octave, shape.scale, tuple(reduction.centre.tolist()), mixing)
+        mixing = (reduction.directions(shape.channels, self._used(shape)) / reduction.spread).tolist()
+        centre = tuple(reduction.centre.tolist())
+        return Laguerre(shape.size, 1 - 2.0**-shape.octave, shape.scale, centre, tuple(map(tuple, mixing)))
 
 
 def _complementary(trials: Iterable[_Trial], most: int) -> list[_Trial]:

@@ -55,6 +55,7 @@ class Model(Classifier, Document, frozen=True, kw_only=True, dict=True):
 
     FORMAT: ClassVar[str] = "enose-model"
     MIGRATIONS: ClassVar[tuple[Migration, ...]] = (_unscale_ppm,)
+    value_names: ClassVar[tuple[str, ...]] = ()
 
     recipe: Recipe
     onset: Thresholds | None
@@ -127,10 +128,6 @@ class Model(Classifier, Document, frozen=True, kw_only=True, dict=True):
     @property
     def labels(self) -> tuple[str, ...]:
         return self.classes
-
-    @property
-    def value_names(self) -> tuple[str, ...]:
-        return ()
 
     @property
     def rate_hz(self) -> float:

@@ -60,33 +60,29 @@ class Provenance(msgspec.Struct, frozen=True):
 
     def including(self, dataset: Dataset, recipe: Recipe) -> "Provenance":
         groups = {exposure.group for exposure in dataset.exposures if exposure.group is not None}
-        digests = self.digests + b"".join(_digests(dataset, recipe))
+        digests = self.digests + b"".join(exposure_digests(dataset, [i.channel.name for i in recipe.inputs]))
         room = max(MAX_KEPT, len(self.digests) // _DIGEST_BYTES, len(dataset.exposures))
         kept = tuple(dict.fromkeys([*self.groups, *sorted(groups)]))[-room:]
         return msgspec.structs.replace(self, groups=kept, digests=digests[-room * _DIGEST_BYTES :])
 
     def holds(self, dataset: Dataset, recipe: Recipe) -> Bools:
         """Return, for each exposure, whether the model learnt from its readings, under whatever name."""
-        known = split_digests(self.digests)
-        held = np.array([digest in known for digest in _digests(dataset, recipe)], dtype=bool)
+        names = [source.channel.name for source in recipe.inputs]
+        held = among_digests(self.digests, dataset, names)
         # A long run was learnt in windows, the first of which is within a sample or two of the shortest.
         exposures = () if dataset.tabular else dataset.exposures
         rows = [row for row, e in enumerate(exposures) if e.duration_s > 2 * self.shortest_s + self.interval_s]
         for extra in (0.5, 1.5, 2.5) if rows else ():
             window_s = self.shortest_s + extra * self.interval_s
             firsts = tuple(replace(e, end_s=e.start_s + window_s) for e in dataset.take(rows).exposures)
-            digests = _digests(replace(dataset, exposures=firsts), recipe)
-            held[rows] |= np.array([digest in known for digest in digests], dtype=bool)
+            held[rows] |= among_digests(self.digests, replace(dataset, exposures=firsts), names)
         return held
 
 
-def split_digests(joined: bytes) -> set[bytes]:
-    """Return the `exposure_digests` that were stored end to end."""
-    return {joined[start : start + _DIGEST_BYTES] for start in range(0, len(joined), _DIGEST_BYTES)}
-
-
-def _digests(dataset: Dataset, recipe: Recipe) -> list[bytes]:
-    return exposure_digests(dataset, [source.channel.name for source in recipe.inputs])
+def among_digests(joined: bytes, dataset: Dataset, channels: Sequence[str]) -> Bools:
+    """Return, for each exposure, whether it is among the `exposure_digests` that were stored end to end."""
+    known = {joined[start : start + _DIGEST_BYTES] for start in range(0, len(joined), _DIGEST_BYTES)}
+    return np.array([digest in known for digest in exposure_digests(dataset, channels)], dtype=bool)
 
 
 def exposure_digests(dataset: Dataset, channels: Sequence[str]) -> list[bytes]:

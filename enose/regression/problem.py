@@ -84,14 +84,10 @@ class Problem:
         elapsed_s = (first.time_s - starts_s[first.exposures])[known]
         return cls(dataset, names, onset, candidates, first.targets[known], elapsed_s, occasions, split)
 
-    @property
-    def sensors(self) -> tuple[str, ...]:
-        return self.dataset.sensors
-
     @cached_property
     def owners(self) -> Ints:
         """For each input, the index of its sensor."""
-        return np.array(match_names([i.channel.owner for i in self.candidates[0].recipe.inputs], self.sensors))
+        return np.array(match_names([i.channel.owner for i in self.candidates[0].recipe.inputs], self.dataset.sensors))
 
     def inputs_of(self, sensors: Ints) -> Ints:
         return np.flatnonzero(np.isin(self.owners, sensors))

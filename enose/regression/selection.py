@@ -16,7 +16,7 @@ from enose.regression.problem import Problem
 from enose.regression.result import BestOfSize, TargetSelection
 from enose.regression.training import evaluate
 from enose.selection.constraints import Constraints
-from enose.selection.proposals import Proposals
+from enose.selection.proposals import Proposals, Subset
 from enose.selection.requirements import Catalogue, Requirements
 from enose.selection.screening import Screen
 from enose.selection.search import AccuracySearch
@@ -58,29 +58,27 @@ def select_for_targets(
     parts = {channel.owner: channel.part for channel in problem.dataset.gas_channels}
     catalogue = Catalogue(parts, size, max_size, requirements or Requirements(), problem.dataset.rejected)
 
-    def choose(rows: Ints) -> tuple[Ints, AccuracySearch]:
+    def choose(rows: Ints) -> tuple[Subset, AccuracySearch]:
         """Return the cheapest, or else the smallest, subset within one standard error of the best."""
         search = _search(problem, rows, catalogue.constraints, seed)
         for each in catalogue.constraints.sizes:
             search.explore(each, algorithm, evaluations, seed)
         good = search.near_best(search.all_leaders())
-        return np.array(min(good, key=lambda key: (search.price(key), len(key)))), search
+        return min(good, key=lambda key: (search.price(key), len(key))), search
 
     progress("Searching", 0, 1)
     chosen, search = choose(np.arange(len(problem.targets)))
-    held_out, _ = evaluate(problem, lambda rows: problem.inputs_of(choose(rows)[0]), seed, progress)
+    held_out, _ = evaluate(problem, lambda rows: problem.inputs_of(np.array(choose(rows)[0])), seed, progress)
     best = {len(key): key for key in search.all_leaders()}.values()
-    sensors = tuple(problem.sensors[k] for k in chosen)
+    named = {key: tuple(problem.dataset.sensors[k] for k in key) for key in search.all_leaders()}
     return TargetSelection(
-        sensors=sensors,
-        parts=tuple(catalogue.chosen(k) for k in chosen.tolist()),
-        sizes=tuple(
-            BestOfSize(tuple(problem.sensors[k] for k in key), (1 - search.scores[key].smoothed) ** 0.5) for key in best
-        ),
+        sensors=named[chosen],
+        parts=tuple(catalogue.chosen(k) for k in chosen),
+        sizes=tuple(BestOfSize(named[key], (1 - search.scores[key].smoothed) ** 0.5) for key in best),
         held_out=held_out,
         warnings=held_out.warnings(),
         rejected=problem.dataset.rejected,
-        data_digest=problem.digest(sensors),
+        data_digest=problem.digest(named[chosen]),
     )
 
 

@@ -52,7 +52,7 @@ def train_regressor(
     choice = TargetSelection.load(selection) if isinstance(selection, str | Path) else selection
     targets = [targets] if isinstance(targets, str) else targets
     problem = Problem.of(as_dataset(data, targets=targets), targets, choice.sensors if choice else sensors)
-    everything, inputs = np.arange(len(problem.targets)), problem.inputs_of(np.arange(len(problem.sensors)))
+    everything, inputs = np.arange(len(problem.targets)), np.arange(len(problem.owners))
     held_out, distances = evaluate(problem, lambda rows: inputs, seed, progress, max_vectors)
     tuned = RidgeScorer.of(problem, everything, seed).tune(inputs)
     svr = fit_svr(problem, everything, inputs, tuned, max_vectors)

@@ -56,11 +56,8 @@ def failed_sensors(smells: Sequence[Disagreement]) -> tuple[int, ...]:
 
 def with_failed(classifier: Classifier, failed: tuple[int, ...]) -> Classifier:
     """Return the classifier that recognises smells without these sensors, if enough others are left."""
-    return (
-        _trusting(classifier, failed)
-        if classifier.repair and len(classifier.repair.metrics) >= MIN_TO_TRUST
-        else classifier
-    )
+    enough = classifier.repair and len(classifier.repair.metrics) >= MIN_TO_TRUST
+    return _trusting(classifier, failed) if enough else classifier
 
 
 def _trusting(classifier: Classifier, failed: tuple[int, ...]) -> Classifier:

@@ -26,9 +26,7 @@ class Exemplars(NamedTuple):
     """0 for an exposure of training or one that has become old; n for one from the n-th recalibration."""
 
     def take(self, rows: Ints) -> "Exemplars":
-        return Exemplars(
-            self.features[:, rows], self.labels[rows], self.groups[rows], self.ppm[rows], self.rounds[rows]
-        )
+        return Exemplars._make([self.features[:, rows], *(column[rows] for column in self[1:])])
 
     def then(self, later: "Exemplars") -> "Exemplars":
         """Return these exposures, followed by the `later` ones."""

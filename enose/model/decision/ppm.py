@@ -6,6 +6,7 @@ sensors is trusted fully, since those are the first thing that drift spoils.
 """
 
 import math
+from collections.abc import Callable
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -86,12 +87,13 @@ def fit_curves(
     sizes = (class_deviations(z[0], labels, np.ones(len(labels)))[1] ** 2).sum(axis=1)
     usual = sizes <= OUTLIER * np.median(sizes)
     _, deviations, shares = class_deviations(z[0, usual], labels[usual], np.ones(usual.sum()))
-    covariance = _Covariance(owners, deviations, shares)
+    within = cache(lambda columns: scatter(deviations[:, columns], shares))
+    variances = shares @ deviations**2 / shares.sum()
     for label in range(len(curves)):
         rows = np.flatnonzero(labels == label)
         if len(rows := rows[dosed_rows(doses.ppm[rows])]) >= MIN_EXPOSURES:
             late = np.zeros(len(rows), bool) if recent is None else recent[rows]
-            gas = _Gas(z[:, rows], np.log(doses.ppm[rows]), late, covariance)
+            gas = _Gas(z[:, rows], np.log(doses.ppm[rows]), late, owners, variances, within)
             curves[label] = _curve(gas, doses.groups[rows], doses.split, spread)
     return tuple(curves)
 
@@ -101,30 +103,6 @@ def relative_error(log_estimates: Floats, log_ppm: Floats) -> float:
     return float(np.median(np.abs(np.expm1(np.minimum(log_estimates - log_ppm, 50.0)))))
 
 
-class _Line(NamedTuple):
-    intercepts: Floats
-    weights: Floats
-
-    def log_ppm(self, z: Floats) -> Floats:
-        return (z - self.intercepts) @ self.weights
-
-
-class _Covariance:
-    """Widens the covariance of residuals. It is formed only for the features in use, since arrays can be very wide."""
-
-    def __init__(self, owners: Ints, deviations: Floats, shares: Floats) -> None:
-        self._owners, self._within = owners, _OWN_SCATTER * shares @ deviations**2 / shares.sum()
-        self._within_of = cache(lambda columns: _OWN_SCATTER * scatter(deviations[:, columns], shares))
-
-    def diagonal(self, residuals: Floats) -> Floats:
-        return (1 + _OWN_RESIDUAL) * (residuals**2).mean(axis=0) + self._within + _RIDGE
-
-    def block(self, residuals: Floats, columns: Ints) -> Floats:
-        plain, owners = scatter(residuals[:, columns], np.ones(len(residuals))), self._owners[columns]
-        own = _OWN_RESIDUAL * plain + self._within_of(tuple(columns.tolist()))
-        return plain + (owners[:, None] == owners) * own + _RIDGE * np.eye(len(columns))
-
-
 class _Gas(NamedTuple):
     """The dosed exposures of one gas."""
 
@@ -132,19 +110,26 @@ class _Gas(NamedTuple):
     """(views, exposures, features), in standard deviations."""
     log_ppm: Floats
     recent: Bools
-    covariance: _Covariance
+    owners: Ints
+    variances: Floats
+    within: Callable[[tuple[int, ...]], Floats]
+    """The variances within classes, and the covariance of some features. That of all could be too large to form."""
 
-    def fit(self, rows: Bools) -> _Line:
-        """Fit to these exposures. Recent ones have intercepts of their own, which are the ones returned."""
+    def fit(self, rows: Bools) -> tuple[Floats, float]:
+        """Return the weights and the offset that these exposures give. Recent ones have an offset of their own."""
         z, log_ppm = self.z[:, rows].reshape(-1, self.z.shape[-1]), np.tile(self.log_ppm[rows], len(self.z))
         recent = np.tile(self.recent[rows], len(self.z))
         sizes = (_regress(z, log_ppm, recent)[2] ** 2).sum(axis=1)
         kept = recent | (sizes <= OUTLIER * np.median(sizes))
         intercepts, slopes, residuals = _regress(z[kept], log_ppm[kept], recent[kept])
-        best = np.sort(np.argsort(-(slopes**2) / self.covariance.diagonal(residuals))[:MAX_FEATURES])
-        weights = np.zeros(len(slopes))
-        weights[best] = np.linalg.solve(self.covariance.block(residuals, best), slopes[best])
-        return _Line(intercepts, weights / max(float(weights @ slopes), 1e-12))
+        noise = (1 + _OWN_RESIDUAL) * (residuals**2).mean(axis=0) + _OWN_SCATTER * self.variances + _RIDGE
+        best, weights = np.sort(np.argsort(-(slopes**2) / noise)[:MAX_FEATURES]), np.zeros(len(slopes))
+        same = self.owners[best, None] == self.owners[best]
+        covariance = scatter(residuals[:, best], np.ones(len(residuals)))
+        covariance += same * (_OWN_RESIDUAL * covariance + _OWN_SCATTER * self.within(tuple(best.tolist())))
+        weights[best] = np.linalg.solve(covariance + _RIDGE * np.eye(len(best)), slopes[best])
+        weights /= max(float(weights @ slopes), 1e-12)
+        return weights, -float(weights @ intercepts)
 
 
 def _regress(z: Floats, log_ppm: Floats, recent: Bools) -> tuple[Floats, Floats, Floats]:
@@ -162,17 +147,17 @@ def _curve(gas: _Gas, groups: Ints, split: str, spread: Floats) -> PpmCurve | No
         groups, split = np.arange(len(groups)), "exposure"
     estimates, guesses = np.empty((2, len(ppm)))
     for test in _folds(groups):
-        line, old = gas.fit(~test), ~test & ~gas.recent
-        estimates[test], guesses[test] = line.log_ppm(gas.z[0, test]), gas.log_ppm[~test].mean()
+        (weights, offset), old = gas.fit(~test), ~test & ~gas.recent
+        estimates[test], guesses[test] = gas.z[0, test] @ weights + offset, gas.log_ppm[~test].mean()
         if gas.recent.any() and old.any():  # the line passes through the recent exposures, not through these
-            estimates[test & ~gas.recent] -= np.median(line.log_ppm(gas.z[0, old]) - gas.log_ppm[old])
+            estimates[test & ~gas.recent] -= np.median(gas.z[0, old] @ weights + offset - gas.log_ppm[old])
     misses, blind = np.abs(estimates - gas.log_ppm), np.abs(guesses - gas.log_ppm)
     if np.minimum(misses, 2 * blind.max()).mean() > 0.9 * blind.mean():
         return None
-    line, judged = gas.fit(np.ones(len(ppm), bool)), gas.recent if gas.recent.any() else slice(None)
+    (weights, offset), judged = gas.fit(np.ones(len(ppm), bool)), gas.recent if gas.recent.any() else slice(None)
     return PpmCurve(
-        weights=tuple((line.weights / spread).tolist()),
-        offset=-float(line.weights @ line.intercepts),
+        weights=tuple((weights / spread).tolist()),
+        offset=offset,
         low_ppm=float(f"{ppm.min():.7g}"),
         high_ppm=float(f"{ppm.max():.7g}"),
         error=None if gas.recent.sum() == 1 else relative_error(estimates[judged], gas.log_ppm[judged]),

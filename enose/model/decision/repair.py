@@ -9,7 +9,7 @@ towards the label, but towards novelty only for a sensor that has `failed`: one 
 """
 
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import msgspec
 import numpy as np
@@ -28,14 +28,6 @@ OWN_SHARE, RIDGE = 0.001, 0.0005
 """Added to the covariance, so that no sensor is predicted exactly: a share of its own, and a ridge."""
 
 _Matrix = tuple[tuple[Number, ...], ...]
-
-
-class _Arrays(NamedTuple):
-    mean: Floats
-    both: Floats
-    """(x - mean) @ both holds the residuals, and then the residuals times their metrics."""
-    owned: Floats
-    """(features, sensors): 1 where the feature is the sensor's."""
 
 
 class Repair(msgspec.Struct, frozen=True, kw_only=True, dict=True):
@@ -96,18 +88,19 @@ class Repair(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         )
 
     @cached_property
-    def _arrays(self) -> _Arrays:
+    def _arrays(self) -> tuple[Floats, Floats, Floats]:
+        """The mean; the map to the residuals, and then to those times their metrics; and (features, sensors) flags."""
         owned = np.array(self.owners)[:, None] == np.arange(len(self.metrics))
         residuals, metric = np.array(self.residuals), np.zeros((len(self.mean),) * 2)
         for own, block in zip(owned.T, self.metrics, strict=True):
             metric[np.ix_(own, own)] = block
-        return _Arrays(np.array(self.mean), np.hstack([residuals, residuals @ metric]), owned.astype(float))
+        return np.array(self.mean), np.hstack([residuals, residuals @ metric]), owned.astype(float)
 
     def _misfits(self, x: Floats) -> tuple[Floats, Floats]:
-        arrays, width = self._arrays, len(self.mean)
-        both = (x - arrays.mean).dot(arrays.both)
-        residuals = both[..., :width]
-        return (residuals * both[..., width:]).dot(arrays.owned), residuals
+        mean, matrix, owned = self._arrays
+        both = (x - mean).dot(matrix)
+        residuals = both[..., : len(mean)]
+        return (residuals * both[..., len(mean) :]).dot(owned), residuals
 
     def is_needed(self, x: Floats) -> bool:
         """Whether any sensor disagrees in one exposure's features."""
@@ -124,7 +117,7 @@ class Repair(msgspec.Struct, frozen=True, kw_only=True, dict=True):
             if len(rows) == 0:
                 break
             marked[rows, worst] = True
-            x[rows] -= residuals[faulty] * self._arrays.owned.T[worst]
+            x[rows] -= residuals[faulty] * (worst[:, None] == self.owners)
         return x, marked
 
 

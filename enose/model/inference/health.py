@@ -30,14 +30,9 @@ def sensor_health(model: Model | str | Path, data: Data) -> tuple[SensorHealth, 
     """
     model = model if isinstance(model, Model) else Model.load(model)
     dataset = as_dataset(data, **model.reading)
-    names, inputs = {channel.name.casefold() for channel in dataset.channels}, model.recipe.inputs
-    found = {
-        i.channel.owner: SensorHealth(
-            i.channel.owner, "missing", None, None, f"the data has no column {i.channel.name}"
-        )
-        for i in inputs
-        if i.channel.name.casefold() not in names
-    }
+    names = {channel.name.casefold() for channel in dataset.channels}
+    absent = (i.channel for i in model.recipe.inputs if i.channel.name.casefold() not in names)
+    found = {c.owner: SensorHealth(c.owner, "missing", None, None, f"the data has no column {c.name}") for c in absent}
     if len(found) == len(model.sensors):
         return tuple(found.values())
     if not found and model.recipe.compensation is None:

@@ -17,20 +17,22 @@ from calibration.wording import listed
 from enose.errors import InputError
 from enose.io.data import Data, as_dataset
 from enose.model.decision.classifier import Classifier, Decision
+from enose.model.decision.memory import Exemplars, Memory
+from enose.model.decision.novelty import FALSE_REJECTIONS
 from enose.model.decision.ppm import PpmCurve
 from enose.model.decision.settings import Settings
 from enose.model.inference.admission import Admitted, admit
 from enose.model.inference.health import moved_reference
 from enose.model.inference.levels import typical_ticks
 from enose.model.learning.live_renewal import renew_live
-from enose.model.learning.renewal import Renewer, Retention, memory_of_vectors
+from enose.model.learning.renewal import Renewal, Renewer
 from enose.model.learning.views import onset_views
 from enose.model.model import Model
 from enose.model.validation.estimate import HeldOut, held_out
 from enose.model.validation.examples import Examples
 from enose.model.validation.inner_folds import InnerFolds
 from enose.model.validation.nested import OuterFolds, Tick
-from enose.model.validation.splits import groups_per_class
+from enose.model.validation.splits import FOLDS, groups_per_class
 from enose.model.validation.study import Study
 from enose.model.validation.tuning import Tuned, tune_for_drift
 from enose.progress import Progress, silent
@@ -110,9 +112,9 @@ def recalibrate(
         warnings.append("The new accuracy cannot be estimated: that needs two or more exposures of each class.")
 
     progress("Fitting", 0, 1)
-    classifier, retention = renewer.renew(seed)
+    classifier = (renewal := renewer.renew(seed)).classifier
     curves = _trusted_curves(model, classifier, study, decisions)
-    warnings += _warnings(model, study.classes, counts, curves, retention)
+    warnings += _warnings(model, renewal, counts, curves)
     dosed = {name for name, curve in zip(classifier.classes, curves, strict=True) if curve}
     recalibrated = msgspec.structs.replace(
         model,
@@ -128,25 +130,30 @@ def recalibrate(
         trained_on=model.trained_on.including(dataset, model.recipe),
     )
     before = held_out(study, np.array([study.classes.index(decision.label) for decision in decisions]))
-    total, was, now = map(sum, zip(*retention.values(), strict=True))
+    total, was, now = (int(each.sum()) for each in (renewal.exposures, renewal.before, renewal.after))
     learnt, retained = dict(sorted(Counter(names).items())), Retained(total, was / total, now / total)
     strange = sum(not decision.recognised for decision in decisions)
     return Recalibration(recalibrated, before, strange, after, admitted.skipped, tuple(warnings), learnt, retained)
 
 
 def _with_memory(model: Model, views: int, seed: int) -> Model:
-    """Give a memory to a model of format 1, which has none, and with it the choice of whitening and repair."""
+    """Give a memory, and the choice of whitening and repair, to a model of format 1. Its vectors are the rows."""
     if model.memory:
         return model
     recipe, svm, per_input = model.recipe, model.svm, len(model.recipe.features)
+    x, labels = svm.scaler.inverse(np.array(svm.vectors)), np.repeat(np.arange(len(svm.counts)), svm.counts)
+    ppm, groups = np.full(len(x), np.nan), np.arange(len(x)) % FOLDS
+    for label, curve in enumerate(model.ppm):
+        if curve:
+            own = labels == label
+            ppm[own] = np.exp(curve.log_ppm(x[own]).clip(*np.log([curve.low_ppm, curve.high_ppm])))
     owners = np.array([model.sensors.index(source.channel.owner) for source in recipe.inputs])
-    settings = Settings(svm.c, svm.gamma * model.width, recipe.decorrelate)
-    memory = memory_of_vectors(model, np.repeat(owners, per_input), per_input, views, settings)
-    rows = memory.exemplars
-    table = rows.features[0].reshape(len(rows.labels), len(owners), per_input)
-    inner = InnerFolds(Examples((table,), (recipe.decorrelate,), owners, rows.labels, rows.groups), seed)
-    settings = tune_for_drift(inner, Tuned(0, settings)).settings
-    return msgspec.structs.replace(model, memory=msgspec.structs.replace(memory, settings=settings))
+    examples = Examples((x.reshape(len(x), -1, per_input),), (recipe.decorrelate,), owners, labels, groups)
+    stored = Tuned(0, Settings(svm.c, svm.gamma * model.width, recipe.decorrelate))
+    settings = tune_for_drift(InnerFolds(examples, seed), stored).settings
+    rows = Exemplars(np.tile(x, (views, 1, 1)), labels, groups, ppm, np.zeros(len(x), np.int64))
+    memory = Memory.of(rows, owners.repeat(per_input), per_input, settings, FALSE_REJECTIONS)
+    return msgspec.structs.replace(model, memory=memory)
 
 
 def _trusted_curves(
@@ -160,14 +167,9 @@ def _trusted_curves(
     return tuple(curve if (study.ppm[study.labels == k] > 0).any() else None for k, curve in enumerate(new.ppm))
 
 
-def _warnings(
-    old: Model,
-    classes: tuple[str, ...],
-    counts: Ints,
-    curves: tuple[PpmCurve | None, ...],
-    retention: dict[str, Retention],
-) -> Iterator[str]:
-    worse = [f"{name} ({r.after} of {r.exposures}, was {r.before})" for name, r in retention.items() if r.forgotten]
+def _warnings(old: Model, new: Renewal, counts: Ints, curves: tuple[PpmCurve | None, ...]) -> Iterator[str]:
+    classes, forgotten = new.classifier.classes, np.flatnonzero(new.forgotten)
+    worse = [f"{classes[k]} ({new.after[k]} of {new.exposures[k]}, was {new.before[k]})" for k in forgotten]
     if worse:
         yield (
             f"The new model gets fewer of its earlier exposures right: {listed(worse)}. Check the new labels; if they "

@@ -18,10 +18,10 @@ from calibration.arrays import Bools, Floats, Ints
 from enose.model.decision.classifier import Classifier
 from enose.model.decision.confidence import fit_confidence
 from enose.model.decision.memory import Exemplars, Memory
-from enose.model.decision.novelty import FALSE_REJECTIONS, LOOSE, Recognition, fit_recognition, least_limit
+from enose.model.decision.novelty import LOOSE, Recognition, fit_recognition, least_limit
 from enose.model.decision.ppm import Doses, PpmCurve, fit_curves
 from enose.model.decision.repair import score_repaired
-from enose.model.decision.settings import Settings, check_max_vectors
+from enose.model.decision.settings import check_max_vectors
 from enose.model.decision.svm import Svm
 from enose.model.decision.training_set import TrainingSet
 from enose.model.decision.whitening import standardise
@@ -41,26 +41,17 @@ MAX_LOSS = 0.1
 """A class is forgotten if more than this share of its remembered exposures, and more than one, are no longer right."""
 
 
-class Retention(NamedTuple):
-    """How many of a class's remembered exposures there are, and how many were and are given their label."""
-
-    exposures: int
-    before: int
-    after: int
-
-    @property
-    def forgotten(self) -> bool:
-        return self.before - self.after > max(MAX_LOSS * self.exposures, 1)
-
-
 class Renewal(NamedTuple):
+    """A new classifier and, for each class of the old, its remembered exposures and how many each gets right."""
+
     classifier: Classifier
-    retention: dict[str, Retention]
-    """For each class that the old classifier knew."""
+    exposures: Ints
+    before: Ints
+    after: Ints
 
     @property
-    def forgets(self) -> bool:
-        return any(each.forgotten for each in self.retention.values())
+    def forgotten(self) -> Bools:
+        return self.before - self.after > np.maximum(MAX_LOSS * self.exposures, 1)
 
 
 def renew(
@@ -76,7 +67,7 @@ def renew(
     """Return the classifier as fitted again with these exposures, with a new confidence, novelty limit and memory.
 
     Args:
-        classifier: One that has a memory; see `memory_of_vectors`.
+        classifier: One that has a memory.
         features: (views, exposures, features) of the new exposures.
         names: Their labels. One that the classifier does not know becomes a new class, after the others.
         groups: Equal for rows that must be held out together; by default each is its own.
@@ -85,19 +76,6 @@ def renew(
         seed: Seeds the folds.
     """
     return Renewer(classifier, features, names, groups, ppm, max_vectors).renew(seed)
-
-
-def memory_of_vectors(classifier: Classifier, owners: Ints, per_input: int, views: int, settings: Settings) -> Memory:
-    """Return a memory for a classifier that was stored without one. Its SVM's vectors stand in for its exposures."""
-    svm = classifier.svm
-    x = svm.scaler.inverse(np.array(svm.vectors))
-    labels, ppm = np.repeat(np.arange(len(svm.counts)), svm.counts), np.full(len(x), np.nan)
-    for label, curve in enumerate(classifier.ppm):
-        if curve:
-            own = labels == label
-            ppm[own] = np.exp(curve.log_ppm(x[own]).clip(*np.log([curve.low_ppm, curve.high_ppm])))
-    rows = Exemplars(np.tile(x, (views, 1, 1)), labels, np.arange(len(x)) % FOLDS, ppm, np.zeros(len(x), np.int64))
-    return Memory.of(rows, owners, per_input, settings, FALSE_REJECTIONS)
 
 
 class Renewer:
@@ -141,16 +119,20 @@ class Renewer:
 
         New exposures of every class show that the whole nose has moved, and then the copies are needed.
         """
-        rows = within_bounds(self._known.then(self._new))
+        rows, (features, labels, *_) = within_bounds(self._known.then(self._new)), self._known
+
+        def right(classifier: Classifier) -> Ints:
+            winners = score_repaired(classifier.svm, classifier.repair, features[0])[1].winners
+            return np.bincount(labels, winners == labels).astype(int)
 
         def fitted(copies: bool) -> Renewal:
             classifier = self._fit(_Augmented(rows, self._memory, copies), seed)
-            return Renewal(classifier, self._retention(classifier))
+            return Renewal(classifier, np.bincount(labels), right(self._old), right(classifier))
 
         moved = fitted(True)
-        if not moved.forgets or set(self._new.labels.tolist()) >= set(range(len(self._old.classes))):
+        if not moved.forgotten.any() or set(self._new.labels.tolist()) >= set(range(len(self._old.classes))):
             return moved
-        return moved if (plain := fitted(False)).forgets else plain
+        return moved if (plain := fitted(False)).forgotten.any() else plain
 
     def _fit(self, joined: "_Augmented", seed: int) -> Classifier:
         data, rows, memory, settings = joined.data, joined.rows, self._memory, self._settings
@@ -176,13 +158,6 @@ class Renewer:
         return tuple(
             curves[k] if k in dosed or k >= len(self._old.ppm) else self._old.ppm[k] for k in range(len(curves))
         )
-
-    def _retention(self, new: Classifier) -> dict[str, Retention]:
-        features, labels = self._known.features[0], self._known.labels
-        winners = (score_repaired(each.svm, each.repair, features)[1].winners for each in (self._old, new))
-        before, after = (np.bincount(labels, won == labels) for won in winners)
-        counts = np.column_stack([np.bincount(labels), before, after]).astype(int).tolist()
-        return {name: Retention(*row) for name, row in zip(self._old.classes, counts, strict=True)}
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from calibration.data.exposures import Dataset
 from calibration.wording import listed
 from enose.errors import InputError
 from enose.io.stored import Document
-from enose.model.provenance import exposure_digests, split_digests
+from enose.model.provenance import among_digests, exposure_digests
 from enose.model.validation.estimate import Controls, HeldOut
 from enose.model.validation.occasions import ceiling_line
 from enose.model.validation.study import Study
@@ -35,8 +35,7 @@ class Origin(msgspec.Struct, frozen=True):
         """Whether the choice saw these exposures, or that cannot be ruled out."""
         if not self.channels or not set(self.channels) <= {channel.name for channel in dataset.channels}:
             return True
-        known, digests = split_digests(self.digests), exposure_digests(dataset, self.channels)
-        return sum(digest in known for digest in digests) > MAX_SHARED * len(digests)
+        return bool(among_digests(self.digests, dataset, self.channels).mean() > MAX_SHARED)
 
 
 class SensorChoice(Document, frozen=True, kw_only=True):

@@ -71,9 +71,8 @@ def find_suspects(
             rank, reason = ratio, f"looks like {predicted!r}, and so may be mislabelled"
         else:
             continue
-        found.append(
-            (rank, Suspect(study.dataset.exposures[row].source, study.classes[labels[row]], predicted, reason))
-        )
+        exposure = study.dataset.exposures[row]
+        found.append((rank, Suspect(exposure.source, str(exposure.label), predicted, reason)))
     return tuple(suspect for _, suspect in sorted(found, key=lambda pair: -pair[0])[:MAX_SUSPECTS])
 
 
