@@ -1,5 +1,6 @@
 """The output of commands. With --json, standard output holds the JSON alone."""
 
+import errno
 import math
 import os
 import sys
@@ -7,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import compress, count
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -62,14 +64,22 @@ class Terminal:
         self.console.quiet = True
         os.dup2(os.open(os.devnull, os.O_WRONLY), self.console.file.fileno())
 
+    def _print(self, content: object, **options: Any) -> None:
+        try:
+            self.console.print(content, **options)
+        except OSError as error:
+            if error.errno != errno.EINVAL:  # Windows' error for a closed pipe
+                raise
+            self.console.on_broken_pipe()
+
     def say(self, text: str = "", style: str | None = None) -> None:
         """Print a message. On a terminal it wraps between words; a word, such as a link, is never split."""
         wraps = self.console.is_terminal and all(len(word) <= self.console.width for word in text.split())
-        self.console.print(printable(text), style=style, soft_wrap=not wraps)
+        self._print(printable(text), style=style, soft_wrap=not wraps)
 
     def command(self, text: str) -> None:
         """Print a line that holds a command. It is not wrapped, so that it can be pasted."""
-        self.console.print(printable(text), style="bold", soft_wrap=True)
+        self._print(printable(text), style="bold", soft_wrap=True)
 
     def warn(self, warnings: Iterable[str]) -> None:
         for warning in warnings:
@@ -87,7 +97,7 @@ class Terminal:
             table.add_column(printable(title), overflow="fold")
         for row in cells:
             table.add_row(*compress(row, filled))
-        self.console.print(table)
+        self._print(table)
 
     def result(self, content: object) -> None:
         """Print one line of JSON, if that was asked for."""
