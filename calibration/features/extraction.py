@@ -56,6 +56,10 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
         return self.steps == 0
 
     @property
+    def sensors(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(source.channel.owner for source in self.inputs))
+
+    @property
     def window_s(self) -> float:
         return self.steps * self.step_s
 
@@ -196,7 +200,11 @@ def _changes(dataset: Dataset, recipes: Sequence[Recipe]) -> Iterator[tuple[slic
         baselines, before = [], {way: list[Floats]() for way in ways}
         for exposure in dataset.exposures[start : start + block]:
             rows, at_s = exposure.exposed, exposure.start_s + edges_s
-            time_s, levels = exposure.recording.time_s[: rows.stop], to_levels(exposure.recording.readings[: rows.stop])
+            time_s, readings = exposure.recording.time_s[: rows.stop], exposure.recording.readings
+            levels = to_levels(readings[: min(time_s.searchsorted(at_s[-1], "right") + 2, rows.stop)])
+            if np.isnan(levels[-2:]).any():  # the curve needs two known samples past the last edge
+                levels = to_levels(readings[: rows.stop])
+            time_s = time_s[: len(levels)]
             baselines.append(exposure_baseline(exposure, levels, first.baseline_s))
             for interpolate, totals in before.items():
                 if interpolate:  # from the last sample of clean air, which holds until the onset

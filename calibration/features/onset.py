@@ -6,6 +6,7 @@ slope it is that slope times the slow mean's lag, so drift and daily humidity sw
 
 import enum
 import math
+from collections.abc import Sized
 from typing import Literal
 
 import msgspec
@@ -13,9 +14,9 @@ import numpy as np
 
 from calibration.arrays import Floats
 from calibration.errors import InputError
+from calibration.features.activity import ActivityLimits
+from calibration.features.running import Trend
 
-SMOOTHING = 1 / 8
-"""The quick mean's time constant, as a share of the slow mean's."""
 STEADY = 1 / 3
 """The share of the onset threshold within which a level is steady. A slope that just passes this test makes the
 statistic grow 2.4 times as the slow mean fills, so it can never become an onset."""
@@ -45,12 +46,15 @@ class Thresholds(msgspec.Struct, frozen=True, kw_only=True):
     """The slow mean's time constant, and how long the levels must be steady before the air counts as clean."""
     hold_s: float
     """A response that lasts longer than this is the new baseline."""
+    activity: ActivityLimits | None = None
+    """Only for data with no clean air."""
 
     def __post_init__(self) -> None:
         numbers = (*self.onset, *self.flat_s, self.track_s, self.hold_s)
         if not all(0 < number < math.inf for number in numbers):
             raise InputError("the detector needs positive times and thresholds")
-        per_input = (self.direction, self.flat_s, self.floor, self.full_scale)
+        per_input: tuple[Sized, ...] = (self.direction, self.flat_s, self.floor, self.full_scale)
+        per_input += (self.activity.usual,) if self.activity else ()
         if any(len(values) != len(self.onset) for values in per_input):
             raise InputError("the detector needs each of its settings once for each channel")
 
@@ -62,30 +66,6 @@ class Phase(enum.Enum):
     RECOVERING = enum.auto()
 
 
-class Trend:
-    """A quick and a slow mean of each level, with samples weighted by exp(-age / time constant)."""
-
-    def __init__(self, track_s: float, time_s: float, levels: Floats) -> None:
-        self._track_s, self.time_s = track_s, time_s
-        self.quick = self.slow = levels
-        self._quick_weight = self._slow_weight = 1.0
-
-    def add(self, time_s: float, levels: Floats) -> Floats:
-        """The quick mean with this sample less the slow mean without it, so that sparse samples show a change too."""
-        age = (time_s - self.time_s) / self._track_s
-        self.time_s = time_s
-        self._quick_weight = self._quick_weight * math.exp(-age / SMOOTHING) + 1
-        self._slow_weight = self._slow_weight * math.exp(-age) + 1
-        self.quick = self.quick + (levels - self.quick) / self._quick_weight
-        change = self.quick - self.slow
-        self.slow = self.slow + (levels - self.slow) / self._slow_weight
-        return change
-
-    def forget(self) -> None:
-        """Start the slow mean afresh from the quick one."""
-        self.slow, self._slow_weight = self.quick, self._quick_weight
-
-
 class Detector:
     """Give `add` finite levels, at times that never decrease."""
 
@@ -93,7 +73,7 @@ class Detector:
         self._track_s, self._hold_s = thresholds.track_s, thresholds.hold_s
         self._per_threshold = 1 / np.array(thresholds.onset)
         self._direction = np.array(thresholds.direction, dtype=float)
-        self._trend: Trend | None = None
+        self._trend = Trend(thresholds.track_s)
         self.phase = Phase.WARMING_UP
         self.steady_since_s = self.onset_s = math.nan
         self.anchor = np.zeros(len(thresholds.onset))
@@ -106,9 +86,8 @@ class Detector:
 
     def add(self, time_s: float, levels: Floats) -> Phase:
         trend = self._trend
-        if trend is None:
-            self._trend, self.steady_since_s = Trend(self._track_s, time_s, levels), time_s
-            return self.phase
+        if math.isnan(self.steady_since_s):
+            self.steady_since_s = time_s
         baseline = trend.slow
         change = trend.add(time_s, levels) * self._per_threshold
         size = np.maximum.reduce(np.abs(change))

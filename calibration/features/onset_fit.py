@@ -10,14 +10,18 @@ import numpy as np
 from calibration.arrays import Floats
 from calibration.data.exposures import Dataset, Exposure
 from calibration.data.levels import Levels
+from calibration.data.segments import unbroken_runs
+from calibration.features.activity import fit_activity
 from calibration.features.extraction import Recipe
-from calibration.features.onset import PLATEAU, SMOOTHING, STEADY, Detector, Phase, Thresholds, Trend
+from calibration.features.onset import PLATEAU, STEADY, Detector, Phase, Thresholds
+from calibration.features.running import SMOOTHING, Trend
 from calibration.quality.faults import FULL_SCALES, ReadingCheck, extremes
 
 ToLevels = Callable[[Floats], Floats]
 
 MAX_EXPOSURES = 64
 """Thresholds are medians, which more exposures than this hardly move."""
+MAX_RUNS = 256
 NOISE_MARGIN = 4.0
 """A steady level stays within this many root-mean-square changes of clean air."""
 MIN_AIR_SAMPLES = 4
@@ -70,7 +74,24 @@ def fit_onset_thresholds(dataset: Dataset, recipe: Recipe) -> Thresholds:
         )
         sniffs.append(_Sniff(time_s - exposure.start_s, filled(to_levels(readings)), readings[:, columns]))
     floor, full_scale = zip(*_rails(dataset, ReadingCheck(dataset.channels, columns.tolist())), strict=True)
-    return msgspec.structs.replace(_fit(sniffs), floor=floor, full_scale=full_scale)
+    activity = None
+    if not has_clean_air(dataset):
+        runs = unbroken_runs(dataset, np.arange(len(dataset.exposures)))
+        drawn = np.random.default_rng(0).permutation(len(runs))[:MAX_RUNS]
+        activity = fit_activity(run_levels(dataset, runs[k], to_levels) for k in drawn)
+    return msgspec.structs.replace(_fit(sniffs), floor=floor, full_scale=full_scale, activity=activity)
+
+
+def has_clean_air(dataset: Dataset) -> bool:
+    """Return whether most exposures have clean air before their onset."""
+    return bool(np.mean([exposure.clean_air.stop > 0 for exposure in dataset.exposures]) > 0.5)
+
+
+def run_levels(dataset: Dataset, run: list[int], to_levels: ToLevels) -> tuple[Floats, Floats]:
+    """Return the times and the finite levels of these exposures, one after another."""
+    recordings = [dataset.exposures[row].recording for row in run]
+    readings = np.concatenate([recording.readings for recording in recordings])
+    return np.concatenate([recording.time_s for recording in recordings]), filled(to_levels(readings))
 
 
 def _rails(dataset: Dataset, check: ReadingCheck) -> Iterator[tuple[float | None, float | None]]:
@@ -133,7 +154,7 @@ def _changes(sniff: _Sniff, track_s: float) -> tuple[Floats, Floats]:
     if rows.stop - rows.start < 2:
         rows = slice(None)
     time_s, levels = _block_means(sniff.time_s[rows], sniff.levels[rows], SMOOTHING * track_s / 2)
-    trend = Trend(track_s, time_s[0], levels[0])
+    trend = Trend(track_s)
     changes = np.array([trend.add(*sample) for sample in zip(time_s.tolist(), levels, strict=True)])
     air = int(time_s.searchsorted(0.0))
     return changes[1:air], changes[air:]

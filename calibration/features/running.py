@@ -10,6 +10,8 @@ TICK_SHARE = 0.77
 """A tick ends with the first sample that comes this share of `tick_s` after the last tick. So at one sample a tick,
 a jittery clock merges none."""
 SHORT_MEMORY = 0.25
+SMOOTHING = 1 / 8
+"""The time constant of a `Trend`'s quick mean, as a share of its slow mean's."""
 
 
 def in_ticks(time_s: Floats, levels: Floats, tick_s: float) -> tuple[Floats, Floats]:
@@ -31,6 +33,31 @@ def smell_features(drive: Floats) -> Floats:
         return np.array([*(drive / one).tolist(), math.log(one)])
     size = np.sqrt(np.add.reduce(drive * drive, -1, keepdims=True) / drive.shape[-1]) + 1e-9
     return np.concatenate([drive / size, np.log(size)], axis=-1)
+
+
+class Trend:
+    """A quick and a slow mean of each level, with samples weighted by exp(-age / time constant)."""
+
+    def __init__(self, track_s: float) -> None:
+        self._track_s, self.time_s = track_s, -math.inf
+        self.quick = self.slow = np.empty(0)
+        self._quick_weight = self.slow_weight = 0.0
+
+    def add(self, time_s: float, levels: Floats) -> Floats:
+        """Return the quick mean with this sample less the slow mean without it, so that sparse samples show too."""
+        if not self.slow_weight:
+            self.quick = self.slow = levels
+        age, self.time_s = (time_s - self.time_s) / self._track_s, time_s
+        self._quick_weight = self._quick_weight * math.exp(-age / SMOOTHING) + 1
+        self.slow_weight = self.slow_weight * math.exp(-age) + 1
+        self.quick = self.quick + (levels - self.quick) / self._quick_weight
+        change = self.quick - self.slow
+        self.slow = self.slow + (levels - self.slow) / self.slow_weight
+        return change
+
+    def forget(self) -> None:
+        """Start the slow mean afresh from the quick one."""
+        self.slow, self.slow_weight = self.quick, self._quick_weight
 
 
 class RunningLevels:

@@ -5,9 +5,9 @@ air only at the pace of weather, and only while the air is clean. The *size* of 
 square over the inputs.
 """
 
-import enum
 import math
 from functools import cached_property
+from typing import Literal
 
 import msgspec
 import numpy as np
@@ -29,6 +29,18 @@ STALLED, STALL = 0.97, 10
 """A fading response has stalled if it takes over STALL times `rise_s` to fall to STALLED of its size."""
 SMELL_OVER_DRIFT = 1.6
 """A first baseline that a shift of all sensors explains as well as a smell does must be this much further off."""
+WEATHER = 0.4
+"""Weather can shift all the levels together by this much, whatever training saw."""
+REFERENCE_S = 3 * 86_400.0
+"""The time constant with which the reference follows the baseline: long against a smell, and short against ageing."""
+HOLE, JUMP = 5, 0.25
+"""The heaters are taken to have cooled after a wait of HOLE times the one before, and of over `settle_s`, in which the
+levels have moved by JUMP of a typical response."""
+HOLDING = 0.9
+"""A response is fading, and changing its pattern, if it is heading for less than this share of itself."""
+
+Air = Literal["warming-up", "reheating", "clean", "smell", "fading"]
+"""While `warming-up` there is no baseline yet. While `reheating`, after a reset, it stands but the heaters settle."""
 
 
 class AirSettings(msgspec.Struct, frozen=True, kw_only=True, dict=True):
@@ -54,7 +66,7 @@ class AirSettings(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     """The size of the largest change that is put down to weather that went unseen, during a smell or a gap."""
     rise_s: float
     smooth_s: float
-    """The time constant of the `Smoother`."""
+    """The time constant of the low-pass filter."""
     settle_s: float
     """How long the levels must stay within `noise` to give a first baseline."""
     starts_clean: bool = False
@@ -74,19 +86,14 @@ class AirSettings(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     def _patterns(self) -> Floats:
         return np.array(self.patterns) / len(self.clean)
 
+    @property
+    def drift_limit(self) -> float:
+        """How far towards a smell a first baseline may be from that of training."""
+        return max(self.typical / 2, 2.5 * self.spread)
+
     def along_smell(self, change: Floats) -> float:
         """The size of a change along the smell that it is most like. It is negative for a change to cleaner air."""
         return max(self._patterns.dot(change).tolist())
-
-
-class Air(enum.Enum):
-    WARMING_UP = enum.auto()
-    """There is no baseline yet."""
-    REHEATING = enum.auto()
-    """The board was reset. The baseline stands, but the heaters must settle."""
-    CLEAN = enum.auto()
-    SMELL = enum.auto()
-    FADING = enum.auto()
 
 
 def size_of(levels: Floats) -> float:
@@ -94,37 +101,24 @@ def size_of(levels: Floats) -> float:
     return math.sqrt(levels.dot(levels) / len(levels))
 
 
-class Smoother:
-    """A first-order low-pass filter of the levels, and its slope per second."""
-
-    def __init__(self, smooth_s: float, time_s: float, levels: Floats) -> None:
-        self._smooth_s, self.time_s, self.level = smooth_s, time_s, levels
-        self.step, self.step_s = np.zeros(len(levels)), smooth_s
-
-    def add(self, time_s: float, levels: Floats) -> None:
-        self.step_s, self.time_s = time_s - self.time_s, time_s
-        self.step = (levels - self.level) * -math.expm1(-self.step_s / self._smooth_s)
-        self.level = self.level + self.step
-
-    @property
-    def slope(self) -> Floats:
-        return self.step / self.step_s
-
-
 class AirTracker:
-    """The state machine of `Air`. Give `add` the smoothed levels of each tick."""
+    """The state machine of `Air`. Give `add` the levels of each tick."""
 
     def __init__(self, settings: AirSettings) -> None:
         self.settings = settings
         self._noise, self._threshold = np.array(settings.noise), np.array(settings.threshold)
-        self._clean = np.array(settings.clean)
-        self.phase = Air.WARMING_UP
+        self._clean, self.lag_s = np.array(settings.clean), np.array(settings.lag_s)
+        self.level, self.step = self._clean, np.zeros(len(self._clean))
+        """The levels after a first-order low-pass filter, and their latest change."""
+        self.time_s, self.step_s = math.nan, settings.smooth_s
+        self.phase: Air = "warming-up"
         self.since_s = math.nan
         """When the phase began."""
         self.baseline = self._clean
         self._home = self._clean  # follows clean air at the pace of weather; the baseline is never dirtier than this
+        self._reference = self._clean  # the clean air of the last few days, or else of training
         self.doubted = False
-        """Whether the first baseline looked like a smell, and still does."""
+        """Whether the baseline looks like a smell: one that was there at the start, or has built up over hours."""
         self.vouched = False
         """Whether the user has said that the air is clean."""
         self.response = self.residue = np.zeros(len(self._clean))
@@ -132,143 +126,171 @@ class AirTracker:
         self.size = 0.0
         self.decay = 0.0
         """Of the residue, per second."""
-        self._mark = 0.0  # the peak size in a smell; the size at `_mark_s` while it fades
-        self._mark_s = self._clean_s = math.nan  # `_clean_s` is when the baseline last followed the air
+        self.peak = 0.0
+        """The recent peak size of a smell; while it fades, the size at `_peak_s`."""
+        self._peak_s = self._clean_s = math.nan  # `_clean_s` is when the baseline last followed the air
+        self._weather_s = -math.inf  # when a response was last compared with what weather can do
 
-    def add(self, smooth: Smoother, named: bool, lasting: bool = False) -> Air:
+    def add(self, now_s: float, levels: Floats, named: bool, lasting: bool = False) -> Air:
         """Take in one tick. `named` says that the present smell is recognised, so it cannot be weather.
 
         `lasting` says that it has had the same label for long.
         """
-        now_s, level = smooth.time_s, smooth.level
-        if self.phase is Air.WARMING_UP:
-            self._warm_up(now_s, level)
+        settings, usual_s = self.settings, self.step_s
+        if math.isnan(self.time_s):
+            self.time_s, self.level = now_s - usual_s, levels
+        self.step_s, self.time_s = now_s - self.time_s, now_s
+        self.step = (levels - self.level) * -math.expm1(-self.step_s / settings.smooth_s)
+        self.level = self.level + self.step
+        hole = self.step_s > settings.settle_s and self.step_s > HOLE * usual_s
+        if hole and size_of(self.step) > JUMP * settings.typical:
+            self.reheat()
+        if self.phase == "warming-up":
+            self._warm_up(now_s, self.level)
             return self.phase
         if math.isnan(self.since_s):
-            self.since_s = self._mark_s = now_s
-        self.response = level - self.baseline
+            self.since_s = self._peak_s = now_s
+        self.response = self.level - self.baseline
         self.size = size_of(self.response)
         excess = max((np.abs(self.response) / self._threshold).tolist())
-        if self.phase is Air.CLEAN:
-            self._in_clean_air(smooth, excess)
-        elif self.phase is Air.REHEATING and now_s - self.since_s < self.settings.settle_s:
-            self._mark = self.size
+        settled = now_s - self.since_s >= settings.settle_s
+        if self.phase == "clean":
+            if excess > 1:
+                self._enter("fading" if self._is_cleaner() else "smell", now_s)
+            elif now_s - self._clean_s >= settings.settle_s / 2:
+                self._follow_clean_air(now_s, self.level)
+        elif self.phase == "reheating" and not settled:
+            self.peak = self.size
         elif excess < CLEARED:
-            self.residue = self.response
-            self._enter(Air.CLEAN, now_s)
-            self._clean_s = now_s
-        elif not named and now_s - self.since_s >= self.settings.settle_s and self._is_weather(now_s, level):
-            home = self._home if self.settings.along_smell(level - self._home) < 0 else level
-            self.adopt(now_s, level)
-            self._home = home
-        elif self.phase is Air.SMELL:
-            self._in_smell(smooth, lasting)
+            self.residue, self._clean_s = self.response, now_s
+            self._enter("clean", now_s)
+        elif not named and settled and self._is_weather(now_s):
+            self._adopt(keep_home=settings.along_smell(self.level - self._home) < 0)
+        elif self.phase == "smell":
+            self._in_smell(lasting)
         else:
-            self._fade(smooth)
+            self._fade()
         return self.phase
 
-    @property
-    def peak(self) -> float:
-        """The recent peak size of the present smell."""
-        return self._mark
+    def heading(self) -> Floats:
+        """Return where the response is heading. The slope is that of half a step ago, so the response is too."""
+        return self.response + self.step * (self.lag_s / self.step_s - 0.5)
 
-    def adopt(self, now_s: float, level: Floats) -> None:
-        """Take these levels as clean air."""
-        self.baseline = self._home = level
-        self.response = self.residue = np.zeros(len(level))
-        self.size, self._clean_s = 0.0, now_s
-        self._enter(Air.CLEAN, now_s)
+    def mark_clean(self, at_once: bool) -> None:
+        """Take the user's word that the air is clean: `at_once`, or else for the first baseline."""
+        self.vouched, self.doubted = True, False
+        if at_once:
+            self._adopt()
+        self._reference = self.baseline
 
     def reheat(self) -> None:
         """Wait for the heaters, or for a channel that has come back, and keep the baseline."""
-        self._enter(Air.WARMING_UP if self.phase is Air.WARMING_UP else Air.REHEATING, math.nan)
+        self._enter("warming-up" if self.phase == "warming-up" else "reheating", math.nan)
 
     def take_over(self, other: "AirTracker", shift: Floats) -> None:
         """Carry on from a tracker with other settings, whose levels for the same air are lower by `shift`."""
+        self.time_s, self.level = other.time_s, other.level + shift
         self.baseline, self._home, self._clean_s = other.baseline + shift, other._home + shift, other._clean_s
         self.response, self.residue, self.size, self.vouched = other.response, other.residue, other.size, other.vouched
-        self.doubted = other.doubted and self._smell_in_baseline() > CLEARED
+        self.doubted = other.doubted and self._smell_in_baseline() > CLEARED * self.settings.drift_limit
+        if other.phase != "warming-up" and not self.doubted:
+            self._reference = self.baseline
         self._enter(other.phase, other.since_s)
 
+    def _adopt(self, keep_home: bool = False) -> None:
+        """Take the present levels as clean air."""
+        self.baseline, self._clean_s = self.level, self.time_s
+        self._home = self._home if keep_home else self.baseline
+        self.response = self.residue = np.zeros(len(self.baseline))
+        self.size = 0.0
+        self._enter("clean", self._clean_s)
+
     def _enter(self, phase: Air, now_s: float) -> None:
-        self.phase, self.since_s, self._mark, self._mark_s = phase, now_s, self.size, now_s
+        self.phase, self.since_s, self.peak, self._peak_s = phase, now_s, self.size, now_s
 
     def _warm_up(self, now_s: float, level: Floats) -> None:
         if math.isnan(self.since_s):
-            self.since_s, self._mark_s, self.baseline = now_s, now_s, level
+            self.since_s, self._peak_s, self.baseline = now_s, now_s, level
         elif any((np.abs(level - self.baseline) > self._noise).tolist()):
-            self._mark_s, self.baseline = now_s, level
+            self._peak_s, self.baseline = now_s, level
         settle_s = self.settings.settle_s
-        steady = self.settings.starts_clean or now_s - self._mark_s >= settle_s
+        steady = self.settings.starts_clean or now_s - self._peak_s >= settle_s
         if steady or now_s - self.since_s >= LONGEST_WARM_UP * settle_s:
-            self.adopt(now_s, level)
-            self.doubted = not self.vouched and self._smell_in_baseline() > 1
+            self._adopt()
+            self.doubted = not self.vouched and self._smell_in_baseline() > self.settings.drift_limit
+            self._reference = self._clean if self.doubted else level
 
     def _smell_in_baseline(self) -> float:
-        """How far the baseline is from that of training towards a smell. Up to 1, drift explains it."""
-        settings, offset = self.settings, self.baseline - self._clean
-        along = settings.along_smell(offset)
-        limit = max(settings.typical / 2, 2.5 * settings.spread)
-        return along / limit / (1.0 if along > abs(offset.mean()) else SMELL_OVER_DRIFT)
+        """Return how far the baseline is from the reference towards a smell."""
+        offset = self.baseline - self._reference
+        along = self.settings.along_smell(offset)
+        return along if along > abs(offset.sum()) / len(offset) else along / SMELL_OVER_DRIFT
 
-    def _in_clean_air(self, smooth: Smoother, excess: float) -> None:
-        now_s, level, settings = smooth.time_s, smooth.level, self.settings
-        if excess > 1:
-            self._enter(Air.FADING if self._is_cleaner(level) else Air.SMELL, now_s)
-        elif now_s - self._clean_s >= settings.settle_s / 2:
-            self._lower_residue(smooth)
-            away, allowed = level - self._home, settings.pace * (now_s - self._clean_s)
-            self._home = self._home + away * (allowed / max(size_of(away), allowed))
-            target = level if settings.along_smell(level - self._home) < 0 else self._home
-            self.baseline, self._clean_s = (self.baseline + target) / 2, now_s
-            if self.doubted:
-                self._home, self.doubted = self.baseline, self._smell_in_baseline() > CLEARED
+    def _follow_clean_air(self, now_s: float, level: Floats) -> None:
+        settings, elapsed_s = self.settings, now_s - self._clean_s
+        self._lower_residue()
+        away, allowed = level - self._home, settings.pace * elapsed_s
+        self._home = self._home + away * (allowed / max(size_of(away), allowed))
+        target = level if settings.along_smell(level - self._home) < 0 else self._home
+        self.baseline, self._clean_s = (self.baseline + target) / 2, now_s
+        if self.doubted:
+            self._home = self.baseline
 
-    def _is_cleaner(self, level: Floats) -> bool:
-        """Whether the air has changed away from every smell, by a little or towards the clean air of training."""
+    def review_baseline(self, elapsed_s: float) -> None:
+        """Doubt a baseline that has crept towards a smell further than weather takes it. Call it now and then."""
+        limit = CLEARED * self.settings.drift_limit if self.doubted else max(self.settings.drift_limit, WEATHER)
+        self.doubted = self._smell_in_baseline() > limit
+        if not self.doubted:
+            self._reference = self._reference + (self.baseline - self._reference) * min(elapsed_s / REFERENCE_S, 1.0)
+
+    def _is_cleaner(self) -> bool:
+        """Return whether the air has changed away from every smell, by a little or towards the air of training."""
         if self.settings.along_smell(self.response) >= 0:
             return False
-        nearer = size_of(level - self._clean) < size_of(self.baseline - self._clean)
+        nearer = size_of(self.level - self._clean) < size_of(self.baseline - self._clean)
         return nearer or self.size < self.settings.reach
 
-    def _is_weather(self, now_s: float, level: Floats) -> bool:
-        """Whether weather could have brought the levels here since the air was last clean."""
-        if self.phase is not Air.REHEATING and self._is_cleaner(level):
+    def _is_weather(self, now_s: float) -> bool:
+        """Return whether weather could have brought the levels here. It is slow, so this is not tried at each tick."""
+        if now_s - self._weather_s < self.settings.settle_s / 2:
+            return False
+        self._weather_s = now_s
+        if self.phase != "reheating" and self._is_cleaner():
             return True
         allowed = min(self.settings.pace * (now_s - self._clean_s), self.settings.reach)
-        return size_of(level - self._home) < max(allowed, min(RETURNED * self.settings.reach, self.size / 2))
+        return size_of(self.level - self._home) < max(allowed, min(RETURNED * self.settings.reach, self.size / 2))
 
-    def _in_smell(self, smooth: Smoother, lasting: bool) -> None:
+    def _in_smell(self, lasting: bool) -> None:
         if self.decay:
-            self.residue = self.residue * math.exp(-self.decay * smooth.step_s)
-        sunk = (self._mark - self.size) * math.exp(-smooth.step_s / (PEAK_MEMORY * self.settings.rise_s))
-        self._mark = self.size + max(sunk, 0.0)
-        if self.size < (FALLEN_LASTING if lasting else FALLEN) * self._mark:
+            self.residue = self.residue * math.exp(-self.decay * self.step_s)
+        sunk = (self.peak - self.size) * math.exp(-self.step_s / (PEAK_MEMORY * self.settings.rise_s))
+        self.peak = self.size + max(sunk, 0.0)
+        if self.size < (FALLEN_LASTING if lasting else FALLEN) * self.peak:
             self.residue, self.decay = self.response, 0.0
-            self._enter(Air.FADING, smooth.time_s)
+            self._enter("fading", self.time_s)
 
-    def _fade(self, smooth: Smoother) -> None:
-        now_s, settings = smooth.time_s, self.settings
-        if self.phase is Air.FADING:
-            self._lower_residue(smooth)
+    def _fade(self) -> None:
+        now_s, settings = self.time_s, self.settings
+        if self.phase == "fading":
+            self._lower_residue()
             if self.residue is not self.response and self._is_new_smell(self.response - self.residue):
-                self._enter(Air.SMELL, now_s)
+                self._enter("smell", now_s)
                 return
-        if self.size < STALLED * self._mark:
-            self._mark, self._mark_s = self.size, now_s
-        elif now_s - self._mark_s >= STALL * settings.rise_s and (
-            self.size > settings.reach or self.phase is Air.REHEATING
+        if self.size < STALLED * self.peak:
+            self.peak, self._peak_s = self.size, now_s
+        elif now_s - self._peak_s >= STALL * settings.rise_s and (
+            self.size > settings.reach or self.phase == "reheating"
         ):
             self.residue = np.zeros(len(self.response))
-            self._enter(Air.SMELL, now_s)
+            self._enter("smell", now_s)
 
     def _is_new_smell(self, rise: Floats) -> bool:
         return any((np.abs(rise) > self._threshold).tolist()) and self.settings.along_smell(rise) > 0
 
-    def _lower_residue(self, smooth: Smoother) -> None:
+    def _lower_residue(self) -> None:
         lower = np.abs(self.response) <= np.abs(self.residue)
         falling = all(lower.tolist())
         self.residue = self.response if falling else np.where(lower, self.response, self.residue)
         if falling and self.size > 0:
-            decay = -float(self.response.dot(smooth.step)) / (smooth.step_s * len(lower) * self.size**2)
+            decay = -float(self.response.dot(self.step)) / (self.step_s * len(lower) * self.size**2)
             self.decay += (min(max(decay, 0.0), 1 / self.settings.rise_s) - self.decay) / 3

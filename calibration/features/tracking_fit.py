@@ -12,7 +12,7 @@ from calibration.data.exposures import Exposure
 from calibration.features.extraction import exposure_baseline
 from calibration.features.onset import Thresholds
 from calibration.features.running import in_ticks, smell_features
-from calibration.features.tracking import AirSettings, Smoother
+from calibration.features.tracking import AirSettings
 
 WEAK_QUANTILE = 0.2
 """A *weak* response is this quantile of the weakest smell's."""
@@ -39,7 +39,7 @@ class Trace:
     time_s: Floats
     """Since the onset."""
     response: Floats
-    """At the middle of each step of the `Smoother`, where the slope belongs."""
+    """At the middle of each step of the tracker's filter, where the slope belongs."""
     slope: Floats
     baseline: Floats
 
@@ -49,12 +49,15 @@ class Trace:
         baseline, time_s = exposure_baseline(exposure, levels, baseline_s), exposure.recording.time_s
         rows = slice(max(exposure.exposed.start - 1, 0), exposure.exposed.stop)
         time_s, ticks = in_ticks(time_s[rows] - exposure.start_s, levels[rows] - baseline, tick_s)
-        smooth, smoothed = Smoother(tick_s, time_s[0] - tick_s, np.zeros(len(baseline))), []
-        for tick in zip(time_s.tolist(), ticks, strict=True):
-            smooth.add(*tick)
-            smoothed.append((smooth.level, smooth.step, smooth.step_s))
-        level, step, step_s = map(np.array, zip(*smoothed, strict=True))
-        return cls(time_s, level - step / 2, step / step_s[:, None], baseline)
+        step_s = np.diff(time_s, prepend=time_s[0] - tick_s)[:, None]
+        # The tracker's low-pass filter as a prefix scan. What is over 32 ticks old has faded to nothing.
+        kept = np.exp(-step_s / tick_s)
+        level = (1 - kept) * ticks
+        for reach in (1, 2, 4, 8, 16):
+            level[reach:] += kept[reach:] * level[:-reach]
+            kept[reach:] *= kept[:-reach]
+        step = np.diff(level, axis=0, prepend=0.0)
+        return cls(time_s, level - step / 2, step / step_s, baseline)
 
     @cached_property
     def peak(self) -> Floats:

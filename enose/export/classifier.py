@@ -12,7 +12,7 @@ from enose.export.engine import engine_modules, made_up_smell
 from enose.export.kernel import IN_16_BITS, scaler_module
 from enose.export.readings import clean_ohm, conversions, reading_channels, readings_module
 from enose.export.svm import decision_modules, repair_module, svm_in_16_bits, vectors_module, vectors_stand_in
-from enose.export.ticks import readings_for, stream_module, ticks_module
+from enose.export.ticks import readings_for, stream_module, tick_modules
 from enose.export.upkeep import upkeep_modules
 from enose.model.decision.classifier import Classifier
 from enose.model.decision.scaling import Scaler
@@ -34,7 +34,7 @@ def classifier_program(model: Model, device: Sequence[Channel] | None) -> Progra
         ageing, *repairing = upkeep_modules(classifier, live)
         smell = made_up_smell(recipe, live)
         streaming = [
-            ticks_module(thresholds, recipe.compensation, live.tick_s, model.trained_on.interval_s),
+            *tick_modules(recipe, thresholds, live, model.trained_on.interval_s),
             *engine_modules(recipe, live, model.classes),
             stream_module(lambda: LiveClassifier(model, channels), readings_for(inputs, recipe.compensation), *smell),
             ageing,

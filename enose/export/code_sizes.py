@@ -18,6 +18,7 @@ _PARTS = {  # flash on AVR, flash on 32 bits, stack on AVR, stack on 32 bits
     "repair": (1_150, 600, 0, 8),
     "ticks": (1_500, 1_350, 0, 0),
     "compensation": (500, 150, 0, 0),
+    "activity": (1_300, 600, 0, 0),
     "engine": (3_200, 1_950, 0, 0),
     "air": (7_000, 4_700, 0, 84),
     "smell ticks": (1_600, 1_350, 96, 120),

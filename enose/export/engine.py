@@ -25,9 +25,8 @@ def engine_modules(recipe: Recipe, live: LiveSettings, labels: tuple[str, ...]) 
         title="The live classifier.",
         files=("enose_engine.c", "enose_evidence.c", "enose_status.c"),
         sizes={"TRIALS": 1 + len(engine.RESIDUE_SHARES)},
-        constants={"TRACKS_AIR": int(live.air is not None), "WINDOWS": int(not on_ticks)}
-        | {"REPEATS": int(live.evidence == "windows")}
-        | _numbers(live, "", "needed", "wait_s", "hold_s", "ppm_from_s", "ppm_until_s", "blank_size")
+        constants={"WINDOWS": int(not on_ticks), "REPEATS": int(live.evidence == "windows")}
+        | _numbers(live, "", "needed", "wait_s", "hold_s", "recheck_s", "ppm_from_s", "ppm_until_s", "blank_size")
         | constants_of(engine, "ENGINE_")
         | constants_of(evidence, "EVIDENCE_"),
         tables=[
@@ -57,9 +56,9 @@ def air_module(recipe: Recipe, live: LiveSettings, air: AirSettings) -> Module:
         title="Clean air, and the check of the board.",
         files=("enose_detector.c", "enose_board.c"),
         sizes={"PATTERNS": len(air.patterns)},
-        constants=_numbers(air, "AIR_", "typical", "pace", "reach", "rise_s", "smooth_s", "settle_s")
-        | {"AIR_STARTS_CLEAN": int(air.starts_clean), "AIR_DRIFT_LIMIT": max(air.typical / 2, 2.5 * air.spread)}
-        | {"BOARD_FAR": max(board_check.RESCALED, shift), "BOARD_USUAL_SHIFT": max(board_check.WEATHER, shift)}
+        constants=_numbers(air, "AIR_", "typical", "pace", "reach", "rise_s", "smooth_s", "settle_s", "drift_limit")
+        | {"AIR_STARTS_CLEAN": int(air.starts_clean)}
+        | {"BOARD_FAR": max(board_check.RESCALED, shift), "BOARD_USUAL_SHIFT": max(tracking.WEATHER, shift)}
         | {"SCATTER": float(live.scatter)}
         | constants_of(tracking, "AIR_")
         | constants_of(board_check, "BOARD_"),
@@ -68,7 +67,7 @@ def air_module(recipe: Recipe, live: LiveSettings, air: AirSettings) -> Module:
             Table("float", "enose_patterns", ("PATTERNS", "INPUTS"), np.array(air.patterns) / len(air.clean)),
         ],
         code=code_size("air"),
-        state=[(56,), (29, "INPUTS")],
+        state=[(56,), (33, "INPUTS")],
     )
 
 

@@ -68,7 +68,7 @@ def c_names(texts: Iterable[str]) -> Symbol:
 
 def passed_ms(seconds: float) -> int:
     """For whole milliseconds, `age_s > seconds` is `age_ms > passed_ms(seconds)`."""
-    return math.floor(_milliseconds(seconds))
+    return 2**32 - 1 if math.isinf(seconds) else math.floor(_milliseconds(seconds))
 
 
 def reached_ms(seconds: float) -> int:

@@ -16,7 +16,7 @@ from enose.export.engine import air_module, levels_module, made_up_smell
 from enose.export.kernel import BLOCK_BYTES, IN_16_BITS, cases_near, in_16_bits, scaler_module, step_of, stored_rows
 from enose.export.literals import Symbol, reached_ms
 from enose.export.readings import clean_ohm, conversions, reading_channels, readings_module
-from enose.export.ticks import STATUS_BYTES, constants_of, readings_for, stream_module, ticks_module
+from enose.export.ticks import STATUS_BYTES, constants_of, readings_for, stream_module, tick_modules
 from enose.regression import engine
 from enose.regression.model import Regressor
 from enose.regression.svr import Svr
@@ -34,13 +34,11 @@ def regressor_program(model: Regressor, device: Sequence[Channel] | None) -> Pro
         measuring = Module(
             title="The live regressor.",
             files=("enose_measure.c",),
-            constants={"TRACKS_AIR": int(bool(live.air)), "WINDOWS": 0}
-            | {"REPORT_MS": reached_ms(TICK_SHARE * engine.REPORT_S)}
-            | constants_of(engine, "MEASURE_"),
+            constants={"REPORT_MS": reached_ms(TICK_SHARE * engine.REPORT_S)} | constants_of(engine, "MEASURE_"),
             stack=[(2, STATUS_BYTES), (12, "INPUTS"), (12, "VALUES")],
         )
         modules += [
-            ticks_module(model.onset, None, live.tick_s, model.trained_on.interval_s),
+            *tick_modules(recipe, model.onset, live, model.trained_on.interval_s),
             measuring,
             air_module(recipe, live, live.air) if live.air else levels_module(live.memory_s),
             stream_module(lambda: model.start(channels), readings_for(inputs, None), *made_up_smell(recipe, live)),

@@ -1,26 +1,33 @@
 """What the C of every live model has: the watch on its readings, its ticks, and a made-up stream for the self-test."""
 
+import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from types import ModuleType
 from typing import get_args
 
 import numpy as np
 
 from calibration.arrays import Floats
+from calibration.features.activity import ACTIVE, ActivityLimits
 from calibration.features.compensation import Compensation
+from calibration.features.extraction import Recipe
 from calibration.features.onset import Thresholds
-from calibration.features.running import TICK_SHARE
+from calibration.features.running import SMOOTHING, TICK_SHARE
 from enose.export.code_sizes import code_size
 from enose.export.contract import Module, Table
 from enose.export.literals import passed_ms, reached_ms
 from enose.export.readings import Conversion, in_single_precision
 from enose.model.contract import Engine
 from enose.model.live import channel_watch
+from enose.model.live.settings import LiveSettings
 from enose.model.live.status import State
+from enose.model.live.ticks import CHECK_S
 
 STATUS_BYTES = 24
 """Of an `enose_status`, without its arrays."""
-_NEVER_MS = 2**32 - 1
+Limits = tuple[float, float, float | None, float | None]
+"""The fields of an `enose_limits`, with times in seconds."""
 _NUDGE = 1e-5
 """Of a level: far more than a float's rounding, and far less than the self-test's tolerance."""
 
@@ -31,32 +38,59 @@ def constants_of(module: ModuleType, prefix: str) -> dict[str, float]:
     return {prefix + name: float(value) for name, value in numbers.items() if name.isupper() and name[0] != "_"}
 
 
-def ticks_module(thresholds: Thresholds, climate: Compensation | None, tick_s: float, interval_s: float) -> Module:
-    """The C of `TickEngine`. `interval_s` is the time between the samples of training."""
-    invalid_ms = passed_ms(channel_watch.PATIENCE * thresholds.track_s)
-    each = zip(thresholds.flat_s, thresholds.floor, thresholds.full_scale, strict=True)
-    limits = [(invalid_ms, passed_ms(flat_s), floor, full_scale) for flat_s, floor, full_scale in each]
-    tables = [Table("enose_limits", "enose_reading_limits", ("READINGS",), limits, struct_bytes=16)]
-    constants = {
-        "PERIOD_MS": max(round(1000 * (interval_s or tick_s)), 1),
-        "TICK_S": float(tick_s),
-        "LEAST_TICK_MS": reached_ms(TICK_SHARE * tick_s),
-        "LONGEST_STILL_MS": passed_ms(channel_watch.STILL_STEP * thresholds.track_s),
-        "COMPENSATED": int(climate is not None),
-    }
+def watch_module(limits: Sequence[Limits], longest_step_s: float, activity: ActivityLimits | None) -> Module:
+    """Return the C of `ChannelWatch` and `ActivityWatch`."""
+    rows = [(passed_ms(invalid_s), passed_ms(flat_s), *rails) for invalid_s, flat_s, *rails in limits]
+    module = Module(
+        title="Faulty readings.",
+        files=("enose_memory.h", "enose_report.c", "enose_watch.c"),
+        constants={"LONGEST_STILL_MS": passed_ms(longest_step_s), "WATCHES_ACTIVITY": int(bool(activity))},
+        tables=[Table("enose_limits", "enose_reading_limits", ("READINGS",), rows, struct_bytes=16)],
+        state=[(24 + STATUS_BYTES,), (14, "READINGS"), (4, "VALUES")],
+    )
+    if activity is None:
+        return module
+    settings = {"ACTIVITY_MEMORY_S": activity.memory_s, "ACTIVITY_ACTIVE": ACTIVE, "ACTIVITY_SMOOTHING": SMOOTHING}
+    each = {"enose_usual_activity": activity.usual, "enose_least_activity": activity.least}
+    return replace(
+        module,
+        constants={**module.constants, **settings},
+        tables=[*module.tables, *(Table("float", name, ("INPUTS",), values) for name, values in each.items())],
+        code=code_size("activity"),
+        state=[*module.state, (8,), (16, "INPUTS")],
+    )
+
+
+def tick_modules(recipe: Recipe, thresholds: Thresholds, live: LiveSettings, interval_s: float) -> list[Module]:
+    """Return the C of `TickEngine`, but for its baseline. `interval_s` is the time between the samples of training."""
+    each, climate = zip(thresholds.flat_s, thresholds.floor, thresholds.full_scale, strict=True), recipe.compensation
+    limits: list[Limits] = [(channel_watch.PATIENCE * thresholds.track_s, *rest) for rest in each]
+    tables, constants = (
+        [],
+        {
+            "PERIOD_MS": max(round(1000 * (interval_s or live.tick_s)), 1),
+            "TICK_S": float(live.tick_s),
+            "LEAST_TICK_MS": reached_ms(TICK_SHARE * live.tick_s),
+            "TRACKS_AIR": int(bool(live.air)),
+            "CHECK_S": CHECK_S,
+            "COMPENSATED": int(climate is not None),
+        },
+    )
     if climate:
-        limits += [(passed_ms(channel_watch.CLIMATE_PATIENCE_S), _NEVER_MS, None, None)] * 2
+        limits += [(channel_watch.CLIMATE_PATIENCE_S, math.inf, None, None)] * 2
         constants |= {"HUMIDITY_CENTRE": float(climate.centre[0]), "TEMPERATURE_CENTRE": float(climate.centre[1])}
         tables.append(Table("float", "enose_compensation", ("INPUTS", 3), climate.coefficients))
-    return Module(
+    ticks = Module(
         title="Sample about every ENOSE_PERIOD_MS, as training did. A tick is the mean of the samples of ENOSE_TICK_S.",
-        files=("enose_memory.h", "enose_report.c", "enose_live.c"),
+        files=("enose_live.c",),
         constants=constants,
         tables=tables,
         code=code_size("ticks", "compensation" if climate else None),
-        state=[(64 + STATUS_BYTES,), (14, "READINGS"), (4, "INPUTS"), (4, "FEATURES"), (4, "VALUES")],
+        state=[(52,), (4, "INPUTS"), (4, "FEATURES")],
         stack=[(STATUS_BYTES,), (2, "READINGS"), (4, "INPUTS"), (4, "VALUES")],
     )
+    activity = None if live.air else thresholds.activity
+    return [ticks, watch_module(limits, channel_watch.STILL_STEP * thresholds.track_s, activity)]
 
 
 def readings_for(inputs: Sequence[Conversion], climate: Compensation | None) -> Callable[[Floats], Floats]:

@@ -17,7 +17,7 @@ from enose.export.code_sizes import code_size
 from enose.export.contract import Module, Program, Table
 from enose.export.literals import Symbol
 from enose.export.readings import SOFT, Conversion, readings_module
-from enose.export.ticks import STATUS_BYTES, constants_of, stream_module
+from enose.export.ticks import STATUS_BYTES, constants_of, stream_module, watch_module
 from enose.identification import engine
 from enose.identification.model import VolterraModel
 
@@ -38,10 +38,11 @@ def volterra_program(model: VolterraModel, device: Sequence[Channel] | None) -> 
     channels = [len(s.basis.mixing) if isinstance(s.basis, Laguerre) else inputs for s in all_series]
     lag, period_ms = max(0, *(-output.delay for output in outputs)), round(1000 * step_s)
     means = [(output.floor, len(output.series), lag + output.delay + 1) for output in outputs]
-    ranges = list(zip(low, high, engine.used_inputs(outputs, inputs), strict=True))
+    used, limits = engine.used_inputs(outputs, inputs), [(*engine.fault_times_s(step_s), None, None)] * inputs
+    ranges = list(zip(*engine.valid_ranges(low, high, used), middle, engine.STRAY * (high - low), used, strict=True))
     core = Module(
         title="Sample about every ENOSE_PERIOD_MS. The values are about the air of ENOSE_DELAY_STEPS steps ago.",
-        files=("enose_memory.h", "enose_report.c", "enose_series.c", "enose_volterra.c"),
+        files=("enose_series.c", "enose_volterra.c"),
         sizes={
             "FEATURES": 0,
             "SERIES": len(all_series),
@@ -50,25 +51,24 @@ def volterra_program(model: VolterraModel, device: Sequence[Channel] | None) -> 
             "WAITING": sum(wait for *_, wait in means),
         },
         constants=constants_of(timeline, "STEP_")
-        | constants_of(engine, "STEP_")
         | {
+            "STEP_SNAP": engine.SNAP,
             "TEST_SCALE": float(sum(abs(series.offset) for series in outputs[0].series)) or 1.0,
             "PERIOD_MS": period_ms,
             "DELAY_STEPS": lag,
             "STEP_MS": 1000.0 * step_s,
             "EVEN_CLOCK": int(model.interval_s is not None),
             "REPORT_MS": 1000 * (1 - engine.SNAP) * engine.REPORT_S,
-            "FLAT_STEPS": math.floor(max(engine.FLAT_STEPS, engine.FLAT_S / step_s)),
         },
         tables=[
             *(table for tables, _ in described for table in tables),
             Table("enose_series", "enose_all_series", ("SERIES",), [row for _, row in described], struct_bytes=36),
             Table("enose_output", "enose_outputs", ("VALUES",), means, struct_bytes=8),
-            Table("enose_range", "enose_ranges", ("INPUTS",), ranges, struct_bytes=12),
+            Table("enose_range", "enose_ranges", ("INPUTS",), ranges, struct_bytes=20),
         ],
         code=code_size("volterra"),
-        state=[(32 + STATUS_BYTES,), (18, "INPUTS"), (4, "VALUES"), (4, "SERIES"), (4, "STATES"), (4, "WAITING")],
-        stack=[(STATUS_BYTES,), (10, "INPUTS"), (4, "CHANNELS"), (8, "VALUES")],
+        state=[(12,), (4, "INPUTS"), (4, "SERIES"), (4, "STATES"), (4, "WAITING")],
+        stack=[(STATUS_BYTES,), (15, "INPUTS"), (4, "CHANNELS"), (8, "VALUES")],
     )
     repeats = math.ceil((lag + max(series.basis.size for series in all_series) + 1) / (SAMPLES - 2))
     time_s, wander = np.arange(SAMPLES) * repeats * period_ms / 1000, np.sin(np.arange(SAMPLES))[:, None] / 5
@@ -81,10 +81,11 @@ def volterra_program(model: VolterraModel, device: Sequence[Channel] | None) -> 
         period_ms,
     )
     unconverted = [Conversion(0.0, 0.0, 0.0, 0.0, 0.0, SOFT)] * inputs
+    readings = readings_module(model.channels, unconverted, values=model.value_names)
     return Program(
         readings=model.channels,
         values=model.value_names,
-        modules=(readings_module(model.channels, unconverted, values=model.value_names), core, stream),
+        modules=(readings, core, watch_module(limits, step_s, model.activity), stream),
         live=True,
         contents=counted(sum(len(series.kernel) + 1 for series in all_series), "Volterra coefficient"),
     )

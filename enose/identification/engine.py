@@ -9,20 +9,22 @@ import numpy as np
 from calibration.arrays import Bools, Floats
 from calibration.data.channels import Channel
 from calibration.data.levels import find_columns
+from calibration.features.activity import ActivityLimits, ActivityWatch
 from calibration.volterra.basis import Laguerre
 from calibration.volterra.series import Ensemble
 from calibration.volterra.streaming import RunningEnsemble
 from calibration.volterra.timeline import GAP_INTERVALS, LONGEST_GAP
 from calibration.wording import listed
-from enose.errors import InputError
 from enose.model.contract import Engine
+from enose.model.live.channel_watch import ChannelWatch
 from enose.model.live.status import Problem, Status
 
 REPORT_S = 0.5
 SNAP = 0.02
 """A sample this share of a step from the even clock is on it."""
 STRAY, FAR = 0.7, 1.5
-"""Distances from the middle of an input's fitted range, in widths of it. Past the second, values are withheld."""
+"""Distances from the middle of an input's fitted range, in widths of it. Past the first, values are withheld.
+Past the second, a reading is not valid."""
 RESCALED = 3.0
 """An input that was always positive is on another scale if it is this factor outside its range."""
 PATIENCE_STEPS = 10
@@ -37,7 +39,19 @@ def used_inputs(outputs: Sequence[Ensemble], inputs: int) -> Bools:
     return np.any([np.any(b.mixing, axis=0) if isinstance(b, Laguerre) else [True] * inputs for b in bases], axis=0)
 
 
-class LiveVolterra:
+def valid_ranges(low: Floats, high: Floats, used: Bools) -> Floats:
+    """Return the least and the most that each input may read, (2, inputs), given the ends of its fitted range."""
+    least, most = (low + high) / 2 + np.outer([-FAR, FAR], high - low)
+    ends = np.where(low > 0, [np.maximum(least, low / RESCALED), np.minimum(most, high * RESCALED)], [least, most])
+    return np.where(used, ends, [[-np.inf], [np.inf]])
+
+
+def fault_times_s(step_s: float) -> tuple[float, float]:
+    """Return how long a reading may be invalid, and how long it may stay the same."""
+    return PATIENCE_STEPS * step_s, max(FLAT_S, FLAT_STEPS * step_s)
+
+
+class LiveVolterra(Engine):
     """A status has the time that its values are about, which is earlier than the readings by the dead time."""
 
     def __init__(
@@ -45,9 +59,11 @@ class LiveVolterra:
         ranges: Mapping[str, tuple[float, float]],
         outputs: Mapping[str, Ensemble],
         interval_s: float | None,
+        activity: ActivityLimits | None,
         channels: Sequence[Channel],
     ) -> None:
-        self._names, self._columns, self._interval_s = list(ranges), find_columns(list(ranges), channels), interval_s
+        super().__init__(list(ranges), channels)
+        self._interval_s, self._activity = interval_s, ActivityWatch(activity) if activity else None
         self._outputs = {name: RunningEnsemble(output, len(ranges)) for name, output in outputs.items()}
         self._lag = max(0, *(-output.delay for output in outputs.values()))
         # Outputs with a shorter dead time wait here for the others, so that a status is about one moment.
@@ -55,37 +71,37 @@ class LiveVolterra:
         self._times_s = deque[float](maxlen=self._lag + 1)
         self._low, self._high = np.array(list(ranges.values())).T
         self._used = used_inputs(list(outputs.values()), len(ranges))
-        self._bad_steps, self._still_steps = np.zeros((2, len(ranges)), int)
-        self._last_s = self._due_s = self._reported_s = -math.inf
-        self._last = self._last_step = np.full(len(ranges), np.nan)
-        self.status: Status | None = None
+        self._least, self._most = valid_ranges(self._low, self._high, self._used)
+        patience_s, flat_s = ([limit_s] * len(ranges) for limit_s in fault_times_s(interval_s or 1.0))
+        columns = find_columns(self._names, channels)
+        self._watch = ChannelWatch(columns, self._names, self._valid, patience_s, flat_s, interval_s or 1.0)
+        self._last_s = self._due_s = -math.inf
+        self._last = np.full(len(ranges), np.nan)
 
-    def add(self, time_s: Floats | float, readings: Floats) -> list[Status]:
+    def silence(self) -> list[Status]:
+        faults: dict[str, Problem] = dict.fromkeys(self._names, "silent")
+        return self._report(Status(max(self.status.time, 0.0) if self.status else 0.0, "fault", faults=faults))
+
+    def _valid(self, inputs: Floats) -> Floats:
+        return np.where((inputs >= self._least) & (inputs <= self._most), inputs, np.nan)
+
+    def _take(self, times_s: list[float], readings: Floats) -> list[Status]:
+        (held, faulty), columns = self._watch.add(np.array(times_s), readings), self._watch.columns
         changes: list[Status] = []
-        for now_s, inputs in zip(
-            np.atleast_1d(time_s).tolist(), np.atleast_2d(readings)[:, self._columns], strict=True
-        ):
-            if now_s < self._last_s:
-                raise InputError(f"time goes back by {self._last_s - now_s:g} s at {now_s:g} s. Give samples in order.")
+        for row, (now_s, inputs) in enumerate(zip(times_s, self._valid(readings[:, columns]), strict=True)):
+            faults = self._faults(now_s, held[row, columns], self._watch.faults(row, "rescaled") if faulty[row] else {})
             for step in self._even_steps(now_s, inputs):
-                changes += self._step(*step)
+                changes += self._step(*step, faults)
             self._last_s, self._last = now_s, inputs
         return changes
 
-    def finish(self) -> list[Status]:
-        return []
-
-    def silence(self) -> list[Status]:
-        return self._report(Status(max(self._reported_s, 0.0), "fault", faults=dict.fromkeys(self._names, "silent")))
-
-    def restart(self) -> None:
-        """Do nothing: the filters cross the gap of a reset like any other."""
-
-    def mark_clean_air(self) -> list[Status]:
-        return []
-
-    def take_over(self, previous: Engine) -> None:
-        """Do nothing: there is no baseline, and another model's filters mean something else."""
+    def _faults(self, now_s: float, held: Floats, faults: dict[str, Problem]) -> dict[str, Problem]:
+        """Return the faults of the inputs that are used: those of the watch, or else any dead sensors."""
+        if 2 * list(faults.values()).count("flat") >= len(held):  # still air on a quiet ADC
+            faults = {name: problem for name, problem in faults.items() if problem != "flat"}
+        if self._activity and not faults and np.isfinite(held).all():
+            faults = {self._names[k]: "unresponsive" for k in self._activity.add(now_s, held)}
+        return {name: problem for name, problem in faults.items() if self._used[self._names.index(name)]}
 
     def _even_steps(self, now_s: float, inputs: Floats) -> list[tuple[float, Floats]]:
         """Return the steps of the model's even clock up to this sample, with their interpolated inputs."""
@@ -105,38 +121,21 @@ class LiveVolterra:
             self._due_s += interval_s
         return steps
 
-    def _step(self, time_s: float, inputs: Floats) -> list[Status]:
-        off = np.abs(inputs - (self._low + self._high) / 2) / (self._high - self._low)
-        rescaled = (self._low > 0) & ((inputs < self._low / RESCALED) | (inputs > self._high * RESCALED))
-        bad = self._used & (~(off <= FAR) | rescaled)
-        self._bad_steps = (self._bad_steps + 1) * bad
-        self._still_steps, self._last_step = (self._still_steps + 1) * (inputs == self._last_step), inputs
+    def _step(self, time_s: float, inputs: Floats, faults: dict[str, Problem]) -> list[Status]:
         self._times_s.append(time_s)
         for name, output in self._outputs.items():
-            self._waiting[name].append(output.add(np.where(bad, np.nan, inputs)))
+            self._waiting[name].append(output.add(inputs))
         about_s, values = self._times_s[0], {name: waiting[0] for name, waiting in self._waiting.items()}
-        if faults := self._faults(inputs):
+        if faults:
             advice = f"Check the wiring and the scale of {listed(faults, 4)}, or run `enose identify` on this board."
             return self._report(Status(about_s, "fault", faults=faults, attention=(advice,)))
+        strayed = self._used & (np.abs(inputs - (self._low + self._high) / 2) > STRAY * (self._high - self._low))
+        if names := [self._names[k] for k in np.flatnonzero(strayed)]:
+            advice = f"{listed(names, 4)} left the fitted range, so values are withheld."
+            return self._report(Status(about_s, "unrecognised", attention=(advice,)))
+        last = self.status if self.status and self.status.values else None
         if len(self._times_s) <= self._lag or any(map(math.isnan, values.values())):
-            return [] if self.status and self.status.values else self._report(Status(about_s, "warming-up"))
-        if about_s - self._reported_s < (1 - SNAP) * REPORT_S and self.status and self.status.values:
+            return [] if last else self._report(Status(about_s, "warming-up"))
+        if last and about_s - last.time < (1 - SNAP) * REPORT_S:
             return []
-        strayed = [self._names[k] for k in np.flatnonzero(self._used & (off > STRAY))]
-        attention = (f"{listed(strayed, 4)} left the fitted range, so the values are extrapolated.",) if strayed else ()
-        return self._report(Status(about_s, "measuring", values=values, attention=attention))
-
-    def _faults(self, inputs: Floats) -> dict[str, Problem]:
-        flat = self._still_steps > max(FLAT_STEPS, FLAT_S / (self._interval_s or 1.0))
-        stuck = np.flatnonzero(self._used & flat & (2 * flat.sum() < len(flat)))
-        faults: dict[str, Problem] = {self._names[k]: "flat" for k in stuck}
-        for k in np.flatnonzero(self._bad_steps > PATIENCE_STEPS):
-            faults[self._names[k]] = "missing" if np.isnan(inputs[k]) else "rescaled"
-        return faults
-
-    def _report(self, status: Status) -> list[Status]:
-        old, self.status = self.status, status
-        if old and not status.values and (old.state, old.faults) == (status.state, status.faults):
-            return []
-        self._reported_s = status.time
-        return [status]
+        return self._report(Status(about_s, "measuring", values=values), anyway=True)

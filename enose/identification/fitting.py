@@ -8,6 +8,8 @@ import numpy as np
 
 from calibration.arrays import Floats
 from calibration.blas import one_blas_thread
+from calibration.features.activity import fit_activity
+from calibration.features.onset_fit import filled
 from calibration.volterra.accumulation import accumulate, check_enough, term_blocks
 from calibration.volterra.basis import Lags, Laguerre
 from calibration.volterra.regression import RIDGES, Axes, Regularization, solve
@@ -100,6 +102,7 @@ def identify(
         inputs=signals.input_names,
         input_ranges=tuple(zip(np.nanmin(seen, axis=0).tolist(), np.nanmax(seen, axis=0).tolist(), strict=True)),
         outputs=tuple(fit.model for fit in fits),
+        activity=fit_activity([(timeline.interval_s * np.arange(len(seen), dtype=np.float64), filled(seen))]),
     )
     warnings = [*signals.describe_clock(timeline), *model.range_warnings(inputs[split:])]
     warnings += _warnings(fits, undetermined, _is_constant(inputs[split:]), delays)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from calibration.arrays import Floats
 from calibration.data.channels import Channel
+from calibration.features.activity import ActivityLimits
 from calibration.volterra.series import Ensemble
 from enose.errors import InputError
 from enose.identification.engine import STRAY, LiveVolterra
@@ -46,10 +47,14 @@ class VolterraModel(Document, frozen=True, kw_only=True):
     inputs: tuple[str, ...]
     input_ranges: tuple[tuple[float, float], ...]
     outputs: tuple[Output, ...]
+    activity: ActivityLimits | None = None
+    """What tells a dead sensor on a stream."""
 
     def __post_init__(self) -> None:
         if not self.outputs or not self.inputs or len(self.input_ranges) != len(self.inputs):
             raise InputError("a model needs outputs, inputs and a range for each input")
+        if self.activity and len(self.activity.usual) != len(self.inputs):
+            raise InputError("activity needs a limit for each input")
         if self.interval_s is not None and not self.interval_s > 0:
             raise InputError("interval_s must be above 0")
         for output in self.outputs:
@@ -86,7 +91,8 @@ class VolterraModel(Document, frozen=True, kw_only=True):
     def start(self, channels: Sequence[Channel]) -> LiveVolterra:
         self.check_live()
         ranges = dict(zip(self.inputs, self.input_ranges, strict=True))
-        return LiveVolterra(ranges, {output.name: output for output in self.outputs}, self.interval_s, channels)
+        outputs = {output.name: output for output in self.outputs}
+        return LiveVolterra(ranges, outputs, self.interval_s, self.activity, channels)
 
     def predict(self, inputs: ArrayLike, time_s: ArrayLike | None = None) -> Floats:
         """(samples, outputs) from a column for each of `self.inputs`. With no times, the rate is the model's own."""

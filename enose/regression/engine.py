@@ -8,11 +8,8 @@ from calibration.arrays import Bools, Floats
 from calibration.data.channels import Channel
 from calibration.features.extraction import Recipe
 from calibration.features.onset import Thresholds
-from calibration.features.running import TICK_SHARE, RunningLevels
-from calibration.features.tracking import Air, AirSettings, AirTracker, Smoother, size_of
-from enose.model.contract import Engine
-from enose.model.live.board_check import BoardCheck
-from enose.model.live.engine import HOLDING
+from calibration.features.running import TICK_SHARE
+from calibration.features.tracking import HOLDING, AirSettings, size_of
 from enose.model.live.settings import LiveSettings
 from enose.model.live.status import State, Status
 from enose.model.live.ticks import TickEngine
@@ -49,59 +46,30 @@ class LiveRegressor(TickEngine):
         live: LiveSettings,
         channels: Sequence[Channel],
     ) -> None:
-        super().__init__(recipe, onset, live.tick_s, channels)
-        self._names, self._svr, self._live, self._recipe = names, svr, live, recipe
-        self._running = RunningLevels(live.memory_s)
-        self._tracker = AirTracker(live.air) if live.air else None
-        self._smooth: Smoother | None = None
-        self._check = BoardCheck(live, recipe.inputs, self._watch.names)
+        super().__init__(recipe, onset, live, channels)
+        self._value_names, self._svr = names, svr
 
-    def restart(self) -> None:
-        if self._tracker:
-            self._tracker.reheat()
-
-    def mark_clean_air(self) -> list[Status]:
-        tracker, smooth = self._tracker, self._smooth
-        if tracker is None or smooth is None or self._faulty:
-            return []
-        tracker.vouched, tracker.doubted = True, False
-        tracker.adopt(smooth.time_s, smooth.level)
-        self._check.check_baseline(tracker)
-        return self._report(self._status(self._time_s, "clean-air"))
-
-    def take_over(self, previous: Engine) -> None:
-        if not isinstance(previous, LiveRegressor) or previous._recipe.inputs != self._recipe.inputs:
-            return
-        if previous._live.memory_s == self._live.memory_s:
-            self._running = previous._running
-        if self._tracker and previous._tracker:
-            self._tracker.take_over(previous._tracker, np.zeros(self._inputs))
-            self._smooth, self._time_s, self._due_s = previous._smooth, previous._time_s, previous._due_s
+    def _clean_air_status(self) -> Status | None:
+        return self._status(self._time_s, "clean-air")
 
     def _tick(self, time_s: float, levels: Floats) -> Status | None:
         if (tracker := self._tracker) is None:
             return self._measure(time_s, self._running.add(time_s, levels))
-        air, before = tracker.settings, tracker.phase
-        if self._smooth is None:
-            self._smooth = Smoother(air.smooth_s, time_s, levels)
-        else:
-            self._smooth.add(time_s, levels)
-        phase = tracker.add(self._smooth, self.status is not None and self.status.state == "measuring")
-        if (phase is Air.CLEAN) != (before is Air.CLEAN):
-            self._check.check_baseline(tracker)
-        if phase is Air.WARMING_UP or phase is Air.REHEATING:
+        air = tracker.settings
+        phase = self._follow_air(tracker, time_s, levels, self.status is not None and self.status.state == "measuring")
+        if phase in ("warming-up", "reheating"):
             return self._status(time_s, "warming-up")
         if self._check.board == "rescaled":
             return self._status(time_s, "fault")
-        if phase is Air.CLEAN:
+        if phase == "clean":
             return self._status(time_s, "unrecognised" if tracker.doubted else "clean-air")
-        if phase is Air.FADING:
+        if phase == "fading":
             return self._status(time_s, "recovering")
         if self._check.board in ("other", "swapped") or size_of(tracker.residue) > MAX_RESIDUE * tracker.size:
             return self._status(time_s, "unrecognised" if self._check.attention else "sampling")
         if time_s - tracker.since_s < air.rise_s:
             return self._status(time_s, "sampling")
-        features, holds = response_features(tracker.response - self._smooth.step / 2, self._smooth.slope, air)
+        features, holds = response_features(tracker.response - tracker.step / 2, tracker.step / tracker.step_s, air)
         return self._measure(time_s, features) if holds else None
 
     def _measure(self, time_s: float, features: Floats) -> Status | None:
@@ -110,7 +78,7 @@ class LiveRegressor(TickEngine):
         values, novelty = self._svr.estimate(features[None])
         if novelty[0] > 1:
             return self._status(time_s, "unrecognised", OUT_OF_REACH)
-        return Status(time_s, "measuring", values=dict(zip(self._names, values[0].tolist(), strict=True)))
+        return Status(time_s, "measuring", values=dict(zip(self._value_names, values[0].tolist(), strict=True)))
 
     def _status(self, time_s: float, state: State, *attention: str) -> Status | None:
         attention, old = self._check.attention or attention, self.status

@@ -9,8 +9,9 @@ from calibration.data.exposures import Dataset, Exposure, Recording
 from calibration.data.levels import Input
 from calibration.errors import InputError
 from calibration.features.extraction import Recipe
-from calibration.features.onset import Detector, Phase, Thresholds, Trend
+from calibration.features.onset import Detector, Phase, Thresholds
 from calibration.features.onset_fit import find_exposures, fit_onset_thresholds, with_detected_onsets
+from calibration.features.running import Trend
 from calibration.features.settling import Settling
 
 CHANNELS = (Channel(name="a", unit="ohm"), Channel(name="b", unit="ohm"))
@@ -55,8 +56,8 @@ def dataset(air_s=20, noise=0.002):
 def test_the_trend_is_the_difference_of_two_weighted_means():
     rng = np.random.default_rng(0)
     time_s, levels = np.cumsum(rng.uniform(0.1, 3, 40)), rng.normal(size=(40, 2))
-    trend = Trend(8.0, time_s[0], levels[0])
-    change = [trend.add(*sample) for sample in zip(time_s[1:], levels[1:], strict=True)][-1]
+    trend = Trend(8.0)
+    change = [trend.add(*sample) for sample in zip(time_s, levels, strict=True)][-1]
     quick = np.average(levels, axis=0, weights=np.exp(time_s - time_s[-1]))
     slow = np.average(levels[:-1], axis=0, weights=np.exp(time_s[:-1] / 8))
     assert change == pytest.approx(quick - slow)

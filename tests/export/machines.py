@@ -32,7 +32,6 @@ ATTENTION = {  # C's names, bit by bit, and words of the gateway's sentence for 
     "many unrecognised": "Many smells are not",
     "ageing": "the model is ageing",
     "out of reach": "values are withheld",
-    "extrapolated": "left the fitted range",
 }
 
 

@@ -73,15 +73,14 @@ typedef enum {
   ENOSE_OTHER_BOARD = 1 << 1,        // clean air reads unlike in training: recalibrate
   ENOSE_SWAPPED = 1 << 2,            // two sensors seem to have changed places
   ENOSE_DEAD_SENSOR = 1 << 3,        // smells no longer move a sensor
-  ENOSE_STARTED_IN_SMELL = 1 << 4,   // if the air is clean, call enose_mark_clean_air
+  ENOSE_STARTED_IN_SMELL = 1 << 4,   // or one has crept in. If the air is clean, call enose_mark_clean_air
   ENOSE_LASTING_SMELL = 1 << 5,      // likewise; an unknown smell has stayed for an hour
   ENOSE_NEVER_RECOGNISED = 1 << 6,   // nothing has been like the training data since the start
   ENOSE_ALL_RAILED = 1 << 7,         // every sensor is out of range: check the supply
   ENOSE_FAILED_SENSOR = 1 << 8,      // a sensor disagrees with the others, smell after smell
   ENOSE_MANY_UNRECOGNISED = 1 << 9,  // if the model should know these smells, it has aged: recalibrate
   ENOSE_AGEING = 1 << 10,            // the responses have moved since training: recalibrate
-  ENOSE_OUT_OF_REACH = 1 << 11,      // the readings are unlike those of training, so values are withheld
-  ENOSE_EXTRAPOLATED = 1 << 12       // a reading has left the range that the model was fitted on
+  ENOSE_OUT_OF_REACH = 1 << 11       // the readings are unlike those of training, so values are withheld
 } enose_attention;
 
 typedef struct {

@@ -58,8 +58,9 @@ static float excess_of(const float *change, const float *flash_limits) {
   return most;
 }
 
-void enose_smooth(enose_memory *m, const float levels[ENOSE_INPUTS]) {
-  const bool first = m->step_s == 0 && m->phase == ENOSE_PHASE_WARMING_UP;
+// A first-order low-pass filter of the levels.
+static void smooth(enose_memory *m, const float levels[ENOSE_INPUTS]) {
+  const bool first = m->step_s == 0;
   m->step_s = first ? ENOSE_AIR_SMOOTH_S : enose_seconds(m, ENOSE_SINCE_TICK);
   if (first) copy(m->level, levels);
   const float share = 1 - expf(m->step_s / -ENOSE_AIR_SMOOTH_S);
@@ -74,16 +75,16 @@ void enose_heading(const enose_memory *m, float drive[ENOSE_INPUTS]) {
 
 static bool settled(const enose_memory *m, enose_age age) { return enose_lasted(m, age, ENOSE_AIR_SETTLE_S); }
 
-static void set_mark(enose_memory *m) {
-  m->mark = m->size;
-  m->ages_ms[ENOSE_SINCE_MARK] = 0;
+static void set_peak(enose_memory *m) {
+  m->peak = m->size;
+  m->ages_ms[ENOSE_SINCE_PEAK] = 0;
 }
 
 static void enter(enose_memory *m, uint8_t phase) {
   m->phase = phase;
   m->phase_is_new = false;
   m->ages_ms[ENOSE_SINCE_PHASE] = 0;
-  set_mark(m);
+  set_peak(m);
 }
 
 static void enter_clean_air(enose_memory *m) {
@@ -98,7 +99,8 @@ static bool is_cleaner_than_home(const enose_memory *m) {
   return enose_along_smell(away) < 0;
 }
 
-void enose_adopt_level(enose_memory *m, bool keep_home) {
+// Takes the present levels as clean air.
+static void adopt(enose_memory *m, bool keep_home) {
   copy(m->baseline, m->level);
   if (!keep_home) copy(m->home, m->level);
   memset(m->response, 0, sizeof m->response);
@@ -111,21 +113,42 @@ void enose_wait_for_heaters(enose_memory *m) {
   m->phase_is_new = true;
 }
 
-// How far the baseline is from that of training towards a smell. Up to 1, drift explains it.
+void enose_mark_clean(enose_memory *m, bool at_once) {
+  m->vouched = true;
+  m->doubted = false;
+  if (at_once) adopt(m, false);
+  copy(m->reference, m->baseline);
+}
+
+// How far the baseline is from the reference towards a smell.
 static float smell_in_baseline(const enose_memory *m) {
-  const float along = enose_along_smell(m->baseline), excess = along / ENOSE_AIR_DRIFT_LIMIT;
-  return along > fabsf(enose_mean_of(m->baseline)) ? excess : excess / ENOSE_AIR_SMELL_OVER_DRIFT;
+  float offset[ENOSE_INPUTS];
+  subtract(offset, m->baseline, m->reference);
+  const float along = enose_along_smell(offset);
+  return along > fabsf(enose_mean_of(offset)) ? along : along / ENOSE_AIR_SMELL_OVER_DRIFT;
+}
+
+// Doubts a baseline that has crept towards a smell further than weather takes it.
+static void review_baseline(enose_memory *m, float elapsed_s) {
+  const float limit =
+      m->doubted ? ENOSE_AIR_CLEARED * ENOSE_AIR_DRIFT_LIMIT : fmaxf(ENOSE_AIR_DRIFT_LIMIT, ENOSE_AIR_WEATHER);
+  m->doubted = smell_in_baseline(m) > limit;
+  if (m->doubted) return;
+  const float share = fminf(elapsed_s / ENOSE_AIR_REFERENCE_S, 1);
+  for (int i = 0; i < ENOSE_INPUTS; i++) m->reference[i] += (m->baseline[i] - m->reference[i]) * share;
 }
 
 static void warm_up(enose_memory *m, bool first) {
   if (first || excess_of(m->response, enose_noise) > 1) {
-    set_mark(m);
+    set_peak(m);
     copy(m->baseline, m->level);
   }
   const bool too_long = enose_lasted(m, ENOSE_SINCE_PHASE, ENOSE_AIR_LONGEST_WARM_UP * ENOSE_AIR_SETTLE_S);
-  if (ENOSE_AIR_STARTS_CLEAN || settled(m, ENOSE_SINCE_MARK) || too_long) {
-    enose_adopt_level(m, false);
-    m->doubted = !m->vouched && smell_in_baseline(m) > 1;
+  if (ENOSE_AIR_STARTS_CLEAN || settled(m, ENOSE_SINCE_PEAK) || too_long) {
+    adopt(m, false);
+    memset(m->reference, 0, sizeof m->reference);
+    m->doubted = !m->vouched && smell_in_baseline(m) > ENOSE_AIR_DRIFT_LIMIT;
+    if (!m->doubted) copy(m->reference, m->level);
   }
 }
 
@@ -137,8 +160,10 @@ static bool is_cleaner(const enose_memory *m) {
 
 static float weather_since_clean(const enose_memory *m) { return ENOSE_AIR_PACE * enose_seconds(m, ENOSE_SINCE_CLEAN); }
 
-// Whether weather could have brought the levels here since the air was last clean.
-static bool is_weather(const enose_memory *m) {
+// Whether weather could have brought the levels here. It is slow, so this is not tried at each tick.
+static bool is_weather(enose_memory *m) {
+  if (!enose_lasted(m, ENOSE_SINCE_WEATHER, ENOSE_AIR_SETTLE_S / 2)) return false;
+  m->ages_ms[ENOSE_SINCE_WEATHER] = 0;
   if (m->phase != ENOSE_PHASE_REHEATING && is_cleaner(m)) return true;
   const float away = enose_size_of_sum(m->level, -1, m->home);
   return (away < weather_since_clean(m) && away < ENOSE_AIR_REACH) ||
@@ -168,16 +193,14 @@ static void follow_clean_air(enose_memory *m) {
   subtract(away, is_cleaner_than_home(m) ? m->level : m->home, m->baseline);
   enose_add_scaled(m->baseline, m->baseline, 0.5f, away);
   m->ages_ms[ENOSE_SINCE_CLEAN] = 0;
-  if (!m->doubted) return;
-  copy(m->home, m->baseline);
-  m->doubted = smell_in_baseline(m) > ENOSE_AIR_CLEARED;
+  if (m->doubted) copy(m->home, m->baseline);
 }
 
 static void follow_smell(enose_memory *m, bool lasting) {
   enose_add_scaled(m->residue, m->residue, expf(-m->decay * m->step_s) - 1, m->residue);
-  const float sunk = (m->mark - m->size) * expf(m->step_s / -(ENOSE_AIR_PEAK_MEMORY * ENOSE_AIR_RISE_S));
-  m->mark = m->size + fmaxf(sunk, 0);
-  if (m->size < (lasting ? ENOSE_AIR_FALLEN_LASTING : ENOSE_AIR_FALLEN) * m->mark) {
+  const float sunk = (m->peak - m->size) * expf(m->step_s / -(ENOSE_AIR_PEAK_MEMORY * ENOSE_AIR_RISE_S));
+  m->peak = m->size + fmaxf(sunk, 0);
+  if (m->size < (lasting ? ENOSE_AIR_FALLEN_LASTING : ENOSE_AIR_FALLEN) * m->peak) {
     copy(m->residue, m->response);
     m->decay = 0;
     enter(m, ENOSE_PHASE_FADING);
@@ -194,16 +217,16 @@ static void fade(enose_memory *m) {
       return;
     }
   }
-  if (m->size < ENOSE_AIR_STALLED * m->mark) {
-    set_mark(m);
-  } else if (enose_lasted(m, ENOSE_SINCE_MARK, ENOSE_AIR_STALL * ENOSE_AIR_RISE_S) &&
+  if (m->size < ENOSE_AIR_STALLED * m->peak) {
+    set_peak(m);
+  } else if (enose_lasted(m, ENOSE_SINCE_PEAK, ENOSE_AIR_STALL * ENOSE_AIR_RISE_S) &&
              (m->size > ENOSE_AIR_REACH || m->phase == ENOSE_PHASE_REHEATING)) {
     memset(m->residue, 0, sizeof m->residue);
     enter(m, ENOSE_PHASE_SMELL);
   }
 }
 
-void enose_track(enose_memory *m, bool named, bool lasting) {
+static void track(enose_memory *m, bool named, bool lasting) {
   const bool first = m->phase_is_new;
   if (first) enter(m, m->phase);
   subtract(m->response, m->level, m->baseline);
@@ -220,14 +243,28 @@ void enose_track(enose_memory *m, bool named, bool lasting) {
       follow_clean_air(m);
     }
   } else if (m->phase == ENOSE_PHASE_REHEATING && !settled(m, ENOSE_SINCE_PHASE)) {
-    m->mark = m->size;
+    m->peak = m->size;
   } else if (excess < ENOSE_AIR_CLEARED) {
     enter_clean_air(m);
   } else if (!named && settled(m, ENOSE_SINCE_PHASE) && is_weather(m)) {
-    enose_adopt_level(m, is_cleaner_than_home(m));
+    adopt(m, is_cleaner_than_home(m));
   } else if (m->phase == ENOSE_PHASE_SMELL) {
     follow_smell(m, lasting);
   } else {
     fade(m);
   }
+}
+
+void enose_follow_air(enose_memory *m, const float levels[ENOSE_INPUTS], bool named, bool lasting) {
+  const bool was_clean = m->phase == ENOSE_PHASE_CLEAN;
+  const float usual_s = m->step_s;
+  smooth(m, levels);
+  // After a hole in which the levels have jumped, the heaters are taken to have cooled.
+  const bool hole = m->step_s > ENOSE_AIR_SETTLE_S && m->step_s > ENOSE_AIR_HOLE * usual_s;
+  if (hole && enose_size(m->step) > ENOSE_AIR_JUMP * ENOSE_AIR_TYPICAL) enose_wait_for_heaters(m);
+  track(m, named, lasting);
+  if (m->phase != ENOSE_PHASE_CLEAN || (was_clean && !enose_lasted(m, ENOSE_SINCE_CHECK, ENOSE_CHECK_S))) return;
+  review_baseline(m, was_clean ? enose_seconds(m, ENOSE_SINCE_CHECK) : 0);
+  m->ages_ms[ENOSE_SINCE_CHECK] = 0;
+  enose_check_baseline(m);
 }

@@ -113,31 +113,20 @@ static void follow_smell(enose_memory *m, float step_s) {
   const bool named = enose_is_named(m);
   float drive[ENOSE_INPUTS];
   enose_heading(m, drive);
-  if (named && m->size < ENOSE_ENGINE_HOLDING * m->mark && enose_mean_product(m->response, m->step) < 0) return;
-  if (enose_mean_product(drive, m->response) < ENOSE_ENGINE_HOLDING * m->size * m->size) return;
+  if (named && m->size < ENOSE_AIR_HOLDING * m->peak && enose_mean_product(m->response, m->step) < 0) return;
+  if (enose_mean_product(drive, m->response) < ENOSE_AIR_HOLDING * m->size * m->size) return;
   enose_add_scaled(m->drive, m->drive, -1, drive);
   const float kept = m->has_latest ? expf(step_s / -(ENOSE_ENGINE_DRIVE_MEMORY * ENOSE_AIR_RISE_S)) : 0;
   enose_add_scaled(m->drive, drive, kept, m->drive);
   m->intensity = enose_size(m->drive) / ENOSE_AIR_TYPICAL;
 
   const float residue = enose_size(m->residue);
-  if (!named || m->doubt_s > 0 || enose_lasted(m, ENOSE_SINCE_JUDGED, ENOSE_ENGINE_RECHECK * ENOSE_TICK_S))
+  if (!named || m->doubt_s > 0 || enose_lasted(m, ENOSE_SINCE_JUDGED, ENOSE_RECHECK_S))
     judge_tick(m, drive, residue > ENOSE_ENGINE_OVERLAP * m->size, step_s);
   if (ENOSE_GIVES_PPM) measure_ppm(m, residue <= ENOSE_ENGINE_SPOILS_PPM * m->size);
 }
 
 #endif
-
-// After a hole in which the levels have jumped, the heaters are taken to have cooled.
-static void smooth(enose_memory *m, const float levels[ENOSE_INPUTS]) {
-  const float usual_s = m->step_s;
-  enose_smooth(m, levels);
-  const bool hole = m->step_s > ENOSE_AIR_SETTLE_S && m->step_s > ENOSE_ENGINE_HOLE * usual_s;
-  if (hole && enose_size(m->step) > ENOSE_ENGINE_JUMP * ENOSE_AIR_TYPICAL) {
-    m->has_window = false;
-    enose_wait_for_heaters(m);
-  }
-}
 
 // Whether the smell has had one label for long, but for short dips.
 static bool is_lasting(enose_memory *m) {
@@ -152,13 +141,15 @@ static bool is_lasting(enose_memory *m) {
   return m->has_spell && enose_lasted(m, ENOSE_SINCE_SPELL, ENOSE_ENGINE_SPELL * ENOSE_AIR_RISE_S);
 }
 
-static void track(enose_memory *m, float step_s) {
+static void track(enose_memory *m, const float levels[ENOSE_INPUTS], float step_s) {
   const uint8_t before = m->phase;
   // A response that fades sooner than this was a bad reading, unless it was recognised.
   const bool brief = !enose_lasted(m, ENOSE_SINCE_PHASE, ENOSE_AIR_RISE_S + ENOSE_ENGINE_GLITCH_TICKS * ENOSE_TICK_S);
-  enose_track(m, enose_is_named(m), is_lasting(m));
+  enose_follow_air(m, levels, enose_is_named(m), is_lasting(m));
   const bool clean = m->phase == ENOSE_PHASE_CLEAN, fading = m->phase == ENOSE_PHASE_FADING;
-  if (m->phase == ENOSE_PHASE_SMELL) {
+  if (m->phase == ENOSE_PHASE_REHEATING) {
+    m->has_window = false;
+  } else if (m->phase == ENOSE_PHASE_SMELL) {
     // A window cannot be taken again in the middle of a smell, so its verdict outlives a reset.
     const bool carries_on = (ENOSE_WINDOWS && before == ENOSE_PHASE_REHEATING) || (ENOSE_REPEATS && m->has_window);
     if (before != ENOSE_PHASE_SMELL && !carries_on) {
@@ -177,10 +168,12 @@ static void track(enose_memory *m, float step_s) {
     if (m->has_verdict && enose_lasted(m, ENOSE_SINCE_VERDICT, ENOSE_AIR_SETTLE_S)) enose_settle(m, NULL);
     if (clean && (!ENOSE_REPEATS || enose_lasted(m, ENOSE_SINCE_PHASE, ENOSE_AIR_SETTLE_S))) m->has_window = false;
   }
-  if (clean && (before != ENOSE_PHASE_CLEAN || enose_lasted(m, ENOSE_SINCE_CHECK, ENOSE_ENGINE_CHECK_S))) {
-    m->ages_ms[ENOSE_SINCE_CHECK] = 0;
-    enose_check_baseline(m);
-  }
+}
+
+bool enose_report_clean_air(enose_nose *nose) {
+  enose_settle(&nose->memory, NULL);
+  nose->memory.has_window = false;
+  return enose_update_status(nose);
 }
 
 #endif
@@ -226,8 +219,7 @@ bool enose_tick(enose_nose *nose, const float levels[ENOSE_INPUTS]) {
   const float step_s = fminf(enose_seconds(m, ENOSE_SINCE_TICK), 2 * ENOSE_TICK_S);
 #endif
 #if ENOSE_TRACKS_AIR
-  smooth(m, levels);
-  track(m, step_s);
+  track(m, levels, step_s);
 #elif ENOSE_WINDOWS
   if (!m->has_window) open_window(m, levels);
 #else
@@ -241,35 +233,4 @@ bool enose_tick(enose_nose *nose, const float levels[ENOSE_INPUTS]) {
   if (m->has_window) fill_window(m, levels);
 #endif
   return enose_update_status(nose);
-}
-
-void enose_reheat(enose_nose *nose) {
-  enose_memory *m = &nose->memory;
-  m->has_window = false;
-#if ENOSE_TRACKS_AIR
-  if (m->board == ENOSE_BOARD_SWAPPED || m->board == ENOSE_BOARD_OTHER_SCALE) {  // that may just have been mended
-    m->board = ENOSE_BOARD_UNKNOWN;
-    m->phase = ENOSE_PHASE_WARMING_UP;
-    m->doubted = m->vouched = false;
-    m->decay = 0;
-  }
-  enose_wait_for_heaters(m);
-#endif
-}
-
-bool enose_mark_clean_air(enose_nose *nose) {
-#if ENOSE_TRACKS_AIR
-  enose_memory *m = &nose->memory;
-  m->vouched = true;
-  m->doubted = false;
-  if (m->phase == ENOSE_PHASE_WARMING_UP || m->faulty) return false;
-  enose_adopt_level(m, false);
-  enose_check_baseline(m);
-  enose_settle(m, NULL);
-  m->has_window = false;
-  return enose_update_status(nose);
-#else
-  (void)nose;
-  return false;
-#endif
 }

@@ -110,9 +110,26 @@ void enose_repair(const float features[ENOSE_FEATURES], float repaired[ENOSE_FEA
 void enose_plain_status(enose_status *status, enose_state state);
 // Makes this the nose's status if it is the first, if more than its numbers differ, or `anyway`. True if it did.
 bool enose_report(enose_nose *nose, const enose_status *status, bool anyway);
-// Sets the clock, and returns the time since the last sample. More than UINT32_MAX / 2 means that it went back.
-uint32_t enose_advance(enose_memory *m, uint32_t now_ms);
+// Makes the state ENOSE_FAULT if any reading has a problem, and says whether it did.
+bool enose_find_fault(enose_status *status);
+
+// enose_watch.c
+
+// The longest that a reading may be invalid, or stay the same. Where its circuit is not known, also the rails that
+// training suggests: a reading up to the floor, or equal to the full scale. NAN is no rail.
+typedef struct {
+  uint32_t invalid_ms, still_ms;
+  float floor, full_scale;
+} enose_limits;
+
+float enose_seconds(const enose_memory *m, enose_age age);
+bool enose_lasted(const enose_memory *m, enose_age age, float seconds);
 void enose_grow(uint32_t *age_ms, uint32_t elapsed_ms);
+// Advances every age, and returns the time since the last sample. More than UINT32_MAX / 2 means that it went back.
+uint32_t enose_keep_time(enose_memory *m, uint32_t now_ms);
+enose_problem enose_watch_reading(enose_watch *w, int r, float reading, bool valid);
+// Marks as ENOSE_UNRESPONSIVE each sensor that was quiet when the others last moved.
+void enose_watch_activity(enose_memory *m, const float levels[ENOSE_INPUTS], uint8_t faults[ENOSE_READINGS]);
 
 #if !ENOSE_FEATURES
 
@@ -135,7 +152,8 @@ typedef struct {
 } enose_output;
 
 typedef struct {
-  float low, high;  // in fitting
+  float least, most;    // of a valid reading
+  float middle, reach;  // values are given while it is this near
   bool used;
 } enose_range;
 
@@ -144,21 +162,11 @@ float enose_series_step(const enose_series *series, const float inputs[ENOSE_INP
 
 #else
 
-// enose_live.c
-
-// The longest that a reading may be invalid, or stay the same. Where its circuit is not known, also the rails that
-// training suggests: a reading up to the floor, or equal to the full scale. NAN is no rail.
-typedef struct {
-  uint32_t invalid_ms, still_ms;
-  float floor, full_scale;
-} enose_limits;
-
-float enose_seconds(const enose_memory *m, enose_age age);
-bool enose_lasted(const enose_memory *m, enose_age age, float seconds);
-
-// Each kind of model has one engine, which gives enose_reheat and this. It takes the mean levels of one tick, all
+// Each kind of model has one engine, which gives these. The first takes the mean levels of one tick, all
 // finite, while ENOSE_SINCE_TICK still is the time since the last. True if the status has changed.
 bool enose_tick(enose_nose *nose, const float levels[ENOSE_INPUTS]);
+// Forgets the present smell, which the user has called clean air.
+bool enose_report_clean_air(enose_nose *nose);
 
 #if ENOSE_CLASSES
 
@@ -231,15 +239,13 @@ float enose_size_of_sum(const float *a, float scale, const float *b);
 // The size of a change along the smell that it is most like. It is negative for a change to cleaner air.
 float enose_along_smell(const float *change);
 
-// A first-order low-pass filter of the levels.
-void enose_smooth(enose_memory *m, const float levels[ENOSE_INPUTS]);
 // Where the response is heading: the response plus its slope times each input's time constant.
 void enose_heading(const enose_memory *m, float drive[ENOSE_INPUTS]);
 // Takes in one tick. `named` says that the present smell is recognised, so it cannot be weather. One that is
 // `lasting` must fall further before it counts as fading, since plumes dip.
-void enose_track(enose_memory *m, bool named, bool lasting);
-// Takes the present levels as clean air.
-void enose_adopt_level(enose_memory *m, bool keep_home);
+void enose_follow_air(enose_memory *m, const float levels[ENOSE_INPUTS], bool named, bool lasting);
+// Takes the user's word that the air is clean: at once, or else for the first baseline.
+void enose_mark_clean(enose_memory *m, bool at_once);
 void enose_wait_for_heaters(enose_memory *m);
 
 // enose_board.c

@@ -28,10 +28,7 @@ static bool measure(enose_nose *nose) {
 
 bool enose_tick(enose_nose *nose, const float levels[ENOSE_INPUTS]) {
   enose_memory *m = &nose->memory;
-  const bool was_clean = m->phase == ENOSE_PHASE_CLEAN;
-  enose_smooth(m, levels);
-  enose_track(m, nose->status.state == ENOSE_MEASURING, false);
-  if ((m->phase == ENOSE_PHASE_CLEAN) != was_clean) enose_check_baseline(m);
+  enose_follow_air(m, levels, nose->status.state == ENOSE_MEASURING, false);
   if (m->phase == ENOSE_PHASE_WARMING_UP || m->phase == ENOSE_PHASE_REHEATING) return say(nose, ENOSE_WARMING_UP, 0);
   if (m->board == ENOSE_BOARD_OTHER_SCALE) return say(nose, ENOSE_FAULT, 0);
   if (m->phase == ENOSE_PHASE_CLEAN) return say(nose, m->doubted ? ENOSE_UNRECOGNISED : ENOSE_CLEAN_AIR, 0);
@@ -45,7 +42,7 @@ bool enose_tick(enose_nose *nose, const float levels[ENOSE_INPUTS]) {
   float drive[ENOSE_INPUTS], response[ENOSE_INPUTS];
   enose_heading(m, drive);
   enose_add_scaled(response, m->response, -0.5f, m->step);
-  if (enose_mean_product(drive, response) < ENOSE_MEASURE_HOLDING * enose_mean_product(response, response))
+  if (enose_mean_product(drive, response) < ENOSE_AIR_HOLDING * enose_mean_product(response, response))
     return false;
   for (int i = 0; i < ENOSE_INPUTS; i++) {
     m->features[2 * i] = drive[i];
@@ -54,30 +51,13 @@ bool enose_tick(enose_nose *nose, const float levels[ENOSE_INPUTS]) {
   return measure(nose);
 }
 
-void enose_reheat(enose_nose *nose) { enose_wait_for_heaters(&nose->memory); }
-
-bool enose_mark_clean_air(enose_nose *nose) {
-  enose_memory *m = &nose->memory;
-  if (m->step_s == 0 || m->faulty) return false;
-  m->vouched = true;
-  m->doubted = false;
-  enose_adopt_level(m, false);
-  enose_check_baseline(m);
-  return say(nose, ENOSE_CLEAN_AIR, 0);
-}
+bool enose_report_clean_air(enose_nose *nose) { return say(nose, ENOSE_CLEAN_AIR, 0); }
 
 #else
 
 bool enose_tick(enose_nose *nose, const float levels[ENOSE_INPUTS]) {
   enose_level_features(&nose->memory, levels);
   return measure(nose);
-}
-
-void enose_reheat(enose_nose *nose) { (void)nose; }
-
-bool enose_mark_clean_air(enose_nose *nose) {
-  (void)nose;
-  return false;
 }
 
 #endif

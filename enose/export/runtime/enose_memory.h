@@ -6,9 +6,12 @@
 // Every time is an age in milliseconds that stops at UINT32_MAX, so none loses precision or wraps after months.
 typedef enum {
   ENOSE_SINCE_REPORT,
+  ENOSE_SINCE_ACTIVITY,
+  ENOSE_SINCE_FIRST_ACTIVITY,
+#if ENOSE_FEATURES
   ENOSE_SINCE_TICK,
   ENOSE_SINCE_PHASE,
-  ENOSE_SINCE_MARK,
+  ENOSE_SINCE_PEAK,
   ENOSE_SINCE_CLEAN,  // the baseline last followed the air
   ENOSE_SINCE_VERDICT,
   ENOSE_SINCE_CHECK,
@@ -16,27 +19,20 @@ typedef enum {
   ENOSE_SINCE_JUDGED,
   ENOSE_SINCE_SPELL,
   ENOSE_SINCE_WINDOW,
+  ENOSE_SINCE_WEATHER,
+#endif
   ENOSE_AGES
 } enose_age;
-
-#if !ENOSE_FEATURES
-
-typedef struct {
-  bool running, reported;
-  uint32_t clock_ms, ages_ms[ENOSE_SINCE_REPORT + 1], steps;
-  float late_ms;  // how long ago the next step of the model's even clock was due
-  float unreported_ms;
-  float last[ENOSE_INPUTS], last_step[ENOSE_INPUTS];
-  uint32_t bad_steps[ENOSE_INPUTS], still_steps[ENOSE_INPUTS], missed[ENOSE_SERIES];
-  float states[ENOSE_STATES], waiting[ENOSE_WAITING];
-} enose_memory;
-
-#else
 
 typedef struct {
   float held;  // the last valid reading
   uint32_t invalid_ms, still_ms;
 } enose_watch;
+
+typedef struct {
+  float quick, slow, activity;
+  bool dead;
+} enose_activity;
 
 #if ENOSE_WINDOWS
 
@@ -96,27 +92,39 @@ typedef struct {
   int latest;         // the label of the latest tick of this smell
   int spell;          // 1 more than the label since ENOSE_SINCE_SPELL, or 0 for none
   float size;         // of the response
-  float mark;         // the peak size in a smell; the size at ENOSE_SINCE_MARK while it fades
+  float peak;         // the peak size in a smell; the size at ENOSE_SINCE_PEAK while it fades
   float decay;        // of the residue, per second
   float step_s;       // 0 before the first tick
   float intensity, ppm_intensity;
 #endif
 #if ENOSE_CLASSES
-  bool has_verdict, has_window, ever_recognised;
+  bool has_verdict, ever_recognised;
   enose_decision verdict;
   int rival;
   float log_odds, doubt_s, ppm;
 #endif
-  bool running, reported, faulty;
+  bool running, reported, faulty, has_window;
   uint32_t clock_ms, ages_ms[ENOSE_AGES];
-  float samples, tick_mean[ENOSE_INPUTS];
   enose_watch watches[ENOSE_READINGS];
+#if ENOSE_FEATURES
+  float samples, tick_mean[ENOSE_INPUTS];
   float features[ENOSE_FEATURES];
+#else
+  uint32_t steps, missed[ENOSE_SERIES];
+  float late_ms;  // how long ago the next step of the model's even clock was due
+  float unreported_ms, last[ENOSE_INPUTS];
+  float states[ENOSE_STATES], waiting[ENOSE_WAITING];
+#endif
+#if ENOSE_WATCHES_ACTIVITY
+  float quick_weight, slow_weight;
+  enose_activity activities[ENOSE_INPUTS];
+#endif
 #if ENOSE_TRACKS_AIR
   float level[ENOSE_INPUTS], step[ENOSE_INPUTS];  // smoothed, and its latest change
   float baseline[ENOSE_INPUTS], response[ENOSE_INPUTS];
   float home[ENOSE_INPUTS];     // follows clean air at the pace of weather; the baseline is never dirtier than this
   float residue[ENOSE_INPUTS];  // what is left of earlier smells
+  float reference[ENOSE_INPUTS];  // the clean air of the last few days, or else of training
 #if ENOSE_WINDOWS
   float pattern[ENOSE_INPUTS];  // at a single window's verdict
 #else
@@ -151,5 +159,4 @@ typedef struct {
 #endif
 } enose_memory;
 
-#endif
 #endif

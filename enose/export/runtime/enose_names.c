@@ -39,9 +39,9 @@ const char *enose_problem_name(int problem, char text[ENOSE_TEXT_BYTES]) {
 const char *enose_attention_name(unsigned attention, char text[ENOSE_TEXT_BYTES]) {
   static const char names[] ENOSE_FLASH =
       "other scale\0other board\0swapped\0dead sensor\0started in smell\0lasting smell\0never recognised\0all railed\0"
-      "failed sensor\0many unrecognised\0ageing\0out of reach\0extrapolated";
+      "failed sensor\0many unrecognised\0ageing\0out of reach";
   int bit = 0;
-  while (bit < 13 && !(attention >> bit & 1)) bit++;
-  return copy_name(text, names, 13, bit);
+  while (bit < 12 && !(attention >> bit & 1)) bit++;
+  return copy_name(text, names, 12, bit);
 }
 #endif

@@ -23,14 +23,8 @@ bool enose_report(enose_nose *nose, const enose_status *status, bool anyway) {
   return true;
 }
 
-uint32_t enose_advance(enose_memory *m, uint32_t now_ms) {
-  const uint32_t elapsed_ms = m->running ? now_ms - m->clock_ms : 0;
-  m->clock_ms = now_ms;
-  m->running = true;
-  return elapsed_ms;
-}
-
-void enose_grow(uint32_t *age_ms, uint32_t elapsed_ms) {
-  const uint32_t sum = *age_ms + elapsed_ms;
-  *age_ms = sum < elapsed_ms ? UINT32_MAX : sum;
+bool enose_find_fault(enose_status *status) {
+  for (int r = 0; r < ENOSE_READINGS; r++)
+    if (status->faults[r] != ENOSE_FINE) status->state = ENOSE_FAULT;
+  return status->state == ENOSE_FAULT;
 }

@@ -11,16 +11,16 @@ from calibration.arrays import Bools, Floats, Ints
 from calibration.data.labels import is_clean_air
 from calibration.features.extraction import Recipe
 from calibration.features.onset import Thresholds
-from calibration.features.onset_fit import filled
+from calibration.features.onset_fit import filled, has_clean_air
 from calibration.features.running import smell_features
-from calibration.features.tracking import AirSettings
+from calibration.features.tracking import HOLDING, AirSettings
 from calibration.features.tracking_fit import Trace, fit_air, portable, rise_s, sizes_of
 from enose.model.decision.classifier import Classifier
 from enose.model.decision.ppm import Doses, PpmCurve, fit_curves
 from enose.model.decision.settings import Settings
 from enose.model.decision.training_set import TrainingSet
 from enose.model.learning.fitting import fit_classifier, held_out_outcomes
-from enose.model.live.engine import DRIVE_MEMORY, HOLDING
+from enose.model.live.engine import DRIVE_MEMORY
 from enose.model.live.evidence import MOST_PER_TICK
 from enose.model.live.settings import OTHER, SHORTEST_TICK_S, LiveSettings
 from enose.model.validation.splits import calibration_folds, thin
@@ -75,13 +75,9 @@ class SmellFitter:
             rises_s.append(rise_s(time_s[rows] - exposure.start_s, levels[rows] - levels[max(rows.start - 1, 0)]))
         return max(float(np.median(rises_s)) / TICKS_PER_RISE, self.interval_s, SHORTEST_TICK_S)
 
-    @cached_property
-    def _aired(self) -> bool:
-        return bool(np.mean([exposure.clean_air.stop > 0 for exposure in self.study.dataset.exposures]) > 0.5)
-
     def starts_in_clean_air(self) -> bool:
         """Whether the recordings have clean air, if only in their first sample: all start alike, and then rise."""
-        if self._aired:
+        if has_clean_air(self.study.dataset):
             return True
         firsts, middles = np.array([levels[[0, len(levels) // 2]] for levels in self._levels]).transpose(1, 0, 2)
         responses = (middles - firsts)[~self._blank]
@@ -107,7 +103,7 @@ class SmellFitter:
         several = self.study.split != "exposure" and len(np.unique(self.study.groups[rows])) > 2
         return LiveSettings(
             tick_s=self.tick_s,
-            air=msgspec.structs.replace(air, starts_clean=not self._aired),
+            air=msgspec.structs.replace(air, starts_clean=not has_clean_air(self.study.dataset)),
             blanks=tuple(filter(is_clean_air, self.study.classes)),
             blank_size=1.5 * float(sizes_of(peaks[blank]).max(initial=0.0)),
             least_share=(0.0,) * len(air.clean),

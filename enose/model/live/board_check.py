@@ -8,7 +8,7 @@ import numpy as np
 
 from calibration.arrays import Floats
 from calibration.data.levels import Input
-from calibration.features.tracking import AirTracker, size_of
+from calibration.features.tracking import WEATHER, AirTracker, size_of
 from calibration.wording import listed
 from enose.model.decision.classifier import Decision
 from enose.model.live.evidence import unrecognised
@@ -22,8 +22,6 @@ FOLLOWED = 1.7
 """A board that was the same must go this far beyond them, since only weather and age can have changed it."""
 UNEVEN_WEATHER = 0.3
 """Sensors differ in their response to weather by this share of it."""
-WEATHER = 0.4
-"""Weather can shift all the levels together by this much, whatever training saw."""
 RESCALED = 1.1
 """A shift of every level by this much, a factor of 3, is not drift."""
 STRONGEST = 2.5
@@ -59,11 +57,8 @@ class BoardCheck:
         """Compare the tracker's baseline with that of training."""
         air, scatter, clean = tracker.settings, self._live.scatter, np.array(tracker.settings.clean)
         offset = tracker.baseline - clean
-        shared = float(offset.mean())
+        shared = float(offset.sum()) / len(offset)
         own = offset - shared
-        # Exchanging channels i and j lowers the sum of squares of `own` by this much.
-        now, then = tracker.baseline + self._log_knees, clean + self._log_knees
-        gains = -2 * np.subtract.outer(now, now) * np.subtract.outer(then, then)
         far = (offset * np.sign(shared)).min() > max(RESCALED, SIGMAS * air.spread)
         # A baseline that was followed all the way there has drifted, however far.
         sudden = self.board in ("unknown", "rescaled") and not tracker.vouched
@@ -71,13 +66,22 @@ class BoardCheck:
             self.board = "rescaled"
         elif tracker.doubted:
             self.board = "other"
-        elif gains.max() > max(SWAP_CHI_SQUARE * scatter**2, SWAP_SHARE * own.dot(own)):
-            self.board, self._swapped = "swapped", divmod(int(gains.argmax()), len(clean))
+        elif self._finds_swap(tracker.baseline, clean, float(own.dot(own))):
+            self.board = "swapped"
         else:
             uneven = size_of(own) / math.hypot(SIGMAS * scatter, UNEVEN_WEATHER * shared)
             excess = max(uneven, abs(shared) / max(WEATHER, SIGMAS * air.spread))
             self.board = "other" if excess > {"other": HYSTERESIS, "same": FOLLOWED}.get(self.board, 1) else "same"
         self._describe(tracker)
+
+    def _finds_swap(self, baseline: Floats, clean: Floats, squares: float) -> bool:
+        """Return whether exchanging two channels explains most of this sum of squares, and note which."""
+        if (least := max(SWAP_CHI_SQUARE * self._live.scatter**2, SWAP_SHARE * squares)) >= squares:
+            return False
+        now, then = baseline + self._log_knees, clean + self._log_knees
+        gains = -2 * np.subtract.outer(now, now) * np.subtract.outer(then, then)
+        self._swapped = divmod(int(gains.argmax()), len(clean))
+        return bool(gains.max() > least)
 
     def check_response(self, tracker: AirTracker, response: Floats, first: bool) -> None:
         """Look for sensors that have not moved, though every smell of training moved them. Call it at each verdict."""
@@ -97,7 +101,7 @@ class BoardCheck:
         return unrecognised(decision)
 
     def _describe(self, tracker: AirTracker) -> None:
-        dead = [name for name, strikes in zip(self._names, self._strikes, strict=True) if strikes >= STRIKES]
+        dead = [name for name, strikes in zip(self._names, self._strikes.tolist(), strict=True) if strikes >= STRIKES]
         first, second = (self._names[k] for k in self._swapped)
         sentences = {
             OTHER_SCALE: self.board == "rescaled",

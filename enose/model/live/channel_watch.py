@@ -1,6 +1,7 @@
 """Notices when a channel that the model needs goes missing, sits at a rail or stops moving."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Self
 
 import numpy as np
 
@@ -20,21 +21,29 @@ STILL_STEP = 1 / 8
 
 
 class ChannelWatch:
-    """Watches the model's inputs and then, if it compensates for them, humidity and temperature."""
+    """Watches some columns of a stream.
 
-    def __init__(self, recipe: Recipe, thresholds: Thresholds, channels: Sequence[Channel]) -> None:
-        gas, compensation = Levels(recipe.inputs, channels), recipe.compensation
-        climate = find_columns([compensation.humidity, compensation.temperature], channels) if compensation else []
-        self.columns = np.array([*gas.columns, *climate])
-        self.names = [channels[column].name for column in self.columns]
-        self._meter = gas.meter
-        self._gas = slice(len(gas.columns))
-        gas_patience_s = [PATIENCE * thresholds.track_s] * len(gas.columns)
-        self._patience_s = np.array(gas_patience_s + [CLIMATE_PATIENCE_S] * len(climate))
-        self._flat_s = np.array([*thresholds.flat_s] + [np.inf] * len(climate))
-        # None becomes NaN, which no reading is at or below.
-        self._floor, self._full_scale = np.array([thresholds.floor, thresholds.full_scale], dtype=float)
-        self._longest_step_s, self._time_s = STILL_STEP * thresholds.track_s, np.nan
+    Args:
+        columns: Which ones.
+        names: Theirs.
+        valid: Gives their readings with NaN for each that is out of range.
+        patience_s: For each, how long it may give no valid reading.
+        flat_s: For each, how long it may stay the same.
+        longest_step_s: The most that one repeated reading adds to that time.
+    """
+
+    def __init__(
+        self,
+        columns: Sequence[int],
+        names: list[str],
+        valid: Callable[[Floats], Floats],
+        patience_s: Sequence[float],
+        flat_s: Sequence[float],
+        longest_step_s: float,
+    ) -> None:
+        self.columns, self.names, self._valid = np.array(columns), names, valid
+        self._patience_s, self._flat_s = np.array(patience_s), np.array(flat_s)
+        self._longest_step_s, self._time_s = longest_step_s, np.nan
         self._held = np.full(len(self.columns), np.nan)
         self._valid_s = self._changed_s = np.full(len(self.columns), np.nan)
         self.sound_until_s = -np.inf
@@ -42,15 +51,31 @@ class ChannelWatch:
         # About the latest batch: a row for each sample.
         self._readings = self._invalid_for_s = self._still_for_s = np.empty((0, len(self.columns)))
 
+    @classmethod
+    def of(cls, recipe: Recipe, thresholds: Thresholds, channels: Sequence[Channel]) -> Self:
+        """Return a watch on the recipe's inputs and then, if it compensates for them, humidity and temperature."""
+        gas, inputs, compensation = Levels(recipe.inputs, channels), len(recipe.inputs), recipe.compensation
+        climate = find_columns([compensation.humidity, compensation.temperature], channels) if compensation else []
+        # None becomes NaN, which no reading is at or below.
+        floor, full_scale = np.array([thresholds.floor, thresholds.full_scale], dtype=float)
+
+        def valid(readings: Floats) -> Floats:
+            own = gas.meter.valid(readings[:, :inputs])
+            own[(own <= floor) | (own == full_scale)] = np.nan
+            return np.concatenate([own, readings[:, inputs:]], axis=1) if climate else own
+
+        columns = [*gas.columns, *climate]
+        patience_s = [PATIENCE * thresholds.track_s] * inputs + [CLIMATE_PATIENCE_S] * len(climate)
+        flat_s, names = [*thresholds.flat_s] + [np.inf] * len(climate), [channels[k].name for k in columns]
+        return cls(columns, names, valid, patience_s, flat_s, STILL_STEP * thresholds.track_s)
+
     def add(self, time_s: Floats, readings: Floats) -> tuple[Floats, Bools]:
-        """The readings with each invalid one replaced by the last valid one, and which samples have a fault."""
+        """Return the readings with each invalid one replaced by the last valid one, and which samples have a fault."""
         if np.isnan(self._valid_s[0]):
             self._valid_s = self._changed_s = np.full(len(self.columns), time_s[0])
             self._time_s = time_s[0]
         self._readings, now_s = readings[:, self.columns], time_s[:, None]
-        held = np.concatenate([self._held[None], self._readings])
-        gas = self._meter.valid(self._readings[:, self._gas])
-        held[1:, self._gas] = np.where((gas <= self._floor) | (gas == self._full_scale), np.nan, gas)
+        held = np.concatenate([self._held[None], self._valid(self._readings)])
         known = np.isfinite(held)
         if not known[1:].all():
             latest = np.maximum.accumulate(known * np.arange(len(held))[:, None])
@@ -70,12 +95,12 @@ class ChannelWatch:
         self.sound_until_s = min(np.minimum(self._valid_s + self._patience_s, self._changed_s + self._flat_s).tolist())
         return readings, np.logical_or.reduce(faulty, 1)
 
-    def faults(self, row: int) -> dict[str, Problem]:
-        """What is wrong at this sample of the latest batch."""
+    def faults(self, row: int, out_of_range: Problem = "railed") -> dict[str, Problem]:
+        """Return what is wrong at this sample of the latest batch."""
         found: dict[str, Problem] = {}
         for column, name in enumerate(self.names):
             if self._invalid_for_s[row, column] > self._patience_s[column]:
-                found[name] = "railed" if np.isfinite(self._readings[row, column]) else "missing"
+                found[name] = out_of_range if np.isfinite(self._readings[row, column]) else "missing"
             elif self._still_for_s[row, column] > self._flat_s[column]:
                 found[name] = "flat"
         return found

@@ -10,11 +10,9 @@ from calibration.arrays import Floats
 from calibration.data.channels import Channel
 from calibration.features.extraction import Recipe
 from calibration.features.onset import Thresholds
-from calibration.features.running import RunningLevels
-from calibration.features.tracking import Air, AirTracker, Smoother, size_of
-from enose.model.contract import Engine
+from calibration.features.tracking import HOLDING, AirTracker, size_of
 from enose.model.decision.classifier import Classifier, Decision
-from enose.model.live.board_check import RECALIBRATE, BoardCheck
+from enose.model.live.board_check import RECALIBRATE
 from enose.model.live.evidence import Evidence, unrecognised
 from enose.model.live.settings import OTHER, LiveSettings
 from enose.model.live.status import State, Status
@@ -22,19 +20,10 @@ from enose.model.live.ticks import TickEngine
 from enose.model.live.upkeep import PatternUpkeep, Upkeep
 from enose.model.live.windows import WindowJudge
 
-HOLE = 5
-"""A wait for the next tick is a hole if it is this many times the wait before, and longer than `settle_s`."""
-JUMP = 0.25
-"""After a hole the heaters are taken to have cooled, if the levels have moved by this share of a typical response."""
 GLITCH_TICKS = 2
 """A response that fades within `rise_s` and this many ticks was a bad reading, unless it was recognised."""
-HOLDING = 0.9
-"""A fading smell changes pattern. So a tick is no evidence if the response is heading for less than this share of
-itself, or has a label and is falling below this share of its peak."""
 OVERLAP, SPOILS_PPM, SPOILS_WINDOW = 0.05, 0.15, 0.3
 """Shares of the response: a residue that is allowed for, one that withholds ppm, and one that spoils a window."""
-RECHECK = 3.5
-"""In ticks: how often a label is checked while nothing speaks against it."""
 DRIVE_MEMORY = 0.7
 """In `rise_s`: the time constant of the running mean that gives intensity and ppm."""
 RESIDUE_SHARES = (0.5, 1.0)
@@ -46,14 +35,13 @@ WANDER = 0.35
 """The label of a single window is withdrawn when the pattern has moved this far."""
 SPELL, DIP = 20, 10
 """In `rise_s`: a smell is lasting once it has had one label for SPELL, with no dip longer than DIP."""
-CHECK_S = 60.0
-"""How often the baseline is compared with that of training."""
 LASTING_S = 3600.0
 REFRESH, REFRESH_S = 1.25, 30.0
 """A standing verdict is reported again if intensity or ppm have changed by this factor, but no sooner than this."""
 
+_IDLE = {"clean": "clean-air", "fading": "recovering"}
 _SAY_SO = "If the air is clean, say so with the clean-air command."
-STARTED_IN_SMELL = f"The air has looked like a smell since the start. {_SAY_SO}"
+STARTED_IN_SMELL = f"The air has looked like a smell since the start, or has slowly come to. {_SAY_SO}"
 LASTING_SMELL = f"An unknown smell has stayed for over an hour. {_SAY_SO}"
 NEVER_RECOGNISED = f"Nothing has been recognised since the start. If the board or its scale has changed, {RECALIBRATE}."
 
@@ -78,19 +66,14 @@ class LiveClassifier(TickEngine):
 
     def __init__(self, model: Runnable, channels: Sequence[Channel]) -> None:
         thresholds, live, classifier = model.live_parts
-        super().__init__(model.recipe, thresholds, live.tick_s, channels)
-        self._recipe, self._live, inputs = model.recipe, live, len(model.recipe.inputs)
-        self._gas_names = self._watch.names[:inputs]
-        self._evidence = Evidence(live.needed, live.wait_s, live.hold_s)
-        self._check = BoardCheck(live, model.recipe.inputs, self._gas_names)
-        self._upkeep = Upkeep(classifier, list(dict.fromkeys(source.channel.owner for source in model.recipe.inputs)))
+        super().__init__(model.recipe, thresholds, live, channels)
+        self._evidence, inputs = Evidence(live.needed, live.wait_s, live.hold_s), len(model.recipe.inputs)
         if live.air and live.evidence == "ticks":
-            self._upkeep = self._patterns = PatternUpkeep(classifier, self._gas_names)
-        self._tracker = AirTracker(live.air) if live.air else None
-        self._smooth: Smoother | None = None
-        self._running = RunningLevels(live.memory_s)
+            self._patterns = PatternUpkeep(classifier, self._gas_names)
+            self._upkeep: Upkeep = self._patterns
+        else:
+            self._upkeep = Upkeep(classifier, model.recipe.sensors)
         self._window: WindowJudge | None = None
-        self._lag_s = np.array(live.air.lag_s if live.air else ())
         self._latest: Decision | None = None  # on the latest tick of this smell
         self._pattern = np.zeros(inputs)  # at a single window's verdict
         self._tick_s = self._verdict_s = self._judged_s = self._checked_s = self._ppm_s = -math.inf  # last times
@@ -103,58 +86,28 @@ class LiveClassifier(TickEngine):
         self._reviewed: Decision | None = None
 
     def restart(self) -> None:
-        """Wait for the heaters to settle, as after a reset of the board. The baseline is kept."""
+        super().restart()
         self._window = None
-        if self._tracker and self._check.board in ("swapped", "rescaled"):  # that may just have been mended
-            self._tracker, self._check.board = AirTracker(self._tracker.settings), "unknown"
-        elif self._tracker:
-            self._tracker.reheat()
 
-    def mark_clean_air(self) -> list[Status]:
-        """Take the present air as the baseline. Nothing happens in a model of data with no clean air."""
-        tracker, smooth = self._tracker, self._smooth
-        if tracker is None:
-            return []
-        tracker.vouched, tracker.doubted = True, False
-        if smooth is None or tracker.phase is Air.WARMING_UP or self._faulty:
-            return []
-        tracker.adopt(smooth.time_s, smooth.level)
-        self._check.check_baseline(tracker)
+    def _clean_air_status(self) -> Status | None:
         self._evidence.settle(None)
         self._window = None
-        return self._report(self._status(self._time_s))
-
-    def take_over(self, previous: Engine) -> None:
-        """Keep the baseline of the engine that this one replaces, if both have the same gas channels."""
-        if not isinstance(previous, LiveClassifier) or previous._gas_names != self._gas_names:
-            return
-        if (previous._live.memory_s, previous._recipe) == (self._live.memory_s, self._recipe):
-            self._running = previous._running
-        if self._tracker and previous._tracker and previous._smooth:
-            previous._catch_up()
-            # Another knee or compensation gives other levels for the same air, so the baseline moves with them.
-            shift = self._to_levels(previous._readings) - previous._to_levels(previous._readings)
-            if np.isfinite(shift).all():
-                self._tracker.take_over(previous._tracker, shift)
-                self._smooth = Smoother(
-                    self._tracker.settings.smooth_s, previous._tick_s, previous._smooth.level + shift
-                )
-                self._time_s, self._due_s, self._tick_s = previous._time_s, previous._due_s, previous._tick_s
-                if self._tracker.phase is not Air.WARMING_UP:
-                    self._check.check_baseline(self._tracker)
+        return self._status(self._time_s)
 
     def finish(self) -> list[Status]:
-        """Decide on a window that is nearly full, because the stream has ended."""
+        """Decide on a window that is nearly full."""
         if self._window is None or (decision := self._window.finish()) is None:
             return []
         self._window = None
         self._settle_window(decision, self._tick_s)
-        return self._report(self._status(self._time_s))
+        return self._report(self._status(self._time_s), anyway=True)
 
     def _tick(self, time_s: float, levels: Floats) -> Status | None:
         step_s, self._tick_s = min(time_s - self._tick_s, 2 * self._live.tick_s), time_s
         if self._tracker:
             self._track(self._tracker, time_s, levels, step_s)
+            if self._is_idle(self._tracker, time_s):
+                return None
         elif self._live.evidence == "ticks":
             latest = self._upkeep.decide(self._running.add(time_s, levels))
             self._evidence.add(latest, step_s, 1.0)
@@ -171,61 +124,57 @@ class LiveClassifier(TickEngine):
                     self._open_window(time_s, baseline).add(time_s, levels)
         return self._status(time_s)
 
+    def _is_idle(self, tracker: AirTracker, now_s: float) -> bool:
+        """Return whether there is no smell to judge and the status is sure to stand, as it is for most ticks."""
+        busy = self._evidence.verdict or self._reviewed or self._window or self._checked_s == now_s
+        return not busy and self.status is not None and self.status.state == _IDLE.get(tracker.phase)
+
     def _track(self, tracker: AirTracker, now_s: float, levels: Floats, step_s: float) -> None:
-        air, smooth, evidence, kind = tracker.settings, self._smooth, self._evidence, self._live.evidence
-        if smooth is None:
-            smooth = self._smooth = Smoother(air.smooth_s, now_s, levels)
-        else:
-            hole = now_s - smooth.time_s > max(air.settle_s, HOLE * smooth.step_s)
-            smooth.add(now_s, levels)
-            if hole and size_of(smooth.step) > JUMP * air.typical:
-                self._window = None
-                tracker.reheat()
+        air, evidence, kind = tracker.settings, self._evidence, self._live.evidence
         before, began_s, label = tracker.phase, tracker.since_s, self._label
-        if label not in (None, self._spell) or (before is not Air.SMELL and now_s - began_s > DIP * air.rise_s):
+        if label not in (None, self._spell) or (before != "smell" and now_s - began_s > DIP * air.rise_s):
             self._spell, self._spell_s = label, now_s
-        phase = tracker.add(smooth, label is not None, now_s - self._spell_s >= SPELL * air.rise_s)
-        if phase is Air.SMELL:
+        phase = self._follow_air(tracker, now_s, levels, label is not None, now_s - self._spell_s >= SPELL * air.rise_s)
+        if phase == "reheating":
+            self._window = None
+        elif phase == "smell":
             # A window cannot be taken again in the middle of a smell, so its verdict outlives a reset.
-            carries_on = (kind != "ticks" and before is Air.REHEATING) or (kind == "windows" and self._window)
-            if before is not Air.SMELL and not carries_on:
+            carries_on = (kind != "ticks" and before == "reheating") or (kind == "windows" and self._window)
+            if before != "smell" and not carries_on:
                 evidence.settle(None)
                 self._latest, self._check.unresponsive = None, False
             if kind == "ticks":
-                self._weigh_tick(tracker, smooth, step_s)
+                self._weigh_tick(tracker, now_s, step_s)
             else:
                 self._watch_window(tracker, now_s)
-        elif phase is Air.FADING and before is Air.SMELL and self._latest and evidence.verdict is None:
+        elif phase == "fading" and before == "smell" and self._latest and evidence.verdict is None:
             if now_s - began_s >= air.rise_s + GLITCH_TICKS * self._live.tick_s:
                 evidence.settle(unrecognised(self._latest))
                 self._verdict_s = now_s
-        elif phase is Air.CLEAN or (phase is Air.FADING and kind != "windows"):
+        elif phase == "clean" or (phase == "fading" and kind != "windows"):
             # A verdict stands long enough to be read, even if the smell has gone.
             if evidence.verdict and now_s - self._verdict_s >= air.settle_s:
                 evidence.settle(None)
-            if phase is Air.CLEAN and (kind != "windows" or now_s - tracker.since_s >= air.settle_s):
+            if phase == "clean" and (kind != "windows" or now_s - tracker.since_s >= air.settle_s):
                 self._window = None
-        if phase is Air.CLEAN and (before is not Air.CLEAN or now_s - self._checked_s >= CHECK_S):
-            self._checked_s = now_s
-            self._check.check_baseline(tracker)
 
-    def _weigh_tick(self, tracker: AirTracker, smooth: Smoother, step_s: float) -> None:
-        """Follow where the response is heading, and take the verdict and ppm from that."""
+    def _weigh_tick(self, tracker: AirTracker, now_s: float, step_s: float) -> None:
+        """Follow where the response is heading, and take the verdict and ppm from that. A fading one is no evidence."""
         live, evidence, response = self._live, self._evidence, tracker.response
         named = self._label is not None
-        if named and tracker.size < HOLDING * tracker.peak and response.dot(smooth.step) < 0:
+        if named and tracker.size < HOLDING * tracker.peak and response.dot(tracker.step) < 0:
             return
-        drive = response + smooth.step * (self._lag_s / smooth.step_s - 0.5)
+        drive = tracker.heading()
         if drive.dot(response) < HOLDING * len(response) * tracker.size**2:
             return
         kept = math.exp(-step_s / (DRIVE_MEMORY * tracker.settings.rise_s)) if self._latest else 0.0
         self._drive = drive + kept * (self._drive - drive)
         self._intensity = size_of(self._drive) / tracker.settings.typical
-        if not named or evidence.in_doubt or smooth.time_s - self._judged_s >= RECHECK * live.tick_s:
-            self._judge(tracker, smooth.time_s, drive, step_s)
-        age_s = smooth.time_s - tracker.since_s
-        if age_s >= live.ppm_from_s and smooth.time_s - self._ppm_s >= tracker.settings.rise_s:
-            self._ppm_s = smooth.time_s
+        if not named or evidence.in_doubt or now_s - self._judged_s >= live.recheck_s:
+            self._judge(tracker, now_s, drive, step_s)
+        age_s = now_s - tracker.since_s
+        if age_s >= live.ppm_from_s and now_s - self._ppm_s >= tracker.settings.rise_s:
+            self._ppm_s = now_s
             self._measure_ppm(tracker, age_s)
 
     def _judge(self, tracker: AirTracker, now_s: float, drive: Floats, step_s: float) -> None:
@@ -233,7 +182,7 @@ class LiveClassifier(TickEngine):
         self._judged_s = now_s
         trials, ticks = [self._patterns.judge(drive)], step_s / self._live.tick_s
         if size_of(tracker.residue) > OVERLAP * tracker.size:
-            left = tracker.residue * (1 - self._lag_s * tracker.decay)
+            left = tracker.residue * (1 - tracker.lag_s * tracker.decay)
             trials += [self._patterns.judge(drive - share * left) for share in RESIDUE_SHARES]
             ticks /= 2
         decision, mended, drive = min(trials, key=lambda trial: trial.decision.novelty)
@@ -288,14 +237,14 @@ class LiveClassifier(TickEngine):
 
     def _state(self) -> State:
         tracker, verdict, check = self._tracker, self._evidence.verdict, self._check
-        phase = tracker.phase if tracker else Air.SMELL
-        if phase is Air.WARMING_UP or phase is Air.REHEATING:
+        phase = tracker.phase if tracker else "smell"
+        if phase in ("warming-up", "reheating"):
             return "warming-up"
         if check.board == "rescaled":
             return "fault"
-        if verdict is None and (phase is Air.SMELL or self._window):
+        if verdict is None and (phase == "smell" or self._window):
             return "sampling"
-        if verdict is None and phase is Air.FADING:
+        if verdict is None and phase == "fading":
             return "recovering"
         if verdict and check.unresponsive:
             return "fault" if check.faults else "unrecognised"
@@ -331,8 +280,7 @@ class LiveClassifier(TickEngine):
         label, ppm, attention = named and named.label, named and self._ppm, self._attention(state, now_s)
         intensity = self._intensity if verdict and self._tracker else None
         faults = self._check.faults if state == "fault" else {}
-        same = old and (state, label, attention, faults) == (old.state, old.label, old.attention, old.faults)
-        if old and same:
+        if old and (state, label, faults, attention) == old.summary:
             # The first ppm is news. Anything else waits, so that a sniff makes few statuses.
             due = now_s - old.time >= REFRESH_S and (_differs(intensity, old.intensity) or _differs(ppm, old.ppm))
             if not (ppm is not None and old.ppm is None) and (not due or self._evidence.in_doubt):

@@ -5,7 +5,12 @@ import math
 from enose.model.decision.classifier import Decision
 
 MOST_PER_TICK = 3.0
-"""The log odds that one tick can add: a confidence of 95%. Neighbouring ticks are too alike to count for more."""
+"""The log odds that one tick can add. Neighbouring ticks are too alike to count for more."""
+LEAST_LOG_ODDS = 1.0
+"""Only log odds beyond this count, a confidence of 73%. The errors of a smell's ticks are alike, so a long run of weak
+leanings proves no more than one does."""
+PER_NOVELTY = 3.0
+"""A tick adds at most this times -ln novelty. So a stranger that only brushes against a known smell gets no label."""
 FAMILIAR = 2.0
 """A standing label is borne out by ticks of its class up to this novelty. A lasting smell goes past any sniff."""
 
@@ -40,9 +45,10 @@ class Evidence:
         if not decision.recognised:
             self._log_odds /= 2
         else:
-            odds = decision.confidence / max(1 - decision.confidence, 1e-6)
+            log_odds = math.log(decision.confidence / max(1 - decision.confidence, 1e-6)) - LEAST_LOG_ODDS
+            weight = min(log_odds, -PER_NOVELTY * math.log(decision.novelty), MOST_PER_TICK)
             earlier = self._log_odds if decision.label == self._rival else 0.0
-            self._rival, self._log_odds = decision.label, earlier + ticks * min(max(math.log(odds), 0), MOST_PER_TICK)
+            self._rival, self._log_odds = decision.label, earlier + ticks * max(weight, 0.0)
         # A smell that stays has many chances to pass for another, so a later verdict needs more evidence.
         enough = decision.recognised and self._log_odds >= self._needed * (1 if verdict is None else 2)
         if named and self._doubt_s < self._hold_s:

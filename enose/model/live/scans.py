@@ -1,6 +1,5 @@
 """The live engine for heater scans: one decision a scan, the same as `predict` gives for it."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -26,34 +25,26 @@ MIN_STEPS, MIN_SPAN = 5, 2.0
 """With fewer steps, or a narrower span of their levels, a smell could change the shape as much."""
 
 
-class ScanClassifier:
+class ScanClassifier(Engine):
     """Classifies each scan on its own, so it has no baseline to learn, and a sleep between scans does not matter.
 
     A scan with an invalid reading is passed over, and the second in a row is a fault.
     """
 
     def __init__(self, recipe: Recipe, classifier: Classifier, channels: Sequence[Channel]) -> None:
-        self._upkeep = Upkeep(classifier, list(dict.fromkeys(source.channel.owner for source in recipe.inputs)))
-        self._width = len(channels)
-        self._names = [source.channel.name for source in recipe.inputs]
+        super().__init__([source.channel.name for source in recipe.inputs], channels)
+        self._upkeep = Upkeep(classifier, recipe.sensors)
         self._to_levels = Levels(recipe.inputs, named_as([source.channel for source in recipe.inputs], channels))
-        self.status: Status | None = None
-        self._time_s, self._after_invalid = -math.inf, False
         self._mean, owners = np.array(classifier.svm.scaler.mean), np.array([i.channel.owner for i in recipe.inputs])
         steps = {owner: np.flatnonzero(owners == owner) for owner in owners.tolist()}
         self._steps = {o: k for o, k in steps.items() if len(k) >= MIN_STEPS and np.ptp(self._mean[k]) >= MIN_SPAN}
-        self.restart()
+        self._after_invalid, self._mismatches = False, dict.fromkeys(self._steps, 0)
 
-    def add(self, time_s: Floats | float, readings: Floats) -> list[Status]:
-        """Take in one scan, or times (n,) and readings (n, channels). Return the changes of status, in order."""
-        time_s, readings = np.atleast_1d(time_s), np.atleast_2d(readings)
-        if readings.shape != (len(time_s), self._width):
-            raise InputError(f"expected {len(time_s)} rows of {self._width} readings, not {readings.shape}")
+    def _take(self, times_s: list[float], readings: Floats) -> list[Status]:
         changes = []
-        for now_s, raw, levels in zip(time_s.tolist(), readings, self._to_levels(readings), strict=True):
-            invalid, self._time_s = np.flatnonzero(~np.isfinite(levels)), now_s
-            if not len(invalid):
-                changes += self._report(self._judge(now_s, levels))
+        for now_s, raw, levels in zip(times_s, readings, self._to_levels(readings), strict=True):
+            if not len(invalid := np.flatnonzero(~np.isfinite(levels))):
+                changes += self._judge(now_s, levels)
             elif self._after_invalid:
                 missing = np.isnan(raw[self._to_levels.columns])
                 faults: dict[str, Problem] = {self._names[k]: "missing" if missing[k] else "railed" for k in invalid}
@@ -61,29 +52,18 @@ class ScanClassifier:
             self._after_invalid = bool(len(invalid))
         return changes
 
-    def silence(self) -> list[Status]:
-        return self._report(Status(max(self._time_s, 0.0), "fault", faults=dict.fromkeys(self._names, "silent")))
-
-    def finish(self) -> list[Status]:
-        return []
-
     def restart(self) -> None:
         self._after_invalid = False
         self._mismatches = dict.fromkeys(self._steps, 0)
 
-    def mark_clean_air(self) -> list[Status]:
-        return []
-
-    def take_over(self, previous: Engine) -> None:
-        """Do nothing, since no scan depends on an earlier one."""
-
-    def _judge(self, now_s: float, levels: Floats) -> Status:
-        """Each change of state or label counts as one smell."""
+    def _judge(self, now_s: float, levels: Floats) -> list[Status]:
+        """Report each change of state or of the nearest class. It counts as one smell."""
         self._check_heater_profiles(levels)
-        status = _status(now_s, decision := self._upkeep.decide(levels))
-        if self.status is None or _gist(status) != _gist(self.status):
-            self._upkeep.review(decision)
-        return replace(status, ask=self._upkeep.ask, attention=self._upkeep.attention)
+        status, old = _status(now_s, decision := self._upkeep.decide(levels)), self.status
+        if old and (old.state, old.label, old.nearest) == (status.state, status.label, status.nearest):
+            return []
+        self._upkeep.review(decision)
+        return self._report(replace(status, ask=self._upkeep.ask, attention=self._upkeep.attention), anyway=True)
 
     def _check_heater_profiles(self, levels: Floats) -> None:
         """Refuse a sensor if none of its first scans since a start or reset has the shape that it had in training."""
@@ -98,12 +78,6 @@ class ScanClassifier:
                     "runs at other temperatures. Set the model's heater profile, or train on this one."
                 )
 
-    def _report(self, status: Status) -> list[Status]:
-        if self.status and _gist(status) == _gist(self.status):
-            return []
-        self.status = status
-        return [status]
-
 
 def _status(time_s: float, decision: Decision) -> Status:
     if not decision.recognised:
@@ -111,7 +85,3 @@ def _status(time_s: float, decision: Decision) -> Status:
     if is_clean_air(decision.label):
         return Status(time_s, "clean-air")
     return Status(time_s, "detected", decision.label, decision.confidence, decision.ppm)
-
-
-def _gist(status: Status) -> tuple[object, ...]:
-    return status.state, status.label, status.nearest, status.faults

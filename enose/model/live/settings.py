@@ -15,6 +15,7 @@ _NonNegative = Annotated[float, msgspec.Meta(ge=0, le=1e12)]
 SHORTEST_TICK_S = 0.4
 PLUME_S = 300.0
 """A shorter window is mostly the sensors' own rise, which comes only once."""
+RECHECK_TICKS, RECHECK_HOLD = 3.5, 0.25
 OTHER = ""
 """The class of made-up strangers, which gives a model of one smell something to tell it from."""
 
@@ -48,6 +49,11 @@ class LiveSettings(msgspec.Struct, frozen=True, kw_only=True):
     """The standard deviation of a baseline in training, apart from what all sensors share."""
     portable: tuple[str, ...] = ()
     """The classes that are so unlike the others that they can be named on another board too."""
+
+    @property
+    def recheck_s(self) -> float:
+        """How often a label is checked while nothing speaks against it."""
+        return max(RECHECK_TICKS * self.tick_s, RECHECK_HOLD * self.hold_s)
 
     def fits(self, inputs: int, classes: tuple[str, ...]) -> bool:
         """Whether these settings can belong to a model with this many inputs and these classes."""

@@ -38,6 +38,11 @@ class Status(msgspec.Struct, frozen=True):
     """The name under which the gateway logs this smell, and takes a label for it."""
 
     @property
+    def summary(self) -> tuple[object, ...]:
+        """The fields in which any change is reported at once."""
+        return self.state, self.label, self.faults, self.attention
+
+    @property
     def detail(self) -> str:
         """What the state alone does not say, for people."""
         if self.label is not None:

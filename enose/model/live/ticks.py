@@ -1,33 +1,41 @@
-"""What every live engine does first: check the samples, watch for faulty channels, and average the levels in ticks."""
+"""The front end of the live classifier and regressor: faulty channels, ticks, the baseline and the board."""
 
 import abc
 import math
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 
 from calibration.arrays import Floats
 from calibration.data.channels import Channel
+from calibration.features.activity import ActivityWatch
 from calibration.features.extraction import Recipe
 from calibration.features.onset import Thresholds
-from calibration.features.running import TICK_SHARE
-from enose.errors import InputError
+from calibration.features.running import TICK_SHARE, RunningLevels
+from calibration.features.tracking import Air, AirTracker
+from enose.model.contract import Engine
+from enose.model.live.board_check import BoardCheck
 from enose.model.live.channel_watch import ChannelWatch
+from enose.model.live.settings import LiveSettings
 from enose.model.live.status import Problem, Status
 
+CHECK_S = 60.0
+"""How often clean air is compared with that of training, and of the last few days."""
 ALL_RAILED = "Every sensor is out of range. Check the supply. If the scale has changed, give the units with --device."
 
 
-class TickEngine(abc.ABC):
-    """The base of an `Engine` that decides once a tick. A subclass writes `_tick` and `restart`."""
+class TickEngine(Engine):
+    """An `Engine` that averages the levels in ticks, and decides on each."""
 
-    def __init__(self, recipe: Recipe, thresholds: Thresholds, tick_s: float, channels: Sequence[Channel]) -> None:
-        self._to_levels, self._width, self._inputs = recipe.levels(channels), len(channels), len(recipe.inputs)
-        self._watch = ChannelWatch(recipe, thresholds, channels)
-        self.status: Status | None = None
-        self._least_tick_s = TICK_SHARE * tick_s
-        self._time_s, self._due_s = -math.inf, -math.inf
+    def __init__(self, recipe: Recipe, thresholds: Thresholds, live: LiveSettings, channels: Sequence[Channel]) -> None:
+        self._watch = ChannelWatch.of(recipe, thresholds, channels)
+        super().__init__(self._watch.names, channels)
+        self._recipe, self._live, self._to_levels = recipe, live, recipe.levels(channels)
+        self._gas_names = self._names[: len(recipe.inputs)]
+        self._tracker, self._running = AirTracker(live.air) if live.air else None, RunningLevels(live.memory_s)
+        self._activity = ActivityWatch(thresholds.activity) if thresholds.activity and not live.air else None
+        self._check = BoardCheck(live, recipe.inputs, self._gas_names)
+        self._due_s = self._checked_s = -math.inf
         self._waiting_s: list[float] = []
         self._waiting: list[Floats] = []  # batches of readings that have not been looked at
         self._samples: list[Floats] = []  # batches of levels in the tick under way
@@ -36,27 +44,58 @@ class TickEngine(abc.ABC):
 
     @abc.abstractmethod
     def _tick(self, time_s: float, levels: Floats) -> Status | None:
-        """Take in the mean levels of one tick, all finite. Return the status if it has changed."""
+        """Take in the mean levels of one tick, all finite. Return the status if it is to be reported."""
 
     @abc.abstractmethod
-    def restart(self) -> None:
-        """Allow for a reset of the board, or for a channel that comes back after a fault."""
+    def _clean_air_status(self) -> Status | None:
+        """Forget the present smell, which the user has called clean air, and return the status as `_tick` does."""
 
-    def add(self, time_s: Floats | float, readings: Floats) -> list[Status]:
-        """Take in one sample, or times (n,) and readings (n, channels). Returns the changes of status, in order."""
-        time_s, readings = np.atleast_1d(time_s), np.atleast_2d(readings)
-        if readings.shape != (len(time_s), self._width):
-            raise InputError(f"expected {len(time_s)} rows of {self._width} readings, not {readings.shape}")
-        times_s = time_s.tolist()
-        if not times_s:
+    def restart(self) -> None:
+        if self._tracker and self._check.board in ("swapped", "rescaled"):  # that may just have been mended
+            self._tracker, self._check.board = AirTracker(self._tracker.settings), "unknown"
+        elif self._tracker:
+            self._tracker.reheat()
+
+    def mark_clean_air(self) -> list[Status]:
+        if (tracker := self._tracker) is None:
             return []
-        if times_s[0] < self._time_s or times_s != sorted(times_s):
-            _refuse_disorder([self._time_s, *times_s])
-        self._time_s = times_s[-1]
+        tracker.mark_clean(at_once := tracker.phase != "warming-up" and not self._faulty)
+        if not at_once:
+            return []
+        self._check.check_baseline(tracker)
+        return self._report(self._clean_air_status(), anyway=True)
+
+    def take_over(self, previous: Engine) -> None:
+        if not isinstance(previous, TickEngine) or previous._gas_names != self._gas_names:
+            return
+        previous._catch_up()
+        if (previous._live.memory_s, previous._recipe) == (self._live.memory_s, self._recipe):
+            self._running = previous._running
+        # Another knee or compensation gives other levels for the same air, so the baseline moves with them.
+        shift = self._to_levels(previous._readings) - previous._to_levels(previous._readings)
+        if self._tracker and previous._tracker and np.isfinite(shift).all():
+            self._tracker.take_over(previous._tracker, shift)
+            self._time_s, self._due_s = previous._time_s, previous._due_s
+            if self._tracker.phase != "warming-up":
+                self._check.check_baseline(self._tracker)
+
+    def silence(self) -> list[Status]:
+        return self._catch_up() + self._fault(max(self._time_s, 0.0), dict.fromkeys(self._names, "silent"))
+
+    def _follow_air(self, tracker: AirTracker, now_s: float, levels: Floats, named: bool, lasting: bool = False) -> Air:
+        """Give a tick to the tracker, and check its baseline whenever the air clears and every `CHECK_S` after."""
+        before, phase = tracker.phase, tracker.add(now_s, levels, named, lasting)
+        if phase == "clean" and (before != "clean" or now_s - self._checked_s >= CHECK_S):
+            tracker.review_baseline(now_s - self._checked_s if before == "clean" else 0.0)
+            self._checked_s = now_s
+            self._check.check_baseline(tracker)
+        return phase
+
+    def _take(self, times_s: list[float], readings: Floats) -> list[Status]:
         self._waiting_s += times_s
-        self._waiting.append(readings.copy())
+        self._waiting.append(readings)
         # A batch costs little more than one sample, so samples wait while they can bring neither a tick nor a fault.
-        if self._time_s < self._due_s and self._time_s < self._watch.sound_until_s:
+        if times_s[-1] < self._due_s and times_s[-1] < self._watch.sound_until_s:
             return []
         return self._catch_up()
 
@@ -73,18 +112,20 @@ class TickEngine(abc.ABC):
         for row, now_s in enumerate(times_s):
             if usable[row] and now_s < self._due_s:
                 continue
-            self._time_s, status = now_s, None
+            self._time_s = now_s
             if usable[row]:
-                self._due_s, self._faulty = now_s + self._least_tick_s, False
-                status = self._tick(now_s, self._mean_with(levels[first : row + 1]))
+                self._due_s, self._faulty = now_s + TICK_SHARE * self._live.tick_s, False
+                mean = self._mean_with(levels[first : row + 1]) if first < row or self._samples else levels[row]
+                if self._activity and (dead := self._activity.add(now_s, mean)):
+                    changes += self._fault(now_s, {self._names[k]: "unresponsive" for k in dead})
+                elif status := self._tick(now_s, mean):
+                    changes += self._report(status, anyway=True)
             elif faulty[row]:
-                status = self._fault(now_s, self._watch.faults(row))
+                changes += self._fault(now_s, self._watch.faults(row))
             else:
                 self._samples += [levels[first:row]] * (first < row)
-                status = None if self.status else Status(now_s, "warming-up")
+                changes += [] if self.status else self._report(Status(now_s, "warming-up"))
             first = row + 1
-            if status:
-                changes += self._report(status)
         self._time_s = times_s[-1]
         if first < len(levels):
             self._samples.append(levels[first:].copy())
@@ -94,36 +135,11 @@ class TickEngine(abc.ABC):
         """Return the mean of the tick that ends with these samples."""
         if self._samples:
             levels, self._samples = np.concatenate([*self._samples, levels]), []
-        return levels[0] if len(levels) == 1 else np.add.reduce(levels) / float(len(levels))
+        return np.add.reduce(levels) / float(len(levels))
 
-    def finish(self) -> list[Status]:
-        """Decide on what is still pending, because the stream has ended."""
-        return []
-
-    def silence(self) -> list[Status]:
-        """Report a fault, because no frame has come for too long."""
-        changes = self._catch_up()
-        faults: dict[str, Problem] = dict.fromkeys(self._watch.names, "silent")
-        return changes + self._report(self._fault(max(self._time_s, 0.0), faults))
-
-    def _fault(self, now_s: float, faults: dict[str, Problem]) -> Status | None:
-        """Drop the tick under way. Return the status unless it is the present one."""
-        self._samples.clear()
-        self._faulty, self._due_s = True, -math.inf
+    def _fault(self, now_s: float, faults: dict[str, Problem]) -> list[Status]:
+        """Drop the tick under way, and report the faults."""
+        self._samples, self._faulty, self._due_s = [], True, -math.inf
         self.restart()
-        if self.status and self.status.faults == faults:
-            return None
-        all_railed = list(faults.values()).count("railed") >= max(self._inputs, 2)
-        return Status(now_s, "fault", faults=faults, attention=(ALL_RAILED,) * all_railed)
-
-    def _report(self, status: Status | None) -> list[Status]:
-        if status is None:
-            return []
-        self.status = status
-        return [status]
-
-
-def _refuse_disorder(times_s: list[float]) -> None:
-    for before_s, now_s in pairwise(times_s):
-        if now_s < before_s:
-            raise InputError(f"time goes back by {before_s - now_s:g} s at {now_s:g} s. Give samples in order.")
+        all_railed = list(faults.values()).count("railed") >= max(len(self._gas_names), 2)
+        return self._report(Status(now_s, "fault", faults=faults, attention=(ALL_RAILED,) * all_railed))

@@ -4,8 +4,9 @@ import numpy as np
 
 from calibration.data.labels import is_clean_air
 from calibration.features.extraction import Recipe
-from calibration.features.onset import SMOOTHING, Thresholds
+from calibration.features.onset import Thresholds
 from calibration.features.recipes import LEVEL
+from calibration.features.running import SMOOTHING
 from calibration.features.tracking_fit import THRESHOLD, air_settings, portable, sizes_of
 from calibration.response.drift import Reference
 from enose.model.live.settings import LiveSettings, repeats_windows

@@ -68,11 +68,12 @@ def test_ticks_of_a_stream_are_those_of_a_recording(steps_s, tick_s):
         def _tick(self, time_s, levels):
             seen.append((time_s, *levels))
 
-        def restart(self):
+        def _clean_air_status(self):
             pass
 
     seen, time_s, readings = [], np.cumsum(steps_s), stream(len(steps_s), []).readings
-    Collector(model().recipe, replace(model().onset, flat_s=(1e6,) * 6), tick_s, NOSE.channels).add(time_s, readings)
+    onset, live = replace(model().onset, flat_s=(1e6,) * 6), replace(model().live, tick_s=tick_s)
+    Collector(model().recipe, onset, live, NOSE.channels).add(time_s, readings)
     expected = in_ticks(time_s, model().recipe.levels(NOSE.channels)(readings), tick_s)
     assert np.array(seen) == pytest.approx(np.column_stack(expected))
 
