@@ -19,6 +19,7 @@ from enose.model.decision.classifier import Classifier
 from enose.model.decision.ppm import Doses, PpmCurve, fit_curves
 from enose.model.decision.settings import Settings
 from enose.model.decision.training_set import TrainingSet
+from enose.model.decision.whitening import MAX_FEATURES
 from enose.model.learning.fitting import fit_classifier, held_out_outcomes
 from enose.model.live.engine import DRIVE_MEMORY
 from enose.model.live.evidence import MOST_PER_TICK
@@ -31,8 +32,8 @@ VIEWS = 10
 """The ticks that are learnt from each exposure. More of them are early, where the verdict is made."""
 MAX_EXPOSURES = 600
 SVM = Settings(30.0, 0.5)
-NEEDED_TICKS, NEEDED_RISE = 2.9, 1 / 6
-"""A verdict needs this many ticks of full confidence, and no fewer than fill this share of `rise_s`."""
+NEEDED = 2.9 * MOST_PER_TICK
+"""A verdict takes three ticks of full weight."""
 UNRELIABLE = 0.1
 """This share of wrong ticks, or more, makes `hold_s` as long as an exposure."""
 SETTLED = 0.02
@@ -138,7 +139,7 @@ class SmellFitter:
             ppm_from_s=ppm_from_s,
             ppm_until_s=FOR_EVER_S if abs(growth) < SETTLED else float(exposure_s),
             classifier=classifier,
-            needed=max(NEEDED_TICKS, NEEDED_RISE * live.air.rise_s / self.tick_s) * MOST_PER_TICK,
+            needed=NEEDED,
             wait_s=max(2 * live.air.rise_s, 10 * self.tick_s),
             hold_s=max(float(min(errors / UNRELIABLE, 1.0) * exposure_s), live.air.rise_s, 4.5 * self.tick_s),
             least_share=tuple(np.min(shares, axis=0).tolist()),
@@ -154,10 +155,10 @@ class SmellFitter:
         classes, labels = np.unique(names, return_inverse=True)
         features = smell_features(views)
         data = TrainingSet(features, labels, np.zeros(features.shape[-1], np.int64))
-        settings, splits = (
-            replace(SVM, max_vectors=self.max_vectors),
-            calibration_folds(labels, groups, self.seed, 5 if final else 3),
-        )
+        # Whitening discounts the ways in which dose and time move a pattern, so fewer strangers pass for known smells.
+        whiten = self.max_vectors is None and features.shape[-1] <= MAX_FEATURES
+        settings = replace(SVM, max_vectors=self.max_vectors, whiten=whiten)
+        splits = calibration_folds(labels, groups, self.seed, 5 if final else 3)
         classifier = fit_classifier(
             data, tuple(classes.tolist()), settings, splits, false_rejections=self.false_rejections
         )

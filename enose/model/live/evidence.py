@@ -6,8 +6,8 @@ from enose.model.decision.classifier import Decision
 
 MOST_PER_TICK = 3.0
 """The log odds that one tick can add. Neighbouring ticks are too alike to count for more."""
-LEAST_LOG_ODDS = 1.0
-"""Only log odds beyond this count, a confidence of 73%. The errors of a smell's ticks are alike, so a long run of weak
+LEAST_LOG_ODDS = 0.5
+"""Only log odds beyond this count, a confidence of 62%. The errors of a smell's ticks are alike, so a long run of weak
 leanings proves no more than one does."""
 PER_NOVELTY = 3.0
 """A tick adds at most this times -ln novelty. So a stranger that only brushes against a known smell gets no label."""
