@@ -2,7 +2,7 @@
 
 The window after an onset is cut into time steps, and each step's mean level less the baseline is its *change*. Every
 feature is a running sum or extreme of those changes, so it is causal, needs constant memory and does not depend on the
-sample rate. `Window` takes a whole recording or one sample at a time, with the same result.
+sample rate. `feature_table` takes whole recordings and `Window` one sample at a time, with the same result.
 """
 
 import math
@@ -138,21 +138,14 @@ class Window:
         self.end_s = float(self._edges_s[-1])
         """The window is complete once a sample of this time or later has come."""
 
-    def add(self, time_s: Floats, levels: Floats) -> None:
-        """Take in samples: times (n,) and levels (n, inputs). Those outside the window are passed over."""
-        if len(time_s) == 1:  # as on a stream
-            self._before[self._edges_s.searchsorted(time_s[0], side="right") :] += _sums_and_counts(levels)
-        else:
-            self._before += _totals_before(self._edges_s, time_s, levels)
-
-    @property
-    def changes(self) -> Floats:
-        """Level less baseline, (steps, inputs); NaN for a step with no sample."""
-        return _means(self._before[1:] - self._before[:-1]) - self.baseline
+    def add(self, time_s: float, levels: Floats) -> None:
+        """Take in one sample. One that is outside the window is passed over."""
+        self._before[self._edges_s.searchsorted(time_s, side="right") :] += _sums_and_counts(levels[None])
 
     def features(self) -> Floats:
-        """(inputs, features)."""
-        return summarise(self.changes[None], self.baseline[None], self._features)[0]
+        """Return the features (inputs, features) of the samples so far."""
+        changes = _means(self._before[1:] - self._before[:-1]) - self.baseline
+        return summarise(changes[None], self.baseline[None], self._features)[0]
 
 
 def exposure_baseline(exposure: Exposure, levels: Floats, baseline_s: float) -> Floats:

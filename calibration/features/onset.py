@@ -25,7 +25,7 @@ GLITCH = 1 / 3
 FALLEN = 0.8
 """Recovery has begun when the response is below this share of its peak."""
 RETURNED = 0.3
-"""The air may be clean again, or a new smell begin, when the response is below this share of its peak."""
+"""The air may be clean again when the response is below this share of its peak."""
 PLATEAU = 1 / 5
 """Levels that have been steady for less than this share of `hold_s` may be the plateau of an exposure."""
 
@@ -81,7 +81,6 @@ class Detector:
         self._jump = 0.0  # how far from it the sample that fired was; 0 once the next has borne it out
         self._peak = 0.0
         self._usual = False  # the response goes the way that those of training did
-        self._spent = False  # such a response has all but gone, so a new one can be told from it
         self._displaced = False  # the baseline is a lasting response, and the anchor is where it came from
 
     def add(self, time_s: float, levels: Floats) -> Phase:
@@ -91,8 +90,7 @@ class Detector:
         baseline = trend.slow
         change = trend.add(time_s, levels) * self._per_threshold
         size = np.maximum.reduce(np.abs(change))
-        rising = self._spent and change @ self._direction > 0
-        if self.phase is Phase.CLEAN_AIR or (rising and size > 1):
+        if self.phase is Phase.CLEAN_AIR:
             if size > 1:
                 self._begin(time_s, levels, change, baseline)
             return self.phase
@@ -103,8 +101,7 @@ class Detector:
             return self.phase
         if jump or size > STEADY:
             self.steady_since_s = time_s
-            if not rising:  # a rise is left to build up, as it would in clean air
-                trend.forget()
+            trend.forget()
         steady = time_s - self.steady_since_s >= self._track_s
         if self.phase is not Phase.WARMING_UP:
             self._follow(trend, steady)
@@ -121,7 +118,7 @@ class Detector:
 
     def _begin(self, time_s: float, levels: Floats, change: Floats, baseline: Floats) -> None:
         heading = change @ self._direction
-        self.onset_s, self._spent = time_s, False
+        self.onset_s = time_s
         if self._displaced and heading <= 0 and change @ ((self.anchor - baseline) * self._per_threshold) > 0:
             # The end of a lasting exposure is not another exposure.
             self.phase, self.steady_since_s = Phase.RECOVERING, time_s
@@ -143,4 +140,3 @@ class Detector:
         returned = response < max(RETURNED * self._peak, 1)
         if steady and (returned or lasting):
             self.phase, self._displaced = Phase.CLEAN_AIR, not (returned or self._displaced)
-        self._spent = self.phase is Phase.RECOVERING and self._usual and (returned or self._spent)

@@ -1,4 +1,4 @@
-"""The detector on whole recordings: fitting its thresholds, and finding onsets as it would live."""
+"""Fits the onset detector's thresholds, and runs it on whole recordings."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -14,7 +14,7 @@ from calibration.data.segments import unbroken_runs
 from calibration.features.activity import fit_activity
 from calibration.features.extraction import Recipe
 from calibration.features.onset import PLATEAU, STEADY, Detector, Phase, Thresholds
-from calibration.features.running import SMOOTHING, Trend
+from calibration.features.running import SMOOTHING, Trend, rise_s
 from calibration.quality.faults import FULL_SCALES, ReadingCheck, extremes
 
 ToLevels = Callable[[Floats], Floats]
@@ -55,11 +55,6 @@ class _Sniff:
         passed = np.abs(response) > onset
         rows, ever = passed.argmax(axis=0), passed.any(axis=0)
         return np.sign(response[rows, np.arange(len(rows))]) * ever
-
-    @property
-    def rise_s(self) -> float:
-        total = np.abs(self.response).sum(axis=1)
-        return float(self.time_s[self.air + np.argmax(total >= (1 - 1 / math.e) * total.max())])
 
 
 def fit_onset_thresholds(dataset: Dataset, recipe: Recipe) -> Thresholds:
@@ -109,7 +104,7 @@ def _fit(sniffs: Sequence[_Sniff]) -> Thresholds:
     interval_s = float(np.median(steps_s[steps_s > 0])) if (steps_s > 0).any() else 1.0
     aired = [sniff for sniff in sniffs if sniff.air >= MIN_AIR_SAMPLES]
     # Slow enough to see a response rise, yet quick enough to warm up within the clean air that the user records.
-    track_s = max(2 * float(np.median([sniff.rise_s for sniff in sniffs])), 8 * interval_s)
+    track_s = max(2 * float(np.median([rise_s(s.time_s[s.air :], s.response) for s in sniffs])), 8 * interval_s)
     if airs_s := [-s.time_s[0] for s in aired or sniffs if s.air >= 2]:
         track_s = max(min(track_s, float(np.quantile(airs_s, 0.25)) / 2), interval_s)
 
@@ -195,7 +190,7 @@ def _longest_still_s(sniff: _Sniff) -> Floats:
 
 
 def detected_onset(exposure: Exposure, to_levels: ToLevels, thresholds: Thresholds) -> float | None:
-    """When the live detector would fire. None if the response is too small, or the clean air too unsteady."""
+    """Return when the detector fires. None if the response is too small, or the clean air too unsteady."""
     recording = exposure.recording
     # Older air has faded from the slow mean.
     rows = slice(int(recording.time_s.searchsorted(exposure.start_s - 6 * thresholds.track_s)), exposure.exposed.stop)
@@ -215,7 +210,7 @@ def detected_onset(exposure: Exposure, to_levels: ToLevels, thresholds: Threshol
 
 
 def with_detected_onsets(dataset: Dataset, recipe: Recipe, thresholds: Thresholds) -> Dataset:
-    """The data set as the gateway would see it: each exposure that the detector finds starts when it fires."""
+    """Return the data set as a stream would show it: each exposure that the detector finds starts when it fires."""
     to_levels, exposures = recipe.levels(dataset.channels), []
     for exposure in dataset.exposures:
         if (onset_s := detected_onset(exposure, to_levels, thresholds)) is not None:

@@ -23,6 +23,17 @@ def in_ticks(time_s: Floats, levels: Floats, tick_s: float) -> tuple[Floats, Flo
     return time_s[ends], np.add.reduceat(levels[: ends[-1] + 1], ends - counts + 1) / counts[:, None]
 
 
+def sizes_of(levels: Floats) -> Floats:
+    """Return the root mean square along the last axis."""
+    return np.sqrt((levels * levels).mean(axis=-1))
+
+
+def rise_s(time_s: Floats, response: Floats) -> float:
+    """Return when a response (samples, inputs) first reaches 63% of its largest size."""
+    sizes = sizes_of(response)
+    return float(time_s[np.argmax(sizes >= (1 - 1 / math.e) * sizes.max())])
+
+
 def smell_features(drive: Floats) -> Floats:
     """Return the pattern and the log size of responses (..., inputs). Size is the root mean square.
 
@@ -31,15 +42,15 @@ def smell_features(drive: Floats) -> Floats:
     if drive.ndim == 1:  # a live tick, where NumPy's cost for each call outweighs the arithmetic
         one = math.sqrt(drive.dot(drive) / len(drive)) + 1e-9
         return np.array([*(drive / one).tolist(), math.log(one)])
-    size = np.sqrt(np.add.reduce(drive * drive, -1, keepdims=True) / drive.shape[-1]) + 1e-9
+    size = sizes_of(drive)[..., None] + 1e-9
     return np.concatenate([drive / size, np.log(size)], axis=-1)
 
 
 class Trend:
     """A quick and a slow mean of each level, with samples weighted by exp(-age / time constant)."""
 
-    def __init__(self, track_s: float) -> None:
-        self._track_s, self.time_s = track_s, -math.inf
+    def __init__(self, track_s: float, quick_share: float = SMOOTHING) -> None:
+        self._track_s, self._quick_share, self.time_s = track_s, quick_share, -math.inf
         self.quick = self.slow = np.empty(0)
         self._quick_weight = self.slow_weight = 0.0
 
@@ -48,7 +59,7 @@ class Trend:
         if not self.slow_weight:
             self.quick = self.slow = levels
         age, self.time_s = (time_s - self.time_s) / self._track_s, time_s
-        self._quick_weight = self._quick_weight * math.exp(-age / SMOOTHING) + 1
+        self._quick_weight = self._quick_weight * math.exp(-age / self._quick_share) + 1
         self.slow_weight = self.slow_weight * math.exp(-age) + 1
         self.quick = self.quick + (levels - self.quick) / self._quick_weight
         change = self.quick - self.slow
@@ -61,23 +72,17 @@ class Trend:
 
 
 class RunningLevels:
-    """Features for data with no clean air: each level and, if `memory_s` is not 0, the level less two running means.
-
-    A tick has the weight exp(-age / memory) in a running mean. The memories are `memory_s` and `SHORT_MEMORY` of it.
-    """
+    """Features for data with no clean air: each level and, if `memory_s` is not 0, the level less two running means."""
 
     def __init__(self, memory_s: float) -> None:
-        self._memories_s = memory_s * np.array([SHORT_MEMORY, 1.0])
-        self._time_s, self._weights, self._means = -math.inf, np.zeros(2), np.zeros(2)
+        self._trend = Trend(memory_s, SHORT_MEMORY) if memory_s else None
 
     def add(self, time_s: float, levels: Floats) -> Floats:
         """Take in one tick, and return the features (inputs, 1 or 3)."""
-        column = levels[:, None]
-        if not self._memories_s[1]:
-            return column
-        self._weights = self._weights * np.exp((self._time_s - time_s) / self._memories_s) + 1
-        self._time_s, self._means = time_s, self._means + (column - self._means) / self._weights
-        return np.concatenate([column, column - self._means], axis=1)
+        if (trend := self._trend) is None:
+            return levels[:, None]
+        trend.add(time_s, levels)
+        return np.array([levels, levels - trend.quick, levels - trend.slow]).T
 
 
 def running_levels(time_s: Floats, levels: Floats, memory_s: float) -> Floats:

@@ -12,7 +12,7 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from calibration.arrays import Floats
+from calibration.arrays import Bools, Floats
 from calibration.errors import InputError
 
 LONGEST_WARM_UP = 30
@@ -99,6 +99,11 @@ class AirSettings(msgspec.Struct, frozen=True, kw_only=True, dict=True):
 def size_of(levels: Floats) -> float:
     """The root mean square."""
     return math.sqrt(levels.dot(levels) / len(levels))
+
+
+def holds(heading: Floats, response: Floats) -> Bools:
+    """Return whether each response (..., inputs) is rising or steady, given where it is heading."""
+    return (heading * response).sum(axis=-1) >= HOLDING * (response * response).sum(axis=-1)
 
 
 class AirTracker:

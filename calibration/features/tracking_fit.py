@@ -1,17 +1,17 @@
 """Measures the responses in training recordings, and finds the baseline tracker's settings from them."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from msgspec.structs import replace
 
 from calibration.arrays import Bools, Floats, Ints
 from calibration.data.exposures import Exposure
 from calibration.features.extraction import exposure_baseline
 from calibration.features.onset import Thresholds
-from calibration.features.running import in_ticks, smell_features
+from calibration.features.running import SMOOTHING, in_ticks, rise_s, sizes_of, smell_features
 from calibration.features.tracking import AirSettings
 
 WEAK_QUANTILE = 0.2
@@ -25,11 +25,6 @@ WEATHER_PER_HOUR = 0.1
 LEAST_SPREAD = 0.03
 PORTABLE_GAP = 0.8
 """Between patterns. Gains that differ by 20%, as between boards, move one half of this way once in 40 times."""
-
-
-def sizes_of(levels: Floats) -> Floats:
-    """Return the root mean square along the last axis."""
-    return np.sqrt((levels * levels).mean(axis=-1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +53,10 @@ class Trace:
             kept[reach:] *= kept[:-reach]
         step = np.diff(level, axis=0, prepend=0.0)
         return cls(time_s, level - step / 2, step / step_s, baseline)
+
+    def heading(self, air: AirSettings) -> Floats:
+        """Return where the response is heading."""
+        return self.response + np.array(air.lag_s) * self.slope
 
     @cached_property
     def peak(self) -> Floats:
@@ -88,62 +87,47 @@ def fit_air(traces: Sequence[Trace], labels: Ints, blank: Bools, onset: Threshol
     usual_rise_s = max(float(np.median([trace.rise_s for trace in sniffs])), tick_s)
     weak = min(float(np.quantile(sizes[own], WEAK_QUANTILE)) for own in smells)
     blanks = 1.5 * np.quantile(np.abs(peaks[blank]), 0.9, axis=0) if blank.any() else 0.0
-    return air_settings(
-        onset,
-        clean=np.median(baselines, axis=0),
-        spread=float(sizes_of(baselines.std(axis=0))),
-        responses=np.array([peaks[own].mean(axis=0) for own in smells]),
-        typical=float(np.median(sizes[smelt])),
-        weak=weak,
-        threshold=np.clip(blanks, THRESHOLD * weak, REACH * weak),
-        lag_s=_lags_s(sniffs).clip(0, 4 * usual_rise_s),
-        rise_s=usual_rise_s,
-        smooth_s=tick_s,
+    means, least = (
+        np.array([peaks[own].mean(axis=0) for own in smells]),
+        np.clip(blanks, THRESHOLD * weak, REACH * weak),
     )
+    clean, typical = np.median(baselines, axis=0), float(np.median(sizes[smelt]))
+    air = air_settings(onset, clean, baselines.std(axis=0), means, typical, weak, least)
+    # Past its steepest point, a first-order rise holds response + lag * slope constant.
+    covariance, variance = np.sum([trace.lag_sums for trace in sniffs], axis=0)
+    lag_s = (-covariance / (variance + 1e-30)).clip(0, 4 * usual_rise_s)
+    return replace(air, lag_s=tuple(lag_s.tolist()), rise_s=usual_rise_s, smooth_s=tick_s)
 
 
 def air_settings(
     onset: Thresholds,
-    *,
     clean: Floats,
-    spread: float,
-    responses: Floats,
+    spreads: Floats,
+    smells: Floats,
     typical: float,
     weak: float,
-    threshold: Floats | float,
-    lag_s: Floats,
-    rise_s: float,
-    smooth_s: float,
+    least: Floats | float,
 ) -> AirSettings:
-    """Return the tracker's settings, given the mean response to each smell. `threshold` is raised above the noise."""
-    typical, spread = max(typical, min(onset.onset)), max(spread, LEAST_SPREAD)
-    threshold = np.maximum(onset.onset, threshold)
+    """Return the tracker's settings, with no lag and the times of the onset detector.
+
+    `smells` holds the mean response to each, and `least` is the least that `threshold` may be.
+    """
+    typical, spread = max(typical, min(onset.onset)), max(float(sizes_of(spreads)), LEAST_SPREAD)
+    threshold = np.maximum(onset.onset, least)
     return AirSettings(
         noise=onset.onset,
         threshold=tuple(threshold.tolist()),
-        lag_s=tuple(lag_s.tolist()),
+        lag_s=(0.0,) * len(clean),
         clean=tuple(clean.tolist()),
-        patterns=tuple(map(tuple, (responses / (sizes_of(responses)[:, None] + 1e-12)).tolist())),
+        patterns=tuple(map(tuple, smell_features(smells)[:, :-1].tolist())),
         typical=typical,
         spread=spread,
         pace=max(WEATHER_PER_HOUR, min(1.5 * spread, typical / 4)) / 3600,
         reach=max(REACH * weak, 2 * float(np.median(threshold))),
-        rise_s=rise_s,
-        smooth_s=smooth_s,
+        rise_s=onset.track_s / 2,
+        smooth_s=SMOOTHING * onset.track_s,
         settle_s=onset.track_s,
     )
-
-
-def rise_s(time_s: Floats, response: Floats) -> float:
-    """Return when a response (samples, inputs) first reaches 63% of its largest size."""
-    sizes = sizes_of(response)
-    return float(time_s[np.argmax(sizes >= (1 - 1 / math.e) * sizes.max())])
-
-
-def _lags_s(traces: Sequence[Trace]) -> Floats:
-    """Return each input's time constant. Past its steepest point, a first-order rise holds response + lag * slope."""
-    covariance, variance = np.sum([trace.lag_sums for trace in traces], axis=0)
-    return -covariance / (variance + 1e-30)
 
 
 def portable(responses: dict[str, Floats]) -> tuple[str, ...]:

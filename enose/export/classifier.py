@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-import msgspec
+from msgspec import structs
 
 from calibration.data.channels import Channel
 from enose.export.contract import Program
 from enose.export.engine import engine_modules, made_up_smell
-from enose.export.kernel import IN_16_BITS, scaler_module
+from enose.export.kernel import IN_16_BITS, blocks_stand_in, in_16_bits, scaler_module
 from enose.export.readings import clean_ohm, conversions, reading_channels, readings_module
-from enose.export.svm import decision_modules, repair_module, svm_in_16_bits, vectors_module, vectors_stand_in
+from enose.export.svm import decision_modules, repair_module, vectors_module
 from enose.export.ticks import readings_for, stream_module, tick_modules
 from enose.export.upkeep import upkeep_modules
 from enose.model.decision.classifier import Classifier
@@ -34,7 +34,7 @@ def classifier_program(model: Model, device: Sequence[Channel] | None) -> Progra
         ageing, *repairing = upkeep_modules(classifier, live)
         smell = made_up_smell(recipe, live)
         streaming = [
-            *tick_modules(recipe, thresholds, live, model.trained_on.interval_s),
+            *tick_modules(recipe, thresholds, live, model.trained_on.interval_s, channels),
             *engine_modules(recipe, live, model.classes),
             stream_module(lambda: LiveClassifier(model, channels), readings_for(inputs, recipe.compensation), *smell),
             ageing,
@@ -52,7 +52,7 @@ def classifier_program(model: Model, device: Sequence[Channel] | None) -> Progra
         width = len(inputs) * features if classifier is model else classifier.width
         sources = width // len(inputs) * max(Counter(source.channel.owner for source in recipe.inputs).values())
         scaler = Scaler((0.0,) * width, ((0,) * sources,) * width, ((0.0,) * sources,) * width)
-        rows = vectors_stand_in(vectors, width, len(classifier.classes))
+        rows = blocks_stand_in(vectors, width + len(svm.counts) + 1, 2 * len(svm.counts) + 2)
         return replace(program, modules=(*modules, scaler_module(scaler), rows))
 
     score = model.held_out_live or model.held_out
@@ -79,13 +79,11 @@ def classifier_program(model: Model, device: Sequence[Channel] | None) -> Progra
 def _compact(model: Model, repairs: bool) -> Model:
     """The model with the vectors of the classifier that is exported rounded to 16 bits."""
     live = model.live
-    classifier = live.classifier if live and live.classifier else model
-    changes: dict[str, object] = {
-        "svm": svm_in_16_bits(classifier.svm),
-    }
-    if not repairs:
-        changes |= {"repair": None, "memory": None}
-    changed = msgspec.structs.replace(classifier, **changes)
+    whole = live.classifier if live and live.classifier else model
+    svm = structs.replace(
+        whole.svm, vectors=in_16_bits(whole.svm.vectors), coefficients=in_16_bits(whole.svm.coefficients)
+    )
+    changes = {"svm": svm} if repairs else {"svm": svm, "repair": None, "memory": None}
     if live and live.classifier:
-        return msgspec.structs.replace(model, live=msgspec.structs.replace(live, classifier=changed))
-    return msgspec.structs.replace(model, **changes)
+        return structs.replace(model, live=structs.replace(live, classifier=structs.replace(whole, **changes)))
+    return structs.replace(model, **changes)

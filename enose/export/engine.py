@@ -8,11 +8,10 @@ from calibration.features.extraction import Recipe
 from calibration.features.recipes import ACTIVITY, SHAPE
 from calibration.features.tracking import AirSettings
 from enose.errors import InputError
-from enose.export.code_sizes import code_size
-from enose.export.contract import Module, Table
+from enose.export.contract import Module, Table, code_size
 from enose.export.literals import reached_ms
-from enose.export.ticks import STATUS_BYTES, constants_of
-from enose.model.live import board_check, engine, evidence, windows
+from enose.export.ticks import STATUS_BYTES, constants_of, input_tables
+from enose.model.live import board_check, engine, evidence
 from enose.model.live.settings import LiveSettings
 
 MIN_STEP_S = 0.002
@@ -50,8 +49,7 @@ def _numbers(settings: object, prefix: str, *fields: str) -> dict[str, float]:
 
 def air_module(recipe: Recipe, live: LiveSettings, air: AirSettings) -> Module:
     shift = board_check.SIGMAS * air.spread
-    per_input = {"noise": air.noise, "threshold": air.threshold, "lag_s": air.lag_s, "least_share": live.least_share}
-    per_input["clean"] = tuple(air.clean + np.log([source.knee or 1.0 for source in recipe.inputs]))
+    clean = tuple(air.clean + np.log([source.knee or 1.0 for source in recipe.inputs]))
     return Module(
         title="Clean air, and the check of the board.",
         files=("enose_detector.c", "enose_board.c"),
@@ -63,7 +61,8 @@ def air_module(recipe: Recipe, live: LiveSettings, air: AirSettings) -> Module:
         | constants_of(tracking, "AIR_")
         | constants_of(board_check, "BOARD_"),
         tables=[
-            *(Table("float", f"enose_{name}", ("INPUTS",), values) for name, values in per_input.items()),
+            *input_tables(noise=air.noise, threshold=air.threshold, lag_s=air.lag_s),
+            *input_tables(least_share=live.least_share, clean=clean),
             Table("float", "enose_patterns", ("PATTERNS", "INPUTS"), np.array(air.patterns) / len(air.clean)),
         ],
         code=code_size("air"),
@@ -84,7 +83,7 @@ def _window_module(recipe: Recipe) -> Module:
         title="The window. ENOSE_AT_X is where feature X is among those of an input, or -1 if it is not used.",
         files=("enose_features.c",),
         sizes={"STEPS": recipe.steps, "FEATURES_PER_INPUT": len(names)},
-        constants={"STEP_S": float(recipe.step_s), "FIRST_LOOK": float(windows.FIRST_LOOK)}
+        constants={"STEP_S": float(recipe.step_s)}
         | constants_of(summaries, "")
         | {f"AT_{name.upper()}": names.index(name) if name in names else -1 for name in summaries.FEATURES},
         tables=[Table("uint32_t", "enose_step_ends_ms", ("STEPS",), ends_ms)],
@@ -95,14 +94,12 @@ def _window_module(recipe: Recipe) -> Module:
 
 def levels_module(memory_s: float) -> Module:
     """The C of `RunningLevels`."""
-    memories_s = [running.SHORT_MEMORY * memory_s, memory_s] if memory_s else []
     return Module(
         title="The features of data with no clean air.",
         files=("enose_features.c",),
-        sizes={"RUNNING_MEANS": len(memories_s)},
-        tables=[Table("float", "enose_memories_s", ("RUNNING_MEANS",), memories_s)] * bool(memories_s),
+        constants={"RUNNING_MEANS": 2 * bool(memory_s), "MEMORY_S": memory_s, "SHORT_MEMORY": running.SHORT_MEMORY},
         code=code_size("running means"),
-        state=[(4, "RUNNING_MEANS"), (4, "RUNNING_MEANS", "INPUTS")],
+        state=[(8,), (8, "INPUTS")] * bool(memory_s),
     )
 
 

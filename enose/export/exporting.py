@@ -8,13 +8,13 @@ from calibration.data.channels import Channel
 from enose.errors import InputError
 from enose.export.boards import BOARDS, Board, Family, find_board
 from enose.export.contract import Program
-from enose.export.footprint import Footprint, fits, fitting_boards, footprints
+from enose.export.footprint import Footprint, fits, footprints
 from enose.export.network import parse_network, write_secrets
 from enose.export.programs import program_of
 from enose.export.sketch import SKETCH, sketch_warnings
 from enose.export.smaller import Smaller, choose_caps, savings_of, shortfall, train_smaller
 from enose.export.sources import Target, left_over, render
-from enose.export.wiring import analogue_wires, overvoltage
+from enose.export.wiring import analogue_inputs, analogue_wires, overvoltage
 from enose.io.data import Data, as_dataset
 from enose.io.output import check_free, write_file
 from enose.io.profile import Profile, load_profile
@@ -43,7 +43,7 @@ class Export:
     """What fills the flash, such as `61 support vectors and 108 landmarks of 12 features`."""
     footprints: dict[Family, Footprint]
     fits: tuple[str, ...]
-    """The known boards that it fits."""
+    """The known boards that have the memory and, for a sketch, the analogue pins."""
     could_fit: tuple[str, ...]
     """Those that it is made to fit, with no data, if they are given as `board`."""
     smaller: Smaller | None
@@ -124,6 +124,10 @@ def export_model(
     if network:
         paths.insert(len(texts), write_secrets((folder / SKETCH).parent))
     wires = analogue_wires(program.readings, chosen) if target == "arduino" and program.live else {}
+    # A sketch reads each analogue sensor on a pin of its own.
+    pins = len(analogue_inputs(program.readings)) if target == "arduino" and program.live else 0
+    usable = [name for name, each in BOARDS.items() if len(each.pins) >= pins]
+    fitting = tuple(name for name in usable if fits(program, BOARDS[name]))
     return Export(
         model=model,
         files=tuple(paths),
@@ -133,9 +137,9 @@ def export_model(
         live=program.live,
         contents=program.contents,
         footprints=footprints(program),
-        fits=(fitting := fitting_boards(program)),
+        fits=fitting,
         could_fit=tuple(
-            name for name in BOARDS if name not in fitting and any(fits(s.program, BOARDS[name]) for s in savings)
+            name for name in usable if name not in fitting and any(fits(s.program, BOARDS[name]) for s in savings)
         ),
         smaller=smaller,
         warnings=(*notes, *_warnings(program, target, chosen if board else None)),
@@ -148,7 +152,7 @@ def _warnings(program: Program, target: Target, named: Board | None) -> list[str
     if target == "arduino" and not fits(program, board):
         found.append("The model does not fit an Uno. Name a larger --board, or use --board uno --data DATA.")
     if not program.live and all(channel.heater for channel in program.readings):
-        return [*found, "Run the heater profile that enose_model.h lists, and give each scan to enose_decide_row."]
+        return found
     if not program.live:
         return [
             *found,

@@ -10,8 +10,7 @@ from calibration.arrays import Floats
 from calibration.data.channels import OHMS_PER_UNIT, Channel
 from calibration.data.levels import OVERFLOW, Input, Levels
 from calibration.features.extraction import Recipe
-from enose.export.code_sizes import FEW_INPUTS, code_size
-from enose.export.contract import Module, Table
+from enose.export.contract import FEW_INPUTS, Module, Table, code_size
 from enose.export.literals import Symbol, c_names
 
 RESISTANCE, DIVIDER, SOFT = map(Symbol, ("ENOSE_RESISTANCE", "ENOSE_DIVIDER", "ENOSE_SOFT"))

@@ -9,12 +9,10 @@ import numpy as np
 from calibration.data.channels import Channel
 from calibration.features.running import TICK_SHARE
 from calibration.wording import counted
-from enose.export.boards import AVR_ARRAY_BYTES
-from enose.export.code_sizes import code_size
-from enose.export.contract import Module, Program, Table
+from enose.export import kernel
+from enose.export.contract import Module, Program, Table, code_size
 from enose.export.engine import air_module, levels_module, made_up_smell
-from enose.export.kernel import BLOCK_BYTES, IN_16_BITS, cases_near, in_16_bits, scaler_module, step_of, stored_rows
-from enose.export.literals import Symbol, reached_ms
+from enose.export.literals import reached_ms
 from enose.export.readings import clean_ohm, conversions, reading_channels, readings_module
 from enose.export.ticks import STATUS_BYTES, constants_of, readings_for, stream_module, tick_modules
 from enose.regression import engine
@@ -29,7 +27,11 @@ def regressor_program(model: Regressor, device: Sequence[Channel] | None) -> Pro
     recipe, live, svr = model.recipe, model.live, model.svr
     channels, width = reading_channels(recipe, device), len(svr.scaler.mean)
     inputs = conversions(recipe.inputs, channels, _usual_levels(model))
-    modules = [readings_module(channels, inputs, values=model.value_names), scaler_module(svr.scaler), _svr_module(svr)]
+    modules = [
+        readings_module(channels, inputs, values=model.value_names),
+        kernel.scaler_module(svr.scaler),
+        _svr_module(svr),
+    ]
     if live and model.onset:
         measuring = Module(
             title="The live regressor.",
@@ -38,33 +40,30 @@ def regressor_program(model: Regressor, device: Sequence[Channel] | None) -> Pro
             stack=[(2, STATUS_BYTES), (12, "INPUTS"), (12, "VALUES")],
         )
         modules += [
-            *tick_modules(recipe, model.onset, live, model.trained_on.interval_s),
+            *tick_modules(recipe, model.onset, live, model.trained_on.interval_s, channels),
             measuring,
             air_module(recipe, live, live.air) if live.air else levels_module(live.memory_s),
             stream_module(lambda: model.start(channels), readings_for(inputs, None), *made_up_smell(recipe, live)),
         ]
 
     def capped(vectors: int, features: int) -> Program:
-        rows = Table("int16_t", "rows", (vectors, width + len(model.value_names)), ())
-        blocks = Table("enose_block", "enose_blocks", (4,), (), BLOCK_BYTES)
-        return replace(program, modules=(*modules, Module(title="", tables=[rows, blocks])))
+        return replace(program, modules=(*modules, kernel.blocks_stand_in(vectors, width + len(model.value_names), 4)))
 
-    coefficients = tuple(in_16_bits([row])[0] for row in svr.coefficients)
-    rounded = msgspec.structs.replace(svr, vectors=in_16_bits(svr.vectors), coefficients=coefficients)
+    # Each value's coefficients are in a unit of their own, since one may be in ppm and another in log counts.
+    in_units = np.array([np.divide(row, kernel.step_of(row)) for row in svr.coefficients]).T
+    coefficients = tuple(kernel.in_16_bits([row])[0] for row in svr.coefficients)
+    rounded = msgspec.structs.replace(svr, vectors=kernel.in_16_bits(svr.vectors), coefficients=coefficients)
     known = svr.scaler.inverse(np.array(svr.vectors))
     moved = np.abs(rounded.estimate(known)[0] - svr.estimate(known)[0]).max()
+    saving = f"{kernel.IN_16_BITS}, which moves its values by up to {moved:.2g}"
     program = Program(
         readings=channels,
         values=model.value_names,
-        modules=(*modules, _vectors_module(svr)),
+        modules=(*modules, kernel.blocks_module(np.array(svr.vectors), in_units, np.zeros(len(in_units), np.int64))),
         live=live is not None,
         clean_ohm=clean_ohm(recipe.inputs, inputs),
         contents=f"{counted(len(svr.vectors), 'support vector')} of {counted(width, 'feature')}",
-        savings={
-            f"{IN_16_BITS}, which moves its values by up to {moved:.2g}": lambda: msgspec.structs.replace(
-                model, svr=rounded
-            )
-        },
+        savings={saving: lambda: msgspec.structs.replace(model, svr=rounded)},
         capped=capped,
         features_per_input=1,
     )
@@ -78,9 +77,9 @@ def _usual_levels(model: Regressor) -> Sequence[float]:
 
 
 def _svr_module(svr: Svr) -> Module:
-    rows = cases_near(svr.scaler, np.array(svr.vectors[:: len(svr.vectors) // 2 + 1]))
+    rows = kernel.cases_near(svr.scaler, np.array(svr.vectors[:: len(svr.vectors) // 2 + 1]))
     largest_sum = float(np.abs(svr.coefficients).sum(axis=1).max())
-    terms = zip(svr.intercepts, map(step_of, svr.coefficients), svr.floors, strict=True)
+    terms = zip(svr.intercepts, map(kernel.step_of, svr.coefficients), svr.floors, strict=True)
     return Module(
         title="The regression.",
         files=("enose_regress.c",),
@@ -93,15 +92,3 @@ def _svr_module(svr: Svr) -> Module:
         code=code_size("regressor"),
         stack=[(8, "VALUES")],
     )
-
-
-def _vectors_module(svr: Svr) -> Module:
-    """Each value's coefficients are in a unit of their own, since one may be in ppm and another in log counts."""
-    coefficients = np.array([np.divide(row, step_of(row)) for row in svr.coefficients]).T
-    table, ctype, constants = stored_rows(np.array(svr.vectors), coefficients)
-    most = AVR_ARRAY_BYTES // (4 * table.shape[1])
-    runs = {f"rows_{start}": table[start : start + most] for start in range(0, len(table), most)}
-    blocks = [(Symbol(name), Symbol("NULL"), len(run), 0, True) for name, run in runs.items()]
-    tables = [Table(ctype, name, (run.size,), run.ravel()) for name, run in runs.items()]
-    tables.append(Table("enose_block", "enose_blocks", ("BLOCKS",), blocks, BLOCK_BYTES))
-    return Module(title="Support vectors.", sizes={"BLOCKS": len(blocks)}, constants=constants, tables=tables)

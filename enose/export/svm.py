@@ -2,14 +2,11 @@
 
 import math
 
-import msgspec
 import numpy as np
 
 from enose.errors import InputError
-from enose.export.boards import AVR_ARRAY_BYTES
-from enose.export.code_sizes import code_size
-from enose.export.contract import Module, Table
-from enose.export.kernel import BLOCK_BYTES, cases_near, in_16_bits, stored_rows
+from enose.export.contract import Module, Table, code_size
+from enose.export.kernel import blocks_module, cases_near
 from enose.export.literals import Symbol
 from enose.model.decision import ppm
 from enose.model.decision.classifier import Classifier
@@ -58,33 +55,10 @@ def decision_modules(classifier: Classifier, labels: tuple[str, ...]) -> list[Mo
 
 
 def vectors_module(svm: Svm) -> Module:
-    """The vectors in runs of one class and one kind, each small enough for an AVR's arrays; see `enose_block`."""
-    vectors, coefficients = np.array(svm.vectors), np.array(svm.coefficients).T
-    labels, supporting = np.repeat(np.arange(len(svm.counts)), svm.counts), coefficients.any(axis=1)
+    """Return the support vectors and landmarks, each with the term that novelty needs."""
+    vectors, labels = np.array(svm.vectors), np.repeat(np.arange(len(svm.counts)), svm.counts)
     terms = ((vectors**2).sum(axis=1) + svm.softening) ** -0.5 if svm.softening else vectors @ svm.discount
-    table, ctype, constants = stored_rows(vectors, coefficients)
-    tables, blocks = list[Table](), list[tuple[object, ...]]()
-    for label in range(len(svm.counts)):
-        for supports, width in ((True, table.shape[1]), (False, vectors.shape[1])):
-            rows, most = np.flatnonzero((labels == label) & (supporting == supports)), AVR_ARRAY_BYTES // (4 * width)
-            for start in range(0, len(rows), most):
-                run, names = rows[start : start + most], (f"rows_{len(blocks)}", f"terms_{len(blocks)}")
-                tables.append(Table(ctype, names[0], (len(run) * width,), table[run, :width].ravel()))
-                tables.append(Table("float", names[1], (len(run),), terms[run]))
-                blocks.append((*map(Symbol, names), len(run), label, supports))
-    tables.append(Table("enose_block", "enose_blocks", ("BLOCKS",), blocks, BLOCK_BYTES))
-    title = "Support vectors and landmarks."
-    return Module(title=title, sizes={"BLOCKS": len(blocks)}, constants=constants, tables=tables)
-
-
-def vectors_stand_in(vectors: int, width: int, classes: int) -> Module:
-    """A module as large as that of so many vectors in 16 bits can be."""
-    rows = Table("int16_t", "rows", (vectors, width + classes + 1), ())
-    return Module(title="", tables=[rows, Table("enose_block", "enose_blocks", (2 * classes + 2,), (), BLOCK_BYTES)])
-
-
-def svm_in_16_bits(svm: Svm) -> Svm:
-    return msgspec.structs.replace(svm, vectors=in_16_bits(svm.vectors), coefficients=in_16_bits(svm.coefficients))
+    return blocks_module(vectors, np.array(svm.coefficients).T, labels, terms)
 
 
 def _ppm_module(curves: tuple[ppm.PpmCurve | None, ...]) -> Module:

@@ -1,33 +1,29 @@
 """What the C of every live model has: the watch on its readings, its ticks, and a made-up stream for the self-test."""
 
-import math
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import ModuleType
 from typing import get_args
 
 import numpy as np
 
 from calibration.arrays import Floats
+from calibration.data.channels import Channel
 from calibration.features.activity import ACTIVE, ActivityLimits
 from calibration.features.compensation import Compensation
 from calibration.features.extraction import Recipe
 from calibration.features.onset import Thresholds
 from calibration.features.running import SMOOTHING, TICK_SHARE
-from enose.export.code_sizes import code_size
-from enose.export.contract import Module, Table
+from enose.export.contract import Module, Table, code_size
 from enose.export.literals import passed_ms, reached_ms
 from enose.export.readings import Conversion, in_single_precision
 from enose.model.contract import Engine
-from enose.model.live import channel_watch
+from enose.model.live.channel_watch import STILL_STEP, Limits, channel_limits
 from enose.model.live.settings import LiveSettings
 from enose.model.live.status import State
 from enose.model.live.ticks import CHECK_S
 
 STATUS_BYTES = 24
 """Of an `enose_status`, without its arrays."""
-Limits = tuple[float, float, float | None, float | None]
-"""The fields of an `enose_limits`, with times in seconds."""
 _NUDGE = 1e-5
 """Of a level: far more than a float's rounding, and far less than the self-test's tolerance."""
 
@@ -38,46 +34,46 @@ def constants_of(module: ModuleType, prefix: str) -> dict[str, float]:
     return {prefix + name: float(value) for name, value in numbers.items() if name.isupper() and name[0] != "_"}
 
 
-def watch_module(limits: Sequence[Limits], longest_step_s: float, activity: ActivityLimits | None) -> Module:
-    """Return the C of `ChannelWatch` and `ActivityWatch`."""
-    rows = [(passed_ms(invalid_s), passed_ms(flat_s), *rails) for invalid_s, flat_s, *rails in limits]
-    module = Module(
+def watch_modules(limits: Iterable[Limits], longest_step_s: float, activity: ActivityLimits | None) -> Iterator[Module]:
+    """Yield the C of `ChannelWatch` and of any `ActivityWatch`."""
+    rows = [(passed_ms(patience_s), passed_ms(flat_s), *rails) for patience_s, flat_s, *rails in limits]
+    yield Module(
         title="Faulty readings.",
-        files=("enose_memory.h", "enose_report.c", "enose_watch.c"),
+        files=("enose_memory.h", "enose_watch.c"),
         constants={"LONGEST_STILL_MS": passed_ms(longest_step_s), "WATCHES_ACTIVITY": int(bool(activity))},
-        tables=[Table("enose_limits", "enose_reading_limits", ("READINGS",), rows, struct_bytes=16)],
+        tables=[Table("enose_limits", "enose_reading_limits", ("READINGS",), rows, struct_bytes=20)],
         state=[(24 + STATUS_BYTES,), (14, "READINGS"), (4, "VALUES")],
     )
-    if activity is None:
-        return module
-    settings = {"ACTIVITY_MEMORY_S": activity.memory_s, "ACTIVITY_ACTIVE": ACTIVE, "ACTIVITY_SMOOTHING": SMOOTHING}
-    each = {"enose_usual_activity": activity.usual, "enose_least_activity": activity.least}
-    return replace(
-        module,
-        constants={**module.constants, **settings},
-        tables=[*module.tables, *(Table("float", name, ("INPUTS",), values) for name, values in each.items())],
-        code=code_size("activity"),
-        state=[*module.state, (8,), (16, "INPUTS")],
-    )
+    if activity:
+        yield Module(
+            title="Dead sensors.",
+            constants={"ACTIVITY_MEMORY_S": activity.memory_s, "ACTIVE": ACTIVE, "SMOOTHING": SMOOTHING},
+            tables=input_tables(usual_activity=activity.usual, least_activity=activity.least),
+            code=code_size("activity"),
+            state=[(12,), (13, "INPUTS")],
+        )
 
 
-def tick_modules(recipe: Recipe, thresholds: Thresholds, live: LiveSettings, interval_s: float) -> list[Module]:
+def input_tables(**columns: Sequence[float]) -> list[Table]:
+    """Return a table of one float an input for each name."""
+    return [Table("float", f"enose_{name}", ("INPUTS",), values) for name, values in columns.items()]
+
+
+def tick_modules(
+    recipe: Recipe, thresholds: Thresholds, live: LiveSettings, interval_s: float, channels: Sequence[Channel]
+) -> list[Module]:
     """Return the C of `TickEngine`, but for its baseline. `interval_s` is the time between the samples of training."""
-    each, climate = zip(thresholds.flat_s, thresholds.floor, thresholds.full_scale, strict=True), recipe.compensation
-    limits: list[Limits] = [(channel_watch.PATIENCE * thresholds.track_s, *rest) for rest in each]
-    tables, constants = (
-        [],
-        {
-            "PERIOD_MS": max(round(1000 * (interval_s or live.tick_s)), 1),
-            "TICK_S": float(live.tick_s),
-            "LEAST_TICK_MS": reached_ms(TICK_SHARE * live.tick_s),
-            "TRACKS_AIR": int(bool(live.air)),
-            "CHECK_S": CHECK_S,
-            "COMPENSATED": int(climate is not None),
-        },
-    )
+    climate, limits = recipe.compensation, channel_limits(recipe, thresholds, channels).values()
+    tables: list[Table] = []
+    constants = {
+        "PERIOD_MS": max(round(1000 * (interval_s or live.tick_s)), 1),
+        "TICK_S": float(live.tick_s),
+        "LEAST_TICK_MS": reached_ms(TICK_SHARE * live.tick_s),
+        "TRACKS_AIR": int(bool(live.air)),
+        "CHECK_S": CHECK_S,
+        "COMPENSATED": int(climate is not None),
+    }
     if climate:
-        limits += [(channel_watch.CLIMATE_PATIENCE_S, math.inf, None, None)] * 2
         constants |= {"HUMIDITY_CENTRE": float(climate.centre[0]), "TEMPERATURE_CENTRE": float(climate.centre[1])}
         tables.append(Table("float", "enose_compensation", ("INPUTS", 3), climate.coefficients))
     ticks = Module(
@@ -89,8 +85,7 @@ def tick_modules(recipe: Recipe, thresholds: Thresholds, live: LiveSettings, int
         state=[(52,), (4, "INPUTS"), (4, "FEATURES")],
         stack=[(STATUS_BYTES,), (2, "READINGS"), (4, "INPUTS"), (4, "VALUES")],
     )
-    activity = None if live.air else thresholds.activity
-    return [ticks, watch_module(limits, channel_watch.STILL_STEP * thresholds.track_s, activity)]
+    return [ticks, *watch_modules(limits, STILL_STEP * thresholds.track_s, None if live.air else thresholds.activity)]
 
 
 def readings_for(inputs: Sequence[Conversion], climate: Compensation | None) -> Callable[[Floats], Floats]:

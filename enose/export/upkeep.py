@@ -1,7 +1,6 @@
 """The C of `Upkeep` and `PatternUpkeep`: ageing, failed sensors, and the repair of a tick's pattern."""
 
-from enose.export.code_sizes import code_size
-from enose.export.contract import Module, Size, Table
+from enose.export.contract import Module, Size, Table, code_size
 from enose.export.ticks import constants_of
 from enose.model.decision import ageing
 from enose.model.decision.classifier import Classifier

@@ -13,11 +13,10 @@ from calibration.volterra.series import Series
 from calibration.volterra.terms import substitute
 from calibration.wording import counted
 from enose.errors import InputError
-from enose.export.code_sizes import code_size
-from enose.export.contract import Module, Program, Table
+from enose.export.contract import Module, Program, Table, code_size
 from enose.export.literals import Symbol
 from enose.export.readings import SOFT, Conversion, readings_module
-from enose.export.ticks import STATUS_BYTES, constants_of, stream_module, watch_module
+from enose.export.ticks import STATUS_BYTES, constants_of, stream_module, watch_modules
 from enose.identification import engine
 from enose.identification.model import VolterraModel
 
@@ -38,8 +37,8 @@ def volterra_program(model: VolterraModel, device: Sequence[Channel] | None) -> 
     channels = [len(s.basis.mixing) if isinstance(s.basis, Laguerre) else inputs for s in all_series]
     lag, period_ms = max(0, *(-output.delay for output in outputs)), round(1000 * step_s)
     means = [(output.floor, len(output.series), lag + output.delay + 1) for output in outputs]
-    used, limits = engine.used_inputs(outputs, inputs), [(*engine.fault_times_s(step_s), None, None)] * inputs
-    ranges = list(zip(*engine.valid_ranges(low, high, used), middle, engine.STRAY * (high - low), used, strict=True))
+    used = engine.used_inputs(outputs, inputs)
+    ranges = list(zip(middle, engine.STRAY * (high - low), used, strict=True))
     core = Module(
         title="Sample about every ENOSE_PERIOD_MS. The values are about the air of ENOSE_DELAY_STEPS steps ago.",
         files=("enose_series.c", "enose_volterra.c"),
@@ -64,7 +63,7 @@ def volterra_program(model: VolterraModel, device: Sequence[Channel] | None) -> 
             *(table for tables, _ in described for table in tables),
             Table("enose_series", "enose_all_series", ("SERIES",), [row for _, row in described], struct_bytes=36),
             Table("enose_output", "enose_outputs", ("VALUES",), means, struct_bytes=8),
-            Table("enose_range", "enose_ranges", ("INPUTS",), ranges, struct_bytes=20),
+            Table("enose_range", "enose_ranges", ("INPUTS",), ranges, struct_bytes=12),
         ],
         code=code_size("volterra"),
         state=[(12,), (4, "INPUTS"), (4, "SERIES"), (4, "STATES"), (4, "WAITING")],
@@ -82,10 +81,11 @@ def volterra_program(model: VolterraModel, device: Sequence[Channel] | None) -> 
     )
     unconverted = [Conversion(0.0, 0.0, 0.0, 0.0, 0.0, SOFT)] * inputs
     readings = readings_module(model.channels, unconverted, values=model.value_names)
+    watching = watch_modules(engine.input_limits(low, high, used, step_s), step_s, model.activity)
     return Program(
         readings=model.channels,
         values=model.value_names,
-        modules=(readings, core, watch_module(limits, step_s, model.activity), stream),
+        modules=(readings, core, *watching, stream),
         live=True,
         contents=counted(sum(len(series.kernel) + 1 for series in all_series), "Volterra coefficient"),
     )

@@ -47,13 +47,15 @@ def safe_wire(name: str, pin: str, circuit: Circuit, board: Board) -> Wire:
     return Wire(name, pin, Circuit(load_ohm=circuit.load_ohm, supply_v=circuit.supply_v, divider=divider))
 
 
+def analogue_inputs(channels: Sequence[Channel]) -> list[int]:
+    """Return the indices of the readings that need a pin. A sensor with several, such as heater steps, gets none."""
+    return [n for n, channel in enumerate(channels) if channel.role == "gas" and not channel.sensor]
+
+
 def analogue_wires(channels: Sequence[Channel], board: Board) -> dict[int, Wire]:
-    """The readings that get a pin, by their index. A sensor with several columns, such as heater steps, gets none."""
-    analogue = [(n, channel) for n, channel in enumerate(channels) if channel.role == "gas" and not channel.sensor]
-    return {
-        n: safe_wire(channel.name, pin, channel.circuit or USUAL_CIRCUIT, board)
-        for (n, channel), pin in zip(analogue, board.pins, strict=False)
-    }
+    """Return the wire of each reading that gets a pin, by its index."""
+    pins = zip(analogue_inputs(channels), board.pins, strict=False)
+    return {n: safe_wire(channels[n].name, pin, channels[n].circuit or USUAL_CIRCUIT, board) for n, pin in pins}
 
 
 def overvoltage(channels: Sequence[Channel], board: Board) -> str | None:

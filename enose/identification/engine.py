@@ -8,7 +8,6 @@ import numpy as np
 
 from calibration.arrays import Bools, Floats
 from calibration.data.channels import Channel
-from calibration.data.levels import find_columns
 from calibration.features.activity import ActivityLimits, ActivityWatch
 from calibration.volterra.basis import Laguerre
 from calibration.volterra.series import Ensemble
@@ -16,7 +15,7 @@ from calibration.volterra.streaming import RunningEnsemble
 from calibration.volterra.timeline import GAP_INTERVALS, LONGEST_GAP
 from calibration.wording import listed
 from enose.model.contract import Engine
-from enose.model.live.channel_watch import ChannelWatch
+from enose.model.live.channel_watch import ChannelWatch, Limits
 from enose.model.live.status import Problem, Status
 
 REPORT_S = 0.5
@@ -39,16 +38,12 @@ def used_inputs(outputs: Sequence[Ensemble], inputs: int) -> Bools:
     return np.any([np.any(b.mixing, axis=0) if isinstance(b, Laguerre) else [True] * inputs for b in bases], axis=0)
 
 
-def valid_ranges(low: Floats, high: Floats, used: Bools) -> Floats:
-    """Return the least and the most that each input may read, (2, inputs), given the ends of its fitted range."""
+def input_limits(low: Floats, high: Floats, used: Bools, step_s: float) -> list[Limits]:
+    """Return the limits of each input, given the ends of its fitted range."""
     least, most = (low + high) / 2 + np.outer([-FAR, FAR], high - low)
     ends = np.where(low > 0, [np.maximum(least, low / RESCALED), np.minimum(most, high * RESCALED)], [least, most])
-    return np.where(used, ends, [[-np.inf], [np.inf]])
-
-
-def fault_times_s(step_s: float) -> tuple[float, float]:
-    """Return how long a reading may be invalid, and how long it may stay the same."""
-    return PATIENCE_STEPS * step_s, max(FLAT_S, FLAT_STEPS * step_s)
+    times_s = PATIENCE_STEPS * step_s, max(FLAT_S, FLAT_STEPS * step_s)
+    return [Limits(*times_s, *own) for own in np.where(used, ends, [[-np.inf], [np.inf]]).T.tolist()]
 
 
 class LiveVolterra(Engine):
@@ -62,7 +57,6 @@ class LiveVolterra(Engine):
         activity: ActivityLimits | None,
         channels: Sequence[Channel],
     ) -> None:
-        super().__init__(list(ranges), channels)
         self._interval_s, self._activity = interval_s, ActivityWatch(activity) if activity else None
         self._outputs = {name: RunningEnsemble(output, len(ranges)) for name, output in outputs.items()}
         self._lag = max(0, *(-output.delay for output in outputs.values()))
@@ -71,10 +65,9 @@ class LiveVolterra(Engine):
         self._times_s = deque[float](maxlen=self._lag + 1)
         self._low, self._high = np.array(list(ranges.values())).T
         self._used = used_inputs(list(outputs.values()), len(ranges))
-        self._least, self._most = valid_ranges(self._low, self._high, self._used)
-        patience_s, flat_s = ([limit_s] * len(ranges) for limit_s in fault_times_s(interval_s or 1.0))
-        columns = find_columns(self._names, channels)
-        self._watch = ChannelWatch(columns, self._names, self._valid, patience_s, flat_s, interval_s or 1.0)
+        limits = input_limits(self._low, self._high, self._used, step_s := interval_s or 1.0)
+        self._watch = ChannelWatch(dict(zip(ranges, limits, strict=True)), step_s, channels)
+        super().__init__(self._watch.names, channels)
         self._last_s = self._due_s = -math.inf
         self._last = np.full(len(ranges), np.nan)
 
@@ -82,13 +75,10 @@ class LiveVolterra(Engine):
         faults: dict[str, Problem] = dict.fromkeys(self._names, "silent")
         return self._report(Status(max(self.status.time, 0.0) if self.status else 0.0, "fault", faults=faults))
 
-    def _valid(self, inputs: Floats) -> Floats:
-        return np.where((inputs >= self._least) & (inputs <= self._most), inputs, np.nan)
-
     def _take(self, times_s: list[float], readings: Floats) -> list[Status]:
         (held, faulty), columns = self._watch.add(np.array(times_s), readings), self._watch.columns
         changes: list[Status] = []
-        for row, (now_s, inputs) in enumerate(zip(times_s, self._valid(readings[:, columns]), strict=True)):
+        for row, (now_s, inputs) in enumerate(zip(times_s, self._watch.valid(readings[:, columns]), strict=True)):
             faults = self._faults(now_s, held[row, columns], self._watch.faults(row, "rescaled") if faulty[row] else {})
             for step in self._even_steps(now_s, inputs):
                 changes += self._step(*step, faults)

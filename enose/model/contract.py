@@ -63,9 +63,9 @@ class Engine(abc.ABC):
     def take_over(self, previous: "Engine") -> None:  # noqa: B027
         """Carry on from the engine of the model that this one replaces, keeping its baseline where the inputs agree."""
 
-    def _report(self, status: Status | None, anyway: bool = False) -> list[Status]:
+    def _report(self, status: Status, anyway: bool = False) -> list[Status]:
         """Make this the status if it is the first, if more than its numbers differ, or `anyway`."""
-        if status is None or (not anyway and self.status and self.status.summary == status.summary):
+        if not anyway and self.status and self.status.summary == status.summary:
             return []
         self.status = status
         return [status]

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from calibration.arrays import Bools, Floats
+from calibration.arrays import Floats
 from calibration.data.channels import Channel
 from calibration.features.extraction import Recipe
 from calibration.features.onset import Thresholds
 from calibration.features.running import TICK_SHARE
-from calibration.features.tracking import HOLDING, AirSettings, size_of
+from calibration.features.tracking import holds, size_of
 from enose.model.live.settings import LiveSettings
 from enose.model.live.status import State, Status
 from enose.model.live.ticks import TickEngine
@@ -24,18 +24,11 @@ OUT_OF_REACH = (
 )
 
 
-def response_features(response: Floats, slope: Floats, air: AirSettings) -> tuple[Floats, Bools]:
-    """Return the features (..., inputs, 2) of responses, and whether each is rising or holding, and so can be measured.
-
-    The features are where the response is heading, and the response itself.
-    """
-    heading = response + np.array(air.lag_s) * slope
-    holds = (heading * response).sum(axis=-1) >= HOLDING * (response * response).sum(axis=-1)
-    return np.stack([heading, response], axis=-1), holds
-
-
 class LiveRegressor(TickEngine):
-    """Measures all the time or, if it was trained on smells in clean air, while one is present."""
+    """Measures all the time or, if it was trained on smells in clean air, while one is present.
+
+    A smell's features are where each response is heading, and the response itself. A fading one is not measured.
+    """
 
     def __init__(
         self,
@@ -49,13 +42,12 @@ class LiveRegressor(TickEngine):
         super().__init__(recipe, onset, live, channels)
         self._value_names, self._svr = names, svr
 
-    def _clean_air_status(self) -> Status | None:
+    def _report_clean_air(self) -> list[Status]:
         return self._status(self._time_s, "clean-air")
 
-    def _tick(self, time_s: float, levels: Floats) -> Status | None:
+    def _tick(self, time_s: float, levels: Floats) -> list[Status]:
         if (tracker := self._tracker) is None:
             return self._measure(time_s, self._running.add(time_s, levels))
-        air = tracker.settings
         phase = self._follow_air(tracker, time_s, levels, self.status is not None and self.status.state == "measuring")
         if phase in ("warming-up", "reheating"):
             return self._status(time_s, "warming-up")
@@ -67,21 +59,20 @@ class LiveRegressor(TickEngine):
             return self._status(time_s, "recovering")
         if self._check.board in ("other", "swapped") or size_of(tracker.residue) > MAX_RESIDUE * tracker.size:
             return self._status(time_s, "unrecognised" if self._check.attention else "sampling")
-        if time_s - tracker.since_s < air.rise_s:
+        if time_s - tracker.since_s < tracker.settings.rise_s:
             return self._status(time_s, "sampling")
-        features, holds = response_features(tracker.response - tracker.step / 2, tracker.step / tracker.step_s, air)
-        return self._measure(time_s, features) if holds else None
+        heading, response = tracker.heading(), tracker.response - tracker.step / 2
+        return self._measure(time_s, np.stack([heading, response], axis=-1)) if holds(heading, response) else []
 
-    def _measure(self, time_s: float, features: Floats) -> Status | None:
+    def _measure(self, time_s: float, features: Floats) -> list[Status]:
         if self.status and self.status.values and time_s - self.status.time < TICK_SHARE * REPORT_S:
-            return None
+            return []
         values, novelty = self._svr.estimate(features[None])
         if novelty[0] > 1:
             return self._status(time_s, "unrecognised", OUT_OF_REACH)
-        return Status(time_s, "measuring", values=dict(zip(self._value_names, values[0].tolist(), strict=True)))
+        named = dict(zip(self._value_names, values[0].tolist(), strict=True))
+        return self._report(Status(time_s, "measuring", values=named), anyway=True)
 
-    def _status(self, time_s: float, state: State, *attention: str) -> Status | None:
-        attention, old = self._check.attention or attention, self.status
-        if old and (old.state, old.attention) == (state, attention):
-            return None
-        return Status(time_s, state, faults=self._check.faults if state == "fault" else {}, attention=attention)
+    def _status(self, time_s: float, state: State, *attention: str) -> list[Status]:
+        faults = self._check.faults if state == "fault" else {}
+        return self._report(Status(time_s, state, faults=faults, attention=self._check.attention or attention))

@@ -21,7 +21,7 @@ class Regressor(Document, frozen=True, kw_only=True, dict=True):
     """A nose that gives numbers. Make one with `train_regressor`, or read one with `Regressor.load`.
 
     Its features, for each input, are the level of a table's row; the `RunningLevels` of a run with no clean air; or
-    the `response_features` of a smell that rises out of clean air.
+    the response to a smell that rises out of clean air, and where it is heading.
     """
 
     FORMAT: ClassVar[str] = "enose-regressor"

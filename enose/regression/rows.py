@@ -11,9 +11,9 @@ from calibration.data.exposures import Dataset, Exposure
 from calibration.features.extraction import Recipe, feature_table
 from calibration.features.onset_fit import filled
 from calibration.features.running import in_ticks, running_levels
+from calibration.features.tracking import holds
 from calibration.features.tracking_fit import Trace
 from enose.model.live.settings import LiveSettings
-from enose.regression.engine import response_features
 
 
 class Rows(NamedTuple):
@@ -47,9 +47,10 @@ def _ticks(dataset: Dataset, recipe: Recipe, live: LiveSettings | None) -> Itera
         levels = filled(to_levels(exposure.recording.readings))
         if live.air:
             trace = Trace.of(exposure, levels, live.tick_s, recipe.baseline_s)
-            features, holds = response_features(trace.response, trace.slope, live.air)
+            heading = trace.heading(live.air)
+            features, steady = np.stack([heading, trace.response], axis=-1), holds(heading, trace.response)
             risen = trace.time_s >= min(live.air.rise_s, trace.time_s[-1])
-            kept = risen & holds if (risen & holds).any() else risen
+            kept = risen & steady if (risen & steady).any() else risen
             yield trace.time_s[kept] + exposure.start_s, features[kept]
         else:
             stop = exposure.exposed.stop

@@ -77,7 +77,7 @@ def test_one_sample_at_a_time_gives_the_features_of_training(seed):
     baseline = exposure_baseline(dataset_of(time_s, levels, time_s[10]).exposures[0], levels[:, None], 3.0)
     window = Window(recipe_of(12), time_s[10], baseline)
     for k in range(10, 60):
-        window.add(time_s[k : k + 1], levels[k : k + 1, None])
+        window.add(time_s[k], levels[k, None])
     whole = feature_table(dataset_of(time_s, levels, time_s[10]), recipe_of(12))[0]
     np.testing.assert_allclose(window.features(), whole, atol=1e-7)
 

@@ -61,7 +61,8 @@ def check_decisions(model):
         readings = np.linspace(500, 900, 50)[:, None].repeat(len(model.channels), axis=1)
         levels = recipe.levels(model.channels)(readings)
         window = Window(recipe, 0.0, levels[0])
-        window.add(np.linspace(0, recipe.window_s, 50), levels)
+        for sample in zip(np.linspace(0, recipe.window_s, 50), levels, strict=True):
+            window.add(*sample)
         with suppress(InputError):
             decisions.append(model.decide(window.features()))
     for label, confidence, recognised, ppm, novelty in decisions:

@@ -17,7 +17,7 @@ void enose_classify_held(const enose_memory *m, enose_decision *decision) {
 static void open_window(enose_memory *m, const float baseline[ENOSE_INPUTS]) {
   enose_window_start(m, baseline);
   m->has_window = true;
-  m->look_steps = ENOSE_REPEATS && !m->has_verdict ? ENOSE_FIRST_LOOK : INFINITY;
+  m->look_steps = ENOSE_REPEATS && !m->has_verdict ? ENOSE_ENGINE_FIRST_LOOK : INFINITY;
 }
 #endif
 

@@ -24,10 +24,11 @@ bool enose_add_evidence(enose_memory *m, enose_decision *decision, float step_s,
   m->doubt_s += step_s;
   if (decision->recognised) {
     const float log_odds = logf(decision->confidence / fmaxf(1 - decision->confidence, 1e-6f));
-    const float most = fminf(-ENOSE_EVIDENCE_PER_NOVELTY * logf(decision->novelty), ENOSE_EVIDENCE_MOST_PER_TICK);
+    const float weight = (log_odds - ENOSE_EVIDENCE_LEAST_LOG_ODDS) *
+                         fminf((1 - decision->novelty) / (1 - ENOSE_EVIDENCE_TYPICAL), 1);
     if (decision->label != m->rival) m->log_odds = 0;
     m->rival = decision->label;
-    m->log_odds += ticks * fmaxf(fminf(log_odds - ENOSE_EVIDENCE_LEAST_LOG_ODDS, most), 0);
+    m->log_odds += ticks * fmaxf(fminf(weight, ENOSE_EVIDENCE_MOST_PER_TICK), 0);
   } else {
     m->log_odds /= 2;
   }

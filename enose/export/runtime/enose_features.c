@@ -121,22 +121,14 @@ void enose_window_features(enose_memory *m) {
 
 #else
 
-#if ENOSE_RUNNING_MEANS
-extern const float enose_memories_s[ENOSE_RUNNING_MEANS] ENOSE_FLASH;
-#endif
-
-// Each level, and the level less each of its running means. In those, a tick weighs exp(-age / memory).
+// Each level, and the level less each of its running means.
 void enose_level_features(enose_memory *m, const float levels[ENOSE_INPUTS]) {
   for (int i = 0; i < ENOSE_INPUTS; i++) m->features[i * (1 + ENOSE_RUNNING_MEANS)] = levels[i] + enose_origin(i);
 #if ENOSE_RUNNING_MEANS
-  for (int k = 0; k < ENOSE_RUNNING_MEANS; k++) {
-    const float age = enose_seconds(m, ENOSE_SINCE_TICK) / enose_flash_float(&enose_memories_s[k]);
-    float *mean = m->running_means[k];
-    m->running_weights[k] = m->running_weights[k] * expf(-age) + 1;
-    for (int i = 0; i < ENOSE_INPUTS; i++) {
-      mean[i] += (levels[i] - mean[i]) / m->running_weights[k];
-      m->features[i * (1 + ENOSE_RUNNING_MEANS) + 1 + k] = levels[i] - mean[i];
-    }
+  enose_add_to_trend(&m->level_trend, levels, enose_seconds(m, ENOSE_SINCE_TICK) / ENOSE_MEMORY_S, ENOSE_SHORT_MEMORY);
+  for (int i = 0; i < ENOSE_INPUTS; i++) {
+    m->features[3 * i + 1] = levels[i] - m->level_trend.quick[i];
+    m->features[3 * i + 2] = levels[i] - m->level_trend.slow[i];
   }
 #endif
 }

@@ -105,7 +105,7 @@ void enose_repair(const float features[ENOSE_FEATURES], float repaired[ENOSE_FEA
 
 #if ENOSE_LIVE
 
-// enose_report.c
+// enose_watch.c
 
 void enose_plain_status(enose_status *status, enose_state state);
 // Makes this the nose's status if it is the first, if more than its numbers differ, or `anyway`. True if it did.
@@ -113,13 +113,10 @@ bool enose_report(enose_nose *nose, const enose_status *status, bool anyway);
 // Makes the state ENOSE_FAULT if any reading has a problem, and says whether it did.
 bool enose_find_fault(enose_status *status);
 
-// enose_watch.c
-
-// The longest that a reading may be invalid, or stay the same. Where its circuit is not known, also the rails that
-// training suggests: a reading up to the floor, or equal to the full scale. NAN is no rail.
+// The longest that a reading may be invalid, or stay the same. A valid one is between low and high, and not full scale.
 typedef struct {
   uint32_t invalid_ms, still_ms;
-  float floor, full_scale;
+  float low, high, full_scale;
 } enose_limits;
 
 float enose_seconds(const enose_memory *m, enose_age age);
@@ -127,7 +124,9 @@ bool enose_lasted(const enose_memory *m, enose_age age, float seconds);
 void enose_grow(uint32_t *age_ms, uint32_t elapsed_ms);
 // Advances every age, and returns the time since the last sample. More than UINT32_MAX / 2 means that it went back.
 uint32_t enose_keep_time(enose_memory *m, uint32_t now_ms);
-enose_problem enose_watch_reading(enose_watch *w, int r, float reading, bool valid);
+enose_problem enose_watch_reading(enose_watch *w, int r, float reading);
+// Two running means, in which a sample weighs exp(-age) or exp(-age / quick_share).
+void enose_add_to_trend(enose_trend *t, const float levels[ENOSE_INPUTS], float age, float quick_share);
 // Marks as ENOSE_UNRESPONSIVE each sensor that was quiet when the others last moved.
 void enose_watch_activity(enose_memory *m, const float levels[ENOSE_INPUTS], uint8_t faults[ENOSE_READINGS]);
 
@@ -152,8 +151,7 @@ typedef struct {
 } enose_output;
 
 typedef struct {
-  float least, most;    // of a valid reading
-  float middle, reach;  // values are given while it is this near
+  float middle, reach;  // values are given while the reading is this near
   bool used;
 } enose_range;
 

@@ -43,8 +43,7 @@ bool enose_add(enose_nose *nose, uint32_t now_ms, const float readings[ENOSE_REA
   enose_plain_status(&status, ENOSE_WARMING_UP);
   int railed = 0;
   for (int r = 0; r < ENOSE_READINGS; r++) {
-    const bool valid = isfinite(r < ENOSE_INPUTS ? enose_level(r, readings[r]) : readings[r]);
-    status.faults[r] = (uint8_t)enose_watch_reading(&m->watches[r], r, readings[r], valid);
+    status.faults[r] = (uint8_t)enose_watch_reading(&m->watches[r], r, readings[r]);
     railed += status.faults[r] == ENOSE_RAILED;
   }
   if (railed >= ENOSE_INPUTS && railed > 1) status.attention = ENOSE_ALL_RAILED;

@@ -30,9 +30,8 @@ typedef struct {
 } enose_watch;
 
 typedef struct {
-  float quick, slow, activity;
-  bool dead;
-} enose_activity;
+  float quick_weight, slow_weight, quick[ENOSE_INPUTS], slow[ENOSE_INPUTS];
+} enose_trend;
 
 #if ENOSE_WINDOWS
 
@@ -116,8 +115,9 @@ typedef struct {
   float states[ENOSE_STATES], waiting[ENOSE_WAITING];
 #endif
 #if ENOSE_WATCHES_ACTIVITY
-  float quick_weight, slow_weight;
-  enose_activity activities[ENOSE_INPUTS];
+  enose_trend activity_trend;
+  float activity[ENOSE_INPUTS];
+  bool dead[ENOSE_INPUTS];
 #endif
 #if ENOSE_TRACKS_AIR
   float level[ENOSE_INPUTS], step[ENOSE_INPUTS];  // smoothed, and its latest change
@@ -155,7 +155,7 @@ typedef struct {
 #endif
 #endif
 #if ENOSE_RUNNING_MEANS
-  float running_weights[ENOSE_RUNNING_MEANS], running_means[ENOSE_RUNNING_MEANS][ENOSE_INPUTS];
+  enose_trend level_trend;
 #endif
 } enose_memory;
 

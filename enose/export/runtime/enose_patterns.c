@@ -97,7 +97,7 @@ void enose_judge(enose_memory *m, float drive[ENOSE_INPUTS], enose_decision *dec
   if (failed >= 0) {
     const bool clear = mend(drive, failed, mended).clear;
     classify(m, mended, decision);
-    if (!clear) enose_withdraw(decision);
+    if (!clear) decision->confidence = 0.5f;  // even odds are no evidence
   } else {
     // An input that has lost most of its gain is repaired at once: unknown smells seldom look like that.
     enose_decision other;

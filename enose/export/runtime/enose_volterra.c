@@ -24,11 +24,10 @@ static void watch(enose_memory *m, const float readings[ENOSE_INPUTS], float inp
   float held[ENOSE_INPUTS];
   int flat = 0, unsound = 0;
   for (int i = 0; i < ENOSE_INPUTS; i++) {
-    const bool valid = readings[i] >= range_of(i).least && readings[i] <= range_of(i).most;
-    const enose_problem problem = enose_watch_reading(&m->watches[i], i, readings[i], valid);
+    const enose_problem problem = enose_watch_reading(&m->watches[i], i, readings[i]);
     faults[i] = (uint8_t)(problem == ENOSE_RAILED ? ENOSE_RESCALED : problem);
-    inputs[i] = valid ? readings[i] : NAN;
     held[i] = m->watches[i].held;
+    inputs[i] = held[i] == readings[i] ? held[i] : NAN;
     flat += problem == ENOSE_FLAT;
   }
   for (int i = 0; i < ENOSE_INPUTS; i++) {

@@ -10,7 +10,7 @@ from calibration.arrays import Floats, Ints
 from calibration.data.exposures import Dataset
 from calibration.data.segments import unbroken_runs
 from calibration.features.extraction import Recipe
-from calibration.features.onset_fit import filled
+from calibration.features.onset_fit import run_levels
 from calibration.features.running import in_ticks, running_levels
 from enose.model.live.evidence import Evidence
 from enose.model.live.settings import LiveSettings
@@ -31,9 +31,7 @@ def level_ticks(dataset: Dataset, recipe: Recipe, tick_s: float, memories_s: lis
     to_levels, parts = recipe.levels(dataset.channels), []
     for run in unbroken_runs(dataset, np.arange(len(dataset.exposures))):
         exposures = [dataset.exposures[row] for row in run]
-        clock_s = np.concatenate([e.recording.time_s for e in exposures])
-        levels = filled(to_levels(np.concatenate([e.recording.readings for e in exposures])))
-        time_s, levels = in_ticks(clock_s, levels, tick_s)
+        time_s, levels = in_ticks(*run_levels(dataset, run, to_levels), tick_s)
         owner = np.searchsorted([e.recording.time_s[0] for e in exposures], time_s, "right") - 1
         first_s, last_s = np.array([e.recording.time_s[e.exposed][[0, -1]] for e in exposures]).T
         inside = (time_s >= first_s[owner]) & (time_s <= last_s[owner])

@@ -3,8 +3,6 @@
 import math
 from collections import ChainMap
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
@@ -59,28 +57,15 @@ def fit_live(
     return _LiveFit(outer, planner, views, plan, onset, false_rejections).run(accuracy) if onset else Live()
 
 
-@dataclass(frozen=True, eq=False)
 class _LiveFit:
-    outer: OuterFolds
-    planner: Planner
-    views: Views
-    plan: Plan
-    onset: Thresholds
-    false_rejections: float
-
-    @cached_property
-    def _smells(self) -> SmellFitter:
-        share = TICK_REJECTIONS * self.false_rejections
-        return SmellFitter(
-            self.outer.study, self.plan.recipe, self.onset, self.outer.seed, self.planner.max_vectors, share
-        )
-
-    @cached_property
-    def _fitter(self) -> SmellFitter | LevelFitter:
-        smells = self._smells
-        if smells.starts_in_clean_air():
-            return smells
-        return LevelFitter(smells.study, smells.recipe, smells.seed, smells.max_vectors, smells.false_rejections)
+    def __init__(
+        self, outer: OuterFolds, planner: Planner, views: Views, plan: Plan, onset: Thresholds, false_rejections: float
+    ) -> None:
+        self.outer, self.planner, self.views, self.plan = outer, planner, views, plan
+        self.onset, self.false_rejections = onset, false_rejections
+        options = outer.seed, planner.max_vectors, TICK_REJECTIONS * false_rejections
+        smells = self._smells = SmellFitter(outer.study, plan.recipe, onset, *options)
+        self._fitter = smells if smells.starts_in_clean_air() else LevelFitter(outer.study, plan.recipe, *options)
 
     def run(self, window_accuracy: float) -> Live:
         study, fitter, repeated = self.outer.study, self._fitter, repeats_windows(self.plan.recipe)

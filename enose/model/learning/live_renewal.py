@@ -1,7 +1,5 @@
 """Brings the live part of a model up to the new exposures of a recalibration."""
 
-from typing import TypeVar
-
 import numpy as np
 from msgspec.structs import replace
 
@@ -9,19 +7,17 @@ from calibration.arrays import Floats
 from calibration.data.exposures import Dataset
 from calibration.data.labels import is_clean_air
 from calibration.features.onset_fit import filled
-from calibration.features.running import smell_features
+from calibration.features.running import sizes_of, smell_features
 from calibration.features.tracking import AirSettings
-from calibration.features.tracking_fit import THRESHOLD, Trace, portable, sizes_of
+from calibration.features.tracking_fit import THRESHOLD, Trace, portable
 from enose.model.decision.classifier import Classifier
 from enose.model.decision.memory import Memory
 from enose.model.decision.ppm import PpmCurve
 from enose.model.inference.levels import level_ticks
-from enose.model.learning.live_smells import EvidenceTicks, evidence_ticks
+from enose.model.learning.live_smells import evidence_ticks
 from enose.model.learning.renewal import renew
 from enose.model.live.settings import OTHER, LiveSettings
 from enose.model.model import Model
-
-T = TypeVar("T")
 
 TICKS_PER_EXPOSURE = 5
 """Of a level model."""
@@ -46,7 +42,8 @@ def renew_live(
         for exposure in dataset.exposures
     ]
     added = sorted(set(names) - {*model.classes, *live.blanks})
-    air = _with_smells(live.air, [np.mean([t.peak for t in _of(name, names, traces)], axis=0) for name in added])
+    peaks = np.array([trace.peak for trace in traces])
+    air = _with_smells(live.air, [peaks[np.array(names) == name].mean(axis=0) for name in added])
     relearnt = set(names)
     if model.memory:
         relearnt |= {model.classes[k] for k, n in zip(model.memory.labels, model.memory.rounds, strict=True) if n}
@@ -61,9 +58,9 @@ def renew_live(
     features, names = smell_features(np.stack([t.views() for t in ticks.values()], axis=1)), [names[k] for k in ticks]
     classifier = renew(live.classifier, features, names, max_vectors=max_vectors, seed=seed).classifier
     ppm = np.array([dataset.exposures[row].concentration_ppm for row in ticks], dtype=float)
-    doses = list(zip(ticks.values(), ppm.tolist(), strict=True))
+    settled = smell_features(np.array([each.settled(live.ppm_from_s, air.rise_s) for each in ticks.values()]))
     curves = (
-        _shifted(curve, _of(name, names, doses), live.ppm_from_s, air.rise_s) if curve and name in dosed else None
+        _shifted(curve, settled, ppm * (np.array(names) == name)) if curve and name in dosed else None
         for name, curve in zip(classifier.classes, classifier.ppm, strict=True)
     )
     shares = np.abs(features[-1, [name not in live.blanks for name in names], :-1])
@@ -73,10 +70,6 @@ def renew_live(
         least_share=tuple(np.vstack([live.least_share, shares]).min(axis=0).tolist()),
         portable=portable(_mean_patterns(classifier, live)),
     )
-
-
-def _of(name: str, names: list[str], items: list[T]) -> list[T]:
-    return [item for item, label in zip(items, names, strict=True) if label == name]
 
 
 def _with_smells(air: AirSettings, responses: list[Floats]) -> AirSettings:
@@ -89,13 +82,9 @@ def _with_smells(air: AirSettings, responses: list[Floats]) -> AirSettings:
     return replace(air, threshold=tuple(threshold.tolist()), patterns=(*air.patterns, *patterns))
 
 
-def _shifted(curve: PpmCurve, doses: list[tuple[EvidenceTicks, float]], from_s: float, rise_s: float) -> PpmCurve:
-    """Move the curve to pass through the new exposures of known ppm, if there are any."""
-    misses = [
-        np.log(ppm) - curve.log_ppm(smell_features(ticks.settled(from_s, rise_s))).mean()
-        for ticks, ppm in doses
-        if ppm > 0
-    ]
+def _shifted(curve: PpmCurve, features: Floats, ppm: Floats) -> PpmCurve:
+    """Move the curve to pass through the new exposures whose ppm is above 0, if there are any."""
+    misses = [np.log(ppm[row]) - curve.log_ppm(features[row]).mean() for row in np.flatnonzero(ppm > 0)]
     return replace(curve, offset=curve.offset + float(np.median(misses)), error=None) if misses else curve
 
 

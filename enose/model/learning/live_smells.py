@@ -12,9 +12,9 @@ from calibration.data.labels import is_clean_air
 from calibration.features.extraction import Recipe
 from calibration.features.onset import Thresholds
 from calibration.features.onset_fit import filled, has_clean_air
-from calibration.features.running import smell_features
-from calibration.features.tracking import HOLDING, AirSettings
-from calibration.features.tracking_fit import Trace, fit_air, portable, rise_s, sizes_of
+from calibration.features.running import rise_s, sizes_of, smell_features
+from calibration.features.tracking import AirSettings, holds
+from calibration.features.tracking_fit import Trace, fit_air, portable
 from enose.model.decision.classifier import Classifier
 from enose.model.decision.ppm import Doses, PpmCurve, fit_curves
 from enose.model.decision.settings import Settings
@@ -196,8 +196,7 @@ class EvidenceTicks(NamedTuple):
 
 def evidence_ticks(trace: Trace, air: AirSettings) -> EvidenceTicks:
     """Return the ticks that are over the threshold, and not fading."""
-    response = trace.response
-    drive = response + np.array(air.lag_s) * trace.slope
+    response, drive = trace.response, trace.heading(air)
     present = (np.abs(response + trace.slope * air.smooth_s / 2) > air.threshold).any(axis=1)
-    kept = present & ((drive * response).sum(axis=1) >= HOLDING * (response * response).sum(axis=1))
+    kept = present & holds(drive, response)
     return EvidenceTicks(trace.time_s[kept] - trace.time_s[kept.argmax()], drive[kept])

@@ -1,13 +1,13 @@
 """Notices when a channel that the model needs goes missing, sits at a rail or stops moving."""
 
-from collections.abc import Callable, Sequence
-from typing import Self
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from calibration.arrays import Bools, Floats
 from calibration.data.channels import Channel
-from calibration.data.levels import Levels, find_columns
+from calibration.data.levels import OVERFLOW, Levels, find_columns
 from calibration.features.extraction import Recipe
 from calibration.features.onset import Thresholds
 from enose.model.live.status import Problem
@@ -20,29 +20,35 @@ STILL_STEP = 1 / 8
 """Of `track_s`: the most that one repeated reading adds to the time for which a channel has been still."""
 
 
+class Limits(NamedTuple):
+    """What a sound channel does. A valid reading lies strictly between `low` and `high`, and is not `full_scale`."""
+
+    patience_s: float
+    """How long it may give no valid reading."""
+    flat_s: float = np.inf
+    """How long it may stay the same."""
+    low: float = -np.inf
+    high: float = np.inf
+    full_scale: float = np.nan
+
+
+def channel_limits(recipe: Recipe, thresholds: Thresholds, channels: Sequence[Channel]) -> dict[str, Limits]:
+    """Return the limits of the recipe's inputs and then, if it compensates for them, of humidity and temperature."""
+    meter, patience_s = Levels(recipe.inputs, channels).meter, PATIENCE * thresholds.track_s
+    floor, full_scale = np.array([thresholds.floor, thresholds.full_scale], dtype=float)  # None becomes NaN
+    rows = np.column_stack([thresholds.flat_s, np.fmax(meter.low, floor), meter.high, full_scale]).tolist()
+    limits = {source.channel.name: Limits(patience_s, *row) for source, row in zip(recipe.inputs, rows, strict=True)}
+    climate = [recipe.compensation.humidity, recipe.compensation.temperature] if recipe.compensation else []
+    return limits | dict.fromkeys(climate, Limits(CLIMATE_PATIENCE_S))
+
+
 class ChannelWatch:
-    """Watches some columns of a stream.
+    """Watches the channels that `limits` names. One repeated reading counts as still for at most `longest_step_s`."""
 
-    Args:
-        columns: Which ones.
-        names: Theirs.
-        valid: Gives their readings with NaN for each that is out of range.
-        patience_s: For each, how long it may give no valid reading.
-        flat_s: For each, how long it may stay the same.
-        longest_step_s: The most that one repeated reading adds to that time.
-    """
-
-    def __init__(
-        self,
-        columns: Sequence[int],
-        names: list[str],
-        valid: Callable[[Floats], Floats],
-        patience_s: Sequence[float],
-        flat_s: Sequence[float],
-        longest_step_s: float,
-    ) -> None:
-        self.columns, self.names, self._valid = np.array(columns), names, valid
-        self._patience_s, self._flat_s = np.array(patience_s), np.array(flat_s)
+    def __init__(self, limits: Mapping[str, Limits], longest_step_s: float, channels: Sequence[Channel]) -> None:
+        self.columns = np.array(find_columns(list(limits), channels))
+        self.names = [channels[column].name for column in self.columns]
+        self._patience_s, self._flat_s, self._low, self._high, self._full_scale = np.array([*limits.values()]).T.copy()
         self._longest_step_s, self._time_s = longest_step_s, np.nan
         self._held = np.full(len(self.columns), np.nan)
         self._valid_s = self._changed_s = np.full(len(self.columns), np.nan)
@@ -51,23 +57,10 @@ class ChannelWatch:
         # About the latest batch: a row for each sample.
         self._readings = self._invalid_for_s = self._still_for_s = np.empty((0, len(self.columns)))
 
-    @classmethod
-    def of(cls, recipe: Recipe, thresholds: Thresholds, channels: Sequence[Channel]) -> Self:
-        """Return a watch on the recipe's inputs and then, if it compensates for them, humidity and temperature."""
-        gas, inputs, compensation = Levels(recipe.inputs, channels), len(recipe.inputs), recipe.compensation
-        climate = find_columns([compensation.humidity, compensation.temperature], channels) if compensation else []
-        # None becomes NaN, which no reading is at or below.
-        floor, full_scale = np.array([thresholds.floor, thresholds.full_scale], dtype=float)
-
-        def valid(readings: Floats) -> Floats:
-            own = gas.meter.valid(readings[:, :inputs])
-            own[(own <= floor) | (own == full_scale)] = np.nan
-            return np.concatenate([own, readings[:, inputs:]], axis=1) if climate else own
-
-        columns = [*gas.columns, *climate]
-        patience_s = [PATIENCE * thresholds.track_s] * inputs + [CLIMATE_PATIENCE_S] * len(climate)
-        flat_s, names = [*thresholds.flat_s] + [np.inf] * len(climate), [channels[k].name for k in columns]
-        return cls(columns, names, valid, patience_s, flat_s, STILL_STEP * thresholds.track_s)
+    def valid(self, own: Floats) -> Floats:
+        """Return the readings of the watched columns, with NaN for each that is not valid."""
+        inside = (own > self._low) & (own < self._high) & (own != self._full_scale)
+        return np.where(inside & ((own < OVERFLOW[0]) | (own > OVERFLOW[1])), own, np.nan)
 
     def add(self, time_s: Floats, readings: Floats) -> tuple[Floats, Bools]:
         """Return the readings with each invalid one replaced by the last valid one, and which samples have a fault."""
@@ -75,7 +68,7 @@ class ChannelWatch:
             self._valid_s = self._changed_s = np.full(len(self.columns), time_s[0])
             self._time_s = time_s[0]
         self._readings, now_s = readings[:, self.columns], time_s[:, None]
-        held = np.concatenate([self._held[None], self._valid(self._readings)])
+        held = np.concatenate([self._held[None], self.valid(self._readings)])
         known = np.isfinite(held)
         if not known[1:].all():
             latest = np.maximum.accumulate(known * np.arange(len(held))[:, None])

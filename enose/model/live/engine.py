@@ -8,7 +8,7 @@ import numpy as np
 
 from calibration.arrays import Floats
 from calibration.data.channels import Channel
-from calibration.features.extraction import Recipe
+from calibration.features.extraction import Recipe, Window
 from calibration.features.onset import Thresholds
 from calibration.features.tracking import HOLDING, AirTracker, size_of
 from enose.model.decision.classifier import Classifier, Decision
@@ -18,7 +18,6 @@ from enose.model.live.settings import OTHER, LiveSettings
 from enose.model.live.status import State, Status
 from enose.model.live.ticks import TickEngine
 from enose.model.live.upkeep import PatternUpkeep, Upkeep
-from enose.model.live.windows import WindowJudge
 
 GLITCH_TICKS = 2
 """A response that fades within `rise_s` and this many ticks was a bad reading, unless it was recognised."""
@@ -35,6 +34,10 @@ WANDER = 0.35
 """The label of a single window is withdrawn when the pattern has moved this far."""
 SPELL, DIP = 20, 10
 """In `rise_s`: a smell is lasting once it has had one label for SPELL, with no dip longer than DIP."""
+FIRST_LOOK = 7.5
+"""In steps. From then on, the first of a run of windows gives a verdict at each step."""
+ENOUGH = 0.75
+"""The share of its window that an exposure needs for a decision, when the stream ends first."""
 LASTING_S = 3600.0
 REFRESH, REFRESH_S = 1.25, 30.0
 """A standing verdict is reported again if intensity or ppm have changed by this factor, but no sooner than this."""
@@ -73,7 +76,8 @@ class LiveClassifier(TickEngine):
             self._upkeep: Upkeep = self._patterns
         else:
             self._upkeep = Upkeep(classifier, model.recipe.sensors)
-        self._window: WindowJudge | None = None
+        self._window: Window | None = None
+        self._look_s = math.inf  # when it next gives an early verdict
         self._latest: Decision | None = None  # on the latest tick of this smell
         self._pattern = np.zeros(inputs)  # at a single window's verdict
         self._tick_s = self._verdict_s = self._judged_s = self._checked_s = self._ppm_s = -math.inf  # last times
@@ -89,39 +93,33 @@ class LiveClassifier(TickEngine):
         super().restart()
         self._window = None
 
-    def _clean_air_status(self) -> Status | None:
+    def _report_clean_air(self) -> list[Status]:
         self._evidence.settle(None)
         self._window = None
         return self._status(self._time_s)
 
     def finish(self) -> list[Status]:
         """Decide on a window that is nearly full."""
-        if self._window is None or (decision := self._window.finish()) is None:
+        if self._window is None or self._window.end_s - self._tick_s > (1 - ENOUGH) * self._recipe.window_s:
             return []
+        self._settle_window(self._window, self._tick_s)
         self._window = None
-        self._settle_window(decision, self._tick_s)
-        return self._report(self._status(self._time_s), anyway=True)
+        return self._status(self._time_s)
 
-    def _tick(self, time_s: float, levels: Floats) -> Status | None:
+    def _tick(self, time_s: float, levels: Floats) -> list[Status]:
         step_s, self._tick_s = min(time_s - self._tick_s, 2 * self._live.tick_s), time_s
         if self._tracker:
             self._track(self._tracker, time_s, levels, step_s)
             if self._is_idle(self._tracker, time_s):
-                return None
+                return []
         elif self._live.evidence == "ticks":
             latest = self._upkeep.decide(self._running.add(time_s, levels))
             self._evidence.add(latest, step_s, 1.0)
             self._ppm = latest.ppm if latest.label == self._label else None
         elif self._window is None:
             self._open_window(time_s, levels)
-        if self._window and (decision := self._window.add(time_s, levels)):
-            self._settle_window(decision, time_s)
-            if self._window.full:
-                # With no tracker, the first tick of a window is its baseline, unless that tick is a smell.
-                baseline = self._window.baseline if self._tracker or self._label is not None else levels
-                self._window = None
-                if self._tracker is None or self._live.evidence == "windows":
-                    self._open_window(time_s, baseline).add(time_s, levels)
+        if self._window:
+            self._fill_window(self._window, time_s, levels)
         return self._status(time_s)
 
     def _is_idle(self, tracker: AirTracker, now_s: float) -> bool:
@@ -215,12 +213,25 @@ class LiveClassifier(TickEngine):
         elif verdict and once and size_of(tracker.response / tracker.size - self._pattern) > WANDER:
             self._evidence.settle(unrecognised(verdict))
 
-    def _open_window(self, now_s: float, baseline: Floats) -> WindowJudge:
+    def _open_window(self, now_s: float, baseline: Floats) -> Window:
         early = self._live.evidence == "windows" and self._evidence.verdict is None
-        self._window = WindowJudge(self._recipe, self._upkeep.decide, now_s, baseline, early)
+        self._look_s = now_s + FIRST_LOOK * self._recipe.step_s if early else math.inf
+        self._window = Window(self._recipe, now_s, baseline)
         return self._window
 
-    def _settle_window(self, decision: Decision, now_s: float) -> None:
+    def _fill_window(self, window: Window, now_s: float, levels: Floats) -> None:
+        window.add(now_s, levels)
+        if now_s >= min(self._look_s, window.end_s):
+            self._look_s += self._recipe.step_s
+            self._settle_window(window, now_s)
+        if now_s >= window.end_s:
+            # With no tracker, the first tick of a window is its baseline, unless that tick is a smell.
+            baseline, self._window = window.baseline if self._tracker or self._label is not None else levels, None
+            if self._tracker is None or self._live.evidence == "windows":
+                self._open_window(now_s, baseline).add(now_s, levels)
+
+    def _settle_window(self, window: Window, now_s: float) -> None:
+        decision = self._upkeep.decide(window.features())
         if (tracker := self._tracker) and self._live.evidence == "window":
             decision = unrecognised(decision) if self._window_residue > SPOILS_WINDOW * tracker.size else decision
             self._pattern = tracker.response / (tracker.size or 1.0)
@@ -271,8 +282,8 @@ class LiveClassifier(TickEngine):
             self._upkeep.review(verdict)
         self._reviewed = verdict
 
-    def _status(self, now_s: float) -> Status | None:
-        """Return the status, if it differs enough from the one that was last reported."""
+    def _status(self, now_s: float) -> list[Status]:
+        """Report the status, if it differs enough from the last."""
         self._review()
         state, old = self._state(), self.status
         verdict = self._evidence.verdict if state in ("detected", "unrecognised") else None
@@ -284,13 +295,13 @@ class LiveClassifier(TickEngine):
             # The first ppm is news. Anything else waits, so that a sniff makes few statuses.
             due = now_s - old.time >= REFRESH_S and (_differs(intensity, old.intensity) or _differs(ppm, old.ppm))
             if not (ppm is not None and old.ppm is None) and (not due or self._evidence.in_doubt):
-                return None
+                return []
         nearest = verdict.label if verdict and not named and verdict.label != OTHER else None
-        confidence = named and named.confidence
-        ask = verdict is not None and self._upkeep.ask
-        return Status(
+        confidence, ask = named and named.confidence, verdict is not None and self._upkeep.ask
+        self.status = Status(
             now_s, state, label, confidence, ppm, nearest, faults, intensity=intensity, attention=attention, ask=ask
         )
+        return [self.status]
 
 
 def _differs(now: float | None, then: float | None) -> bool:

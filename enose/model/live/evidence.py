@@ -9,8 +9,8 @@ MOST_PER_TICK = 3.0
 LEAST_LOG_ODDS = 0.5
 """Only log odds beyond this count, a confidence of 62%. The errors of a smell's ticks are alike, so a long run of weak
 leanings proves no more than one does."""
-PER_NOVELTY = 3.0
-"""A tick adds at most this times -ln novelty. So a stranger that only brushes against a known smell gets no label."""
+TYPICAL = 0.25
+"""Beyond this novelty a tick counts less, and at 1 nothing. So a stranger beside a known smell gets no label."""
 FAMILIAR = 2.0
 """A standing label is borne out by ticks of its class up to this novelty. A lasting smell goes past any sniff."""
 
@@ -46,7 +46,7 @@ class Evidence:
             self._log_odds /= 2
         else:
             log_odds = math.log(decision.confidence / max(1 - decision.confidence, 1e-6)) - LEAST_LOG_ODDS
-            weight = min(log_odds, -PER_NOVELTY * math.log(decision.novelty), MOST_PER_TICK)
+            weight = min(log_odds * min((1 - decision.novelty) / (1 - TYPICAL), 1.0), MOST_PER_TICK)
             earlier = self._log_odds if decision.label == self._rival else 0.0
             self._rival, self._log_odds = decision.label, earlier + ticks * max(weight, 0.0)
         # A smell that stays has many chances to pass for another, so a later verdict needs more evidence.

@@ -15,7 +15,7 @@ from calibration.features.running import TICK_SHARE, RunningLevels
 from calibration.features.tracking import Air, AirTracker
 from enose.model.contract import Engine
 from enose.model.live.board_check import BoardCheck
-from enose.model.live.channel_watch import ChannelWatch
+from enose.model.live.channel_watch import STILL_STEP, ChannelWatch, channel_limits
 from enose.model.live.settings import LiveSettings
 from enose.model.live.status import Problem, Status
 
@@ -28,7 +28,8 @@ class TickEngine(Engine):
     """An `Engine` that averages the levels in ticks, and decides on each."""
 
     def __init__(self, recipe: Recipe, thresholds: Thresholds, live: LiveSettings, channels: Sequence[Channel]) -> None:
-        self._watch = ChannelWatch.of(recipe, thresholds, channels)
+        limits = channel_limits(recipe, thresholds, channels)
+        self._watch = ChannelWatch(limits, STILL_STEP * thresholds.track_s, channels)
         super().__init__(self._watch.names, channels)
         self._recipe, self._live, self._to_levels = recipe, live, recipe.levels(channels)
         self._gas_names = self._names[: len(recipe.inputs)]
@@ -43,12 +44,12 @@ class TickEngine(Engine):
         self._faulty = False
 
     @abc.abstractmethod
-    def _tick(self, time_s: float, levels: Floats) -> Status | None:
-        """Take in the mean levels of one tick, all finite. Return the status if it is to be reported."""
+    def _tick(self, time_s: float, levels: Floats) -> list[Status]:
+        """Take in the mean levels of one tick, all finite."""
 
     @abc.abstractmethod
-    def _clean_air_status(self) -> Status | None:
-        """Forget the present smell, which the user has called clean air, and return the status as `_tick` does."""
+    def _report_clean_air(self) -> list[Status]:
+        """Forget the present smell, which the user has called clean air."""
 
     def restart(self) -> None:
         if self._tracker and self._check.board in ("swapped", "rescaled"):  # that may just have been mended
@@ -63,7 +64,7 @@ class TickEngine(Engine):
         if not at_once:
             return []
         self._check.check_baseline(tracker)
-        return self._report(self._clean_air_status(), anyway=True)
+        return self._report_clean_air()
 
     def take_over(self, previous: Engine) -> None:
         if not isinstance(previous, TickEngine) or previous._gas_names != self._gas_names:
@@ -118,8 +119,8 @@ class TickEngine(Engine):
                 mean = self._mean_with(levels[first : row + 1]) if first < row or self._samples else levels[row]
                 if self._activity and (dead := self._activity.add(now_s, mean)):
                     changes += self._fault(now_s, {self._names[k]: "unresponsive" for k in dead})
-                elif status := self._tick(now_s, mean):
-                    changes += self._report(status, anyway=True)
+                else:
+                    changes += self._tick(now_s, mean)
             elif faulty[row]:
                 changes += self._fault(now_s, self._watch.faults(row))
             else:

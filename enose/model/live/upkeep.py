@@ -11,7 +11,6 @@ from calibration.features.running import smell_features
 from enose.model.decision.ageing import SURE, Disagreement, attention, disagreements, failed_sensors, with_failed
 from enose.model.decision.classifier import Classifier, Decision
 from enose.model.decision.questions import Asker
-from enose.model.live.evidence import unrecognised
 from enose.model.live.pattern_repair import LOST, repair_for
 from enose.model.live.settings import OTHER
 
@@ -78,7 +77,8 @@ class PatternUpkeep(Upkeep):
         if self._repair and self._failed:
             mended = self._repair(response, self._failed[0])
             decision = self._classifier.decide(smell_features(mended.response))
-            return Trial(decision if mended.clear else unrecognised(decision), mended.response, response)
+            # Where the other inputs cannot tell the class, even odds make the tick no evidence.
+            return Trial(decision if mended.clear else decision._replace(confidence=0.5), mended.response, response)
         decision = self._classifier.decide(smell_features(response))
         if self._repair and not decision.recognised and (mended := self._repair(response)).gain < LOST and mended.clear:
             other = self._classifier.decide(smell_features(mended.response))

@@ -6,8 +6,8 @@ from calibration.data.labels import is_clean_air
 from calibration.features.extraction import Recipe
 from calibration.features.onset import Thresholds
 from calibration.features.recipes import LEVEL
-from calibration.features.running import SMOOTHING
-from calibration.features.tracking_fit import THRESHOLD, air_settings, portable, sizes_of
+from calibration.features.running import sizes_of
+from calibration.features.tracking_fit import THRESHOLD, air_settings, portable
 from calibration.response.drift import Reference
 from enose.model.live.settings import LiveSettings, repeats_windows
 
@@ -15,7 +15,6 @@ WEAK = 0.7
 """Of the mean response to the weakest smell."""
 LEAST_SHARE = 0.5
 """Of the least mean share. The reference does not keep single exposures."""
-LEAST_SCATTER = 0.03
 
 
 def window_settings(
@@ -29,20 +28,10 @@ def window_settings(
     blank = np.array([name in blanks for name in classes])
     clear = ~blank & (np.abs(responses) > onset.onset).any(axis=1)
     smells = responses[clear] if clear.any() else responses
-    spread, sizes = float(sizes_of(np.array(reference.baseline_spread))), sizes_of(smells)
+    clean, spreads, sizes = np.array(reference.baseline), np.array(reference.baseline_spread), sizes_of(smells)
     weak = WEAK * float(sizes.min())
-    air = air_settings(
-        onset,
-        clean=np.array(reference.baseline),
-        spread=spread,
-        responses=smells,
-        typical=float(np.median(sizes)),
-        weak=weak,
-        threshold=THRESHOLD / 2 * weak,  # lower than usual, since the window was learnt from early onsets
-        lag_s=np.zeros(len(recipe.inputs)),
-        rise_s=onset.track_s / 2,
-        smooth_s=SMOOTHING * onset.track_s,
-    )
+    # The threshold is lower than usual, since the window was learnt from early onsets.
+    air = air_settings(onset, clean, spreads, smells, float(np.median(sizes)), weak, THRESHOLD / 2 * weak)
     return LiveSettings(
         tick_s=tick_s,
         air=air,
@@ -50,6 +39,6 @@ def window_settings(
         blanks=blanks,
         blank_size=max(3 * float(sizes_of(responses[blank]).max(initial=0.0)), air.reach),
         least_share=tuple((LEAST_SHARE * np.abs(smells / (sizes[:, None] + 1e-12)).min(axis=0)).tolist()),
-        scatter=max(spread, LEAST_SCATTER),
+        scatter=air.spread,
         portable=portable({name: row for name, row in zip(classes, responses, strict=True) if name not in blanks}),
     )

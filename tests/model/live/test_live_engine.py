@@ -67,8 +67,9 @@ def test_ticks_of_a_stream_are_those_of_a_recording(steps_s, tick_s):
     class Collector(TickEngine):
         def _tick(self, time_s, levels):
             seen.append((time_s, *levels))
+            return []
 
-        def _clean_air_status(self):
+        def _report_clean_air(self):
             pass
 
     seen, time_s, readings = [], np.cumsum(steps_s), stream(len(steps_s), []).readings
