@@ -27,11 +27,8 @@ def regressor_program(model: Regressor, device: Sequence[Channel] | None) -> Pro
     recipe, live, svr = model.recipe, model.live, model.svr
     channels, width = reading_channels(recipe, device), len(svr.scaler.mean)
     inputs = conversions(recipe.inputs, channels, _usual_levels(model))
-    modules = [
-        readings_module(channels, inputs, values=model.value_names),
-        kernel.scaler_module(svr.scaler),
-        _svr_module(svr),
-    ]
+    readings = readings_module(channels, inputs, values=model.value_names)
+    modules = [readings, kernel.scaler_module(svr.scaler), _svr_module(svr)]
     if live and model.onset:
         measuring = Module(
             title="The live regressor.",

@@ -11,7 +11,7 @@ from enose.export.programs import program_of
 from tests.export import models
 from tests.export.following import follow_alike, numbers_of
 from tests.export.machines import MARK_CLEAN_AIR, REHEAT, ROWS, STRICT, Host, Uno, call
-from tests.identification.test_engine import laguerre, model_of
+from tests.identification.test_engine import INPUTS, laguerre, model_of, with_a_dead_sensor
 from tests.regression import runs
 from tests.rigs.arduino import build_for_uno, build_simulator, run_uno
 from tests.support import enose_json
@@ -97,6 +97,19 @@ def test_a_volterra_model_agrees(machine_type, basis, order, period_s, tmp_path)
         assert numbers_of(ours) == pytest.approx(theirs.values, abs=1e-4 * largest)
         assert theirs.faults or suspects == [name for name in model.inputs if name in "".join(theirs.attention)]
     assert {"measuring", "fault"} < {status.state for status in expected.values()}
+
+
+def test_a_dead_sensor_is_found_alike(tmp_path):
+    volterra, time_s, readings = with_a_dead_sensor()
+    readings = as_floats(readings[:, INPUTS])
+    ours = Host(volterra, tmp_path / "volterra").follow(time_s, readings)
+    theirs = volterra.start(volterra.channels).add(time_s, readings)
+    assert (len(ours), ours[-1][0].faults) == (len(theirs), {"s2": "unresponsive"})
+    run = runs.run(9)
+    readings = as_floats(run.readings[:, :6])
+    readings[:, 2] = as_floats(readings[0, 2] * np.random.default_rng(0).normal(1, 1e-3, len(readings)))
+    seen = follow_alike(Host(models.model("runs"), tmp_path / "runs"), run.time_s, readings, within=0.1)
+    assert seen[-1].faults == {runs.CHANNELS[2].name: "unresponsive"}
 
 
 def test_the_command_exports_a_volterra_model_and_refuses_a_forward_one(tmp_path):

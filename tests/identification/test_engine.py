@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from calibration.data.channels import Channel
+from calibration.features.activity import fit_activity
 from calibration.volterra.basis import Lags, Laguerre
 from calibration.volterra.series import Series, Structure
 from enose.errors import InputError
@@ -72,6 +74,28 @@ def test_a_bad_input_is_a_fault_and_gives_no_values(reading, problem):
     readings[50:, 0] = reading
     *_, last = model_of(laguerre()).start(CHANNELS).add(np.arange(1400) / 2, readings)
     assert (last.state, last.faults, last.values) == ("fault", {"s2": problem}, {})
+
+
+def with_a_dead_sensor():
+    """Return a model that knows how its sensors move together, and a stream in which s2 dies after 300 s."""
+    rng, time_s = np.random.default_rng(0), np.arange(1600) / 2
+    swings = 3 * np.sin(time_s / 9 + np.sin(time_s / 31))[:, None] * [1, 0.7, 0.5, 0.9]
+    sound, readings = 15 + swings + rng.normal(0, 0.05, (2, 1600, 4))
+    readings[600:, 0] -= swings[600:, 0]
+    return replace(model_of(laguerre()), activity=fit_activity([(time_s[:600], sound[:600, INPUTS])])), time_s, readings
+
+
+def test_a_dead_sensor_that_still_has_noise_is_a_fault():
+    model, time_s, readings = with_a_dead_sensor()
+    *before, last = model.start(CHANNELS).add(time_s, readings)
+    assert last.faults == {"s2": "unresponsive"} and 300 < last.time < 500 and not any(s.faults for s in before)
+
+
+def test_values_are_withheld_outside_the_fitted_range():
+    readings = np.random.default_rng(1).uniform(10, 20, (100, 4))
+    readings[50:, 0] = 23 + readings[50:, 0] / 10
+    last = model_of(laguerre()).start(CHANNELS).add(np.arange(100) / 2, readings)[-1]
+    assert (last.state, last.values) == ("unrecognised", {}) and last.attention[0].startswith("s2 left")
 
 
 def test_a_forward_model_cannot_run():

@@ -107,6 +107,13 @@ def test_a_level_model_gives_no_label_on_another_scale():
     assert [status.state for status in changes] == ["unrecognised"] and "scale" in changes[0].attention[0]
 
 
+def test_a_level_model_names_a_dead_sensor_that_still_has_noise():
+    time_s, readings, _ = spoiling(20)
+    readings[:, 0] = readings[0, 0] * np.random.default_rng(0).normal(1, 0.005, 300)
+    changes = level_model().start(CHANNELS).add(time_s, readings)
+    assert changes[-1].faults == {"a": "unresponsive"} and changes[-1].time < time_s[-1] / 3
+
+
 def test_the_live_figure_counts_what_the_engine_misses():
     nose = NOSES["Langmuir"]
     data = nose.dataset(6, 3, labels=("coffee", "smoke", "sugar"))  # sugar moves no sensor

@@ -111,6 +111,14 @@ def test_a_week_of_weather_raises_no_alarm(nose, model):
     assert [status.state for status in changes] == ["warming-up", "clean-air"]
 
 
+def test_a_smell_that_builds_over_half_a_day_is_not_clean_air_until_it_has_gone(nose):
+    smell = Smell(nose.gas_names[1], 3600, 20 * 3600, 1.5, 12 * 3600)
+    changes = play(model_of(nose), nose, nose.stream(DAY_S, [smell], rate_hz=1 / 60))
+    standing = at_each_second(changes, 13 * 3600, 20 * 3600)[::600]
+    assert {status.label or status.state for status in standing} <= {smell.gas, "unrecognised"}
+    assert changes[-1].state == "clean-air" and {status.label for status in changes} <= {None, smell.gas}
+
+
 def test_a_spell_of_cleaner_air_leaves_no_smell_behind(nose, model):
     recording = nose.stream(1800)
     spell = np.interp(recording.time_s, [100, 400, 700, 760], [1, 0.8, 0.8, 1])
