@@ -1,5 +1,7 @@
 """The C of `Upkeep` and `PatternUpkeep`: ageing, failed sensors, and the repair of a tick's pattern."""
 
+import math
+
 from enose.export.contract import Module, Size, Table, code_size
 from enose.export.ticks import constants_of
 from enose.model.decision import ageing
@@ -19,6 +21,7 @@ def upkeep_modules(classifier: Classifier, live: LiveSettings) -> list[Module]:
             files=("enose_upkeep.c", "enose_patterns.c") if on_patterns else ("enose_upkeep.c",),
             sizes={"VERDICTS": upkeep.VERDICTS, "EXAMINED": upkeep.REPAIRS},
             constants={"FINDS_FAILURES": int(finds_failures), "MENDS_PATTERNS": int(bool(mending))}
+            | ({"LARGEST_SIZE": math.exp(upkeep.largest_log_size(classifier))} if on_patterns else {})
             | constants_of(ageing, "AGEING_"),
             state=[(12,), (4, "VERDICTS")],
         )

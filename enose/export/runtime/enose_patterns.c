@@ -9,6 +9,10 @@ static void classify(enose_memory *m, const float drive[ENOSE_INPUTS], enose_dec
   enose_divide(m->features, drive, size);
   m->features[ENOSE_INPUTS] = logf(size);
   enose_classify_held(m, decision);
+  if (size <= ENOSE_LARGEST_SIZE) return;
+  const float novelty = fmaxf(decision->novelty, size / ENOSE_LARGEST_SIZE);
+  enose_withdraw(decision);
+  decision->novelty = novelty;
 }
 
 #if ENOSE_MENDS_PATTERNS

@@ -126,6 +126,11 @@ class Svm(msgspec.Struct, frozen=True, kw_only=True, dict=True):
             by_pair=by_pair,
         )
 
+    @cached_property
+    def unscaled_vectors(self) -> Floats:
+        """The vectors as features."""
+        return self.scaler.inverse(np.array(self.vectors))
+
     @property
     def support_count(self) -> int:
         """The number of vectors that are not landmarks."""

@@ -41,7 +41,7 @@ class PatternRepair:
         svm = classifier.svm
         labels = np.repeat(np.arange(len(svm.counts)), svm.counts)
         real = np.array(classifier.classes)[labels] != OTHER
-        patterns = svm.scaler.inverse(np.array(svm.vectors))[real, :-1]
+        patterns = svm.unscaled_vectors[real, :-1]
         self.labels, self.patterns = labels[real], patterns / (np.linalg.norm(patterns, axis=1)[:, None] + 1e-12)
         self._rest = 1 + 1e-12 - self.patterns**2
 

@@ -1,5 +1,6 @@
 """Stands between a live engine and its classifier: repairs failed sensors, notices ageing, and asks for labels."""
 
+import math
 from collections import Counter, deque
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -16,6 +17,13 @@ from enose.model.live.settings import OTHER
 
 VERDICTS, REPAIRS = 12, 6
 """Ageing is judged on this many of the latest smells, and the sensors on this many."""
+STRONGER = 1.5
+"""A response that is this many times the strongest of training is not recognised: saturated sensors look all alike."""
+
+
+def largest_log_size(classifier: Classifier) -> float:
+    """Return the logarithm of the largest size of a response that a classifier of ticks may recognise."""
+    return float(classifier.svm.unscaled_vectors[:, -1].max()) + math.log(STRONGER)
 
 
 class Upkeep:
@@ -66,7 +74,7 @@ class PatternUpkeep(Upkeep):
 
     def __init__(self, classifier: Classifier, sensors: Sequence[str]) -> None:
         super().__init__(classifier, sensors)
-        self._repair = repair_for(classifier)
+        self._repair, self._largest = repair_for(classifier), largest_log_size(classifier)
         self._lost: deque[int | None] = deque(maxlen=REPAIRS)
 
     def judge(self, response: Floats) -> Trial:
@@ -76,21 +84,27 @@ class PatternUpkeep(Upkeep):
         """
         if self._repair and self._failed:
             mended = self._repair(response, self._failed[0])
-            decision = self._classifier.decide(smell_features(mended.response))
+            decision = self._classify(mended.response)
             # Where the other inputs cannot tell the class, even odds make the tick no evidence.
             return Trial(decision if mended.clear else decision._replace(confidence=0.5), mended.response, response)
-        decision = self._classifier.decide(smell_features(response))
+        decision = self._classify(response)
         if self._repair and not decision.recognised and (mended := self._repair(response)).gain < LOST and mended.clear:
-            other = self._classifier.decide(smell_features(mended.response))
+            other = self._classify(mended.response)
             if other.recognised:
                 return Trial(other, mended.response, response)
         return Trial(decision, response, response)
+
+    def _classify(self, response: Floats) -> Decision:
+        decision = self._classifier.decide(features := smell_features(response))
+        if (excess := math.exp(features[-1] - self._largest)) <= 1:
+            return decision
+        return decision._replace(recognised=False, ppm=None, novelty=max(decision.novelty, excess))
 
     def _examine(self) -> tuple[int, ...]:
         if self._repair is None:
             return ()
         mended = self._repair(self.latest)
-        decision = self._classifier.decide(smell_features(mended.response))
+        decision = self._classify(mended.response)
         sure = decision.recognised and decision.confidence > SURE
         self._smells.append(Disagreement((mended.input,) * mended.odd, decision.label, sure))
         self._lost.append(mended.input if sure and mended.gain < LOST else None)

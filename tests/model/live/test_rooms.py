@@ -140,6 +140,12 @@ def test_an_unknown_smell_gets_no_label(nose):
     assert counts["unlabelled"] >= 9
 
 
+def test_an_unknown_smell_that_saturates_the_sensors_gets_no_label():
+    nose = NOSES["virtual"]
+    changes = play(model_of(nose, nose.gas_names[:3]), nose, nose.stream(400, [Smell(nose.gas_names[3], 100, 400, 30)]))
+    assert changes[-1].state == "unrecognised" and not any(status.label for status in changes)
+
+
 def edited_sniffs(model, nose, edit):
     smells = sniffs(nose, 30, 300, 8)
     recording = nose.stream(2500, smells)
