@@ -114,8 +114,10 @@ def command(
         selection = select_from_matrix(given := read_matrix(matrix), size, **shared)
     else:
         from enose.selection.from_exposures import Interrupted, select_sensors
+        from enose.selection.precompile import compiling_kernels
 
-        dataset = load_data(terminal, *reading, targets=targets or ())
+        with compiling_kernels(terminal.say):
+            dataset = load_data(terminal, *reading, targets=targets or ())
         lone_scanner = not targets and len(dataset.sensors) == 1 and any(channel.heater for channel in dataset.channels)
         if (by := "step" if by == "sensor" and (heater or lone_scanner) else by) != "sensor":
             dataset = by_heater(dataset, by, heater)

@@ -24,7 +24,10 @@ def _inspect(request: Request, progress: Progress) -> str:
 
 
 def _select(request: Request, progress: Progress) -> str:
-    data = enose.read_data(request.folder)
+    from enose.selection.precompile import compiling_kernels
+
+    with compiling_kernels(lambda stage: progress(stage, 0, 0)):
+        data = enose.read_data(request.folder)
     selection = enose.select_sensors(data, max_size=request.max_sensors, progress=progress)
     enose.train(data, selection=selection, progress=progress).save(Path(request.draft, MODEL))
     progress("Writing the report", 0, 0)
