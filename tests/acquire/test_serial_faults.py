@@ -158,8 +158,13 @@ def test_a_signal_costs_nothing_that_was_read(board, out, name):
         assert process.returncode == 0 and "frames 120" in said
 
 
-def test_a_kill_while_the_layout_is_learnt_leaves_a_draft(board, out):
+def test_a_log_outlasts_its_output_pipe_and_a_kill_while_the_layout_is_learnt_leaves_a_draft(board, out):
     with recorder_process(board.port, out) as process:
+        process.stdout.close()
+        board.unplug()
+        wait_for_news(out, "was disconnected")
+        board.plug()
+        wait_for_news(out, "is back")
         board.write(b"1,455,797\r\n" + lines(range(2)))
         wait_until(lambda: list(out.glob("log-draft*")))
         process.kill()
@@ -185,15 +190,6 @@ def test_probe_outwaits_a_slow_board_but_not_a_silent_or_a_babbling_one(board, m
     monkeypatch.setattr(probe, "SILENCE_S", 0.3)
     with pytest.raises(InputError, match="nothing arrived"):
         probe_source(board.port)
-
-
-def test_a_log_outlasts_the_pipe_that_it_reports_to(board, out):
-    with recorder_process(board.port, out) as process:
-        process.stdout.close()
-        board.unplug()
-        wait_for_news(out, "was disconnected")
-        board.plug()
-        wait_for_news(out, "is back")
 
 
 def test_a_full_disk_stops_with_the_cure_and_leaves_whole_rows(board, out):

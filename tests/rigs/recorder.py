@@ -6,6 +6,7 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from unittest.mock import patch
 
 from enose.acquire.logs.record import record_log
 from tests.rigs.waiting import wait_until
@@ -41,9 +42,9 @@ def bare_line(n):
 
 @contextmanager
 def recording(source, folder, device=None, **options):
-    """`record_log` in a thread, from when it has connected. Gives the future of its result."""
+    """`record_log` in a thread, from when it has connected, which writes with little delay. Gives its future."""
     stop, starts = threading.Event(), len(events(folder, "start"))
-    with ThreadPoolExecutor(1) as pool:
+    with patch("enose.acquire.logs.record.LATENCY_S", 0.05), ThreadPoolExecutor(1) as pool:
         result = pool.submit(record_log, source, folder, device, stop=stop, **options)
         try:
             wait_until(lambda: len(events(folder, "start")) > starts or result.done())
