@@ -9,6 +9,7 @@ import typer
 from enose.cli import options
 from enose.cli.data import data_words, load_data, show_rejections
 from enose.cli.terminal import Terminal
+from enose.errors import InputError
 from enose.io.output import check_free, write_csv
 
 MAX_ROWS = 500
@@ -46,9 +47,12 @@ def command(
         from enose.models import predict as predict_any
         from enose.regression.model import Regressor
 
-        values = predict_any(
-            model, load_data(terminal, *reading, **model.reading) if isinstance(model, Regressor) else data
-        )
+        if isinstance(model, Regressor):
+            values = predict_any(model, load_data(terminal, *reading, **model.reading))
+        elif given := data_words([], device, columns):
+            raise InputError(f"{given[0]} is not for a Volterra model. `enose identify --apply` can name its columns.")
+        else:
+            values = predict_any(model, data)
         return show_values(terminal, values, model.value_names, out, force)
     dataset = load_data(terminal, *reading, **model.reading)
     result = predict(model, dataset)

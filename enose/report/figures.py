@@ -29,11 +29,13 @@ _CJK_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "PingFa
 def _style() -> dict[Any, Any]:
     installed = set(font_manager.get_font_names())
     return {
-        "font.family": ["DejaVu Sans", *(font for font in _CJK_FONTS if font in installed), "sans-serif"],
+        "font.family": ["sans-serif", *(font for font in _CJK_FONTS if font in installed)],
+        "font.sans-serif": ["DejaVu Sans"],
         "font.size": 9,
         "text.parse_math": False,  # a label such as "$5 wine$" is text
         "text.usetex": False,
         "axes.titlesize": 10,
+        "axes.titley": 1.0,  # left to find the height, Matplotlib measures every tick label once more
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.prop_cycle": rcsetup.cycler(color=PALETTE),

@@ -204,7 +204,7 @@ def _panels(figure: Figure | SubFigure, sensors: Sequence[str], shown: list[int]
     grid = figure.add_gridspec(*_grid(len(shown)))
     panels = [(figure.add_subplot(grid[k]), j) for k, j in enumerate(shown)]
     for axes, j in panels:
-        axes.set_title(shorten(sensors[j]), y=1.0)
+        axes.set_title(shorten(sensors[j]))
         axes.locator_params(nbins=4)
     figure.suptitle(
         title + (f": the {len(shown)} strongest of {len(sensors)} sensors" if len(shown) < len(sensors) else "")

@@ -49,6 +49,8 @@ def test_fit_save_and_apply(tmp_path):
     np.testing.assert_allclose(rows["mq7"][20:], reading[20:], atol=6)
     assert rows["time_s"][-1] == 599.5
     assert applied["estimates"]["mq7"][20:] == rows["mq7"][20:].tolist()
+    refusal = call_enose("predict", "model/volterra.json", "new.csv", "--time-column", "time_s", cwd=tmp_path, code=2)
+    assert "--time-column is not for a Volterra model" in refusal.stderr
 
 
 @pytest.mark.parametrize(

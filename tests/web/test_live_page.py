@@ -97,6 +97,7 @@ def test_an_outage_marks_readings_as_old_and_breaks_the_trace(visit, watched, mo
     expect(page.get_by_text("All 2 give readings")).to_be_visible()
     with monkeypatch.context() as patch:
         patch.setattr(history, "MIN_SILENCE_S", 0)
+        patch.setattr(history, "SILENT_INTERVALS", 0)
         expect(page.locator("#nose h2")).to_have_text("Nothing arrives")
         expect(page.get_by_text("Old readings")).to_be_visible()
         view.on_event(counts("", noise(100, 2), start_s=200))

@@ -72,5 +72,7 @@ class Chart:
             axes.set_ylim(top=min(axes.get_ylim()[1], 1.015))
             axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
         axes.set(xlabel=self.x_label, ylabel=self.y_label, axisbelow=True)
+        axes.xaxis.set_label_coords(0.5, -0.28 / (height_in - 0.6))
+        axes.yaxis.set_label_coords(-0.5 / (width_in - 0.8), 0.5)
         axes.grid(color="#e8ebee")
         return inline_svg(figure)
