@@ -9,6 +9,7 @@ import tempfile
 import warnings
 from contextlib import suppress
 from functools import reduce
+from importlib import import_module
 from operator import getitem
 from pathlib import Path
 
@@ -75,7 +76,8 @@ def main():
     import atheris
 
     with atheris.instrument_imports(include=["enose", "calibration"]):
-        import enose.models  # noqa: F401
+        for module in ("model.model", "regression.model", "identification.model", "models"):
+            import_module(f"enose.{module}")
 
     files = [(text, places(json.loads(text))) for text in map(Path.read_text, KINDS)]
 

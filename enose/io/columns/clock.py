@@ -124,7 +124,7 @@ def _date_forms(example: str) -> list[str]:
 
 
 def _dates(texts: "Series", form: str) -> Floats:
-    """A `form` of % codes is that of the date alone; any time of day may follow it."""
+    """Parse dates to Unix time. A `form` of % codes is that of the date alone; any time of day may follow it."""
     if not form.startswith("%"):
         return _unix_s(texts.str.replace(r" [A-Z]{3,5}$", "", regex=True), form)
     parts = texts.str.extract(r"^([\d/.-]+)[ ,T]*(.*?) ?(?:UTC|GMT|Z)?$").fillna("")

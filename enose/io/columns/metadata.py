@@ -101,7 +101,7 @@ def _named_metadata(table: Table, taken: set[int | None], request: Request, gues
         return not table.is_numeric(index)
 
     def no_sensor(index: int) -> bool:
-        """Devices call a reading `odor`, so numbers under such a name must be codes from 0 or 1."""
+        """Whether a column is no reading. Devices call one `odor`, so its numbers must be small codes."""
         if worded(index) or roles.guess_channel(table.names[index]).role != "gas":
             return True
         return guess_label and could_be_label(table, index) and float(np.nanmax(table.numbers(index))) <= _MOST_CODES
@@ -245,7 +245,7 @@ def _reference_values(table: Table, taken: set[int | None]) -> list[int]:
 
 
 def _filled_down(table: Table, label: int) -> Table | None:
-    """If each label is written once at the top of its block, as merged cells are saved: with it in every row."""
+    """Repeat each label down its block, if it is written only at the top, as merged cells are saved. Else None."""
     codes, distinct = table.columns[label].factorize()
     written = np.array([bool(text) for text in distinct])[codes]
     if not written[0] or written.mean() > _WRITTEN_ONCE or (written[1:] & written[:-1]).any():

@@ -78,7 +78,7 @@ class TimedTable:
 
     @cached_property
     def readings(self) -> Floats:
-        """(rows, channels), but stored column by column, as they come."""
+        """The readings as (rows, channels), stored column by column."""
         if self.table.grid is not None:
             return self.table.grid
         blank = np.broadcast_to(np.nan, len(self.table))
@@ -94,6 +94,7 @@ class TimedTable:
         else:
             time_s = np.arange(len(readings)) / (self.rate_hz or request.assumed_hz)
             guess = f"With no clock and no rate_hz in a device.toml, {request.assumed_hz:.3g} Hz was assumed"
+            guess += "; a model that is to run live needs the true rate" * request.for_training
             repairs = [] if self.rate_hz else [guess]
         for text in repairs + ["The rows were sorted by time"] * (self.file_rows is not None):
             request.note(text, self.table.source)

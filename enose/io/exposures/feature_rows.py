@@ -91,7 +91,7 @@ def _is_steady(readings: Floats, starts: Bools) -> bool:
 
 
 def _smoothness(readings: Floats, starts: Bools) -> float:
-    """Within runs, 0 if neighbouring rows differ as much as distant ones, and near 1 for a smooth trace."""
+    """How smooth the runs are: 0 if neighbouring rows differ as much as distant ones, and near 1 for a trace."""
     runs = np.cumsum(starts)
     shuffled = readings[np.lexsort((np.random.default_rng(0).random(len(runs)), runs))]
     near, far = (np.nansum(np.abs(np.diff(values, axis=0))[~starts[1:]], axis=0) for values in (readings, shuffled))

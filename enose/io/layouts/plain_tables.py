@@ -84,7 +84,7 @@ def _labelled(exposures: list[Exposure], timed: TimedTable, label: str | None, r
 
 
 def _as_path(file: Path, table: Table) -> Path:
-    """A sheet counts as a file called `BOOK_SHEET.xlsx`."""
+    """The path that may hold a table's label. A sheet counts as a file called `BOOK_SHEET.xlsx`."""
     return file.with_stem(f"{file.stem}_{table.sheet}".replace("/", " ").replace("\\", " ")) if table.sheet else file
 
 

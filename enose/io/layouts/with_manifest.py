@@ -182,7 +182,7 @@ def _shifted(entry: Entry, by_s: float) -> Entry:
 
 
 def _group_windows(exposures: list[Exposure], source: str, request: Request) -> list[Exposure]:
-    """Marks with one label and no clean air between them are windows on one exposure, and so share a group."""
+    """Give one group to marks with one label and no clean air between them, which are windows on one exposure."""
     for index in range(1, len(exposures)):
         before, after = exposures[index - 1 : index + 1]
         if after.label == before.label and after.clean_air.stop == 0:

@@ -24,7 +24,7 @@ def is_device_log(data: bytes) -> bool:
 
 
 def _names_its_values(line: bytes) -> bool:
-    """A table with one remark such as `fan=1` does not, nor one with a date such as `2024-01-31T10:00`."""
+    """Whether most fields are like `MQ2:512`. One remark such as `fan=1`, or a time of day, does not count."""
     if (b":" not in line and b"=" not in line) or b'"{""' in line:
         return False
     line = re.sub(rb"T?\d\d:\d\d[\d:.]*", b"", line[:_LINE_BYTES_JUDGED])

@@ -106,7 +106,7 @@ def _is_units(row: Row) -> bool:
 
 
 def _numbers_the_columns(row: Row, below: Row, numeric: list[int]) -> bool:
-    """True of headers such as `time,1,2,3`, and of `0,1,2,3` above fractions."""
+    """Whether a row is a header of numbers, such as `time,1,2,3`, or `0,1,2,3` above fractions."""
     counted = [int(cell) for cell in row if cell.strip().isdecimal() and len(cell) <= _MOST_DIGITS]
     if len(counted) < _FEWEST_NUMBERED or counted not in ([*range(len(counted))], [*range(1, len(counted) + 1)]):
         return False

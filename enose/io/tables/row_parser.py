@@ -102,7 +102,7 @@ class RowParser:
         return [column.to_numpy(float if column.dtype.kind in "fiu" else object) for _, column in frame.items()]
 
     def _repair(self, text: str) -> tuple[bytes, list[str]]:
-        """The sound lines, all of full width and between tabs, and the start of each other line.
+        """Rewrite the sound lines with tabs, all of full width, and also return the start of each damaged line.
 
         A line of an odd length has lost or gained a separator, so its values may stand in the wrong columns.
         """

@@ -173,7 +173,7 @@ def check_width(source: str, width: int) -> None:
 
 
 def without_overloads(numbers: Floats) -> Floats:
-    """Infinity is a missing reading, and so are the 9.9e37 and 3.4e38 by which instruments mean it."""
+    """Put NaN for infinity, and for the 9.9e37 and 3.4e38 by which instruments mean an overload."""
     overloaded = (numbers > OVERLOAD) | (numbers < -OVERLOAD)
     return np.where(overloaded, np.nan, numbers) if overloaded.any() else numbers
 
