@@ -18,6 +18,7 @@ from benchmarks.harness import Row, duration, isolated, median_seconds
 from benchmarks.inference import CASES, fitted_pipeline, save_model, simulated_features
 
 FLAGS = ("-O2",)
+ROUNDS = 9
 
 _TIMER = """
 #include <stdio.h>
@@ -100,7 +101,7 @@ def _build(case: str, sources: list[Path], count: int) -> tuple[Path, int]:
 
 def _time(program: Path, size: int, samples: np.ndarray) -> Result:
     labels, *seconds = _call(program, stdin=samples.astype(np.float32).tobytes()).splitlines()
-    return Result(float(np.median(list(map(float, seconds)))), size, list(map(int, labels.split())))
+    return Result(min(map(float, seconds)), size, list(map(int, labels.split())))
 
 
 def _rows(case: str, folder: Path) -> Iterator[Row]:
@@ -118,7 +119,9 @@ def _rows(case: str, folder: Path) -> Iterator[Row]:
     builds = [["ours.c", "enose_decide.c", "enose_levels.c", "enose_model.c"], ["m2cgen.c"], ["micromlgen.cpp"]]
     with ThreadPoolExecutor() as pool:
         built = list(pool.map(lambda names: _build(case, [folder / name for name in names], len(samples)), builds))
-    ours, *peers = (_time(*made, given) for made, given in zip(built, (samples, scaled, scaled), strict=True))
+    # A run takes milliseconds, and a machine's speed drifts. So they take turns, and each has its best time.
+    pairs = list(zip(built, (samples, scaled, scaled), strict=True))
+    ours, *peers = map(min, *([_time(*made, given) for made, given in pairs] for _ in range(ROUNDS)))
 
     for name, peer in zip(("m2cgen", "micromlgen"), peers, strict=True):
         faster, smaller, same = peer.seconds / ours.seconds, peer.size / ours.size, peer.labels == ours.labels

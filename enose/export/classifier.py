@@ -31,7 +31,7 @@ def classifier_program(model: Model, device: Sequence[Channel] | None) -> Progra
     else:
         thresholds, live, classifier = model.live_parts
         inputs = conversions(recipe.inputs, channels, live.air.clean if live.air else model.reference.baseline)
-        ageing, *repairing = upkeep_modules(classifier, live)
+        ageing, *repairing = upkeep_modules(classifier, live, model.classes)
         smell = made_up_smell(recipe, live)
         streaming = [
             *tick_modules(recipe, thresholds, live, model.trained_on.interval_s, channels),

@@ -59,7 +59,7 @@ _PARTS = {  # flash on AVR, flash on 32 bits, stack on AVR, stack on 32 bits
     "windows": (1_500, 1_050, 0, 0),
     "failures": (1_300, 500, 88, 180),
     "mending": (1_350, 1_000, 16, 0),
-    "regressor": (200, 100, 76, 0),
+    "regressor": (400, 100, 76, 0),
     "volterra": (3_800, 1_500, 120, 132),
     "slopes": (750, 800, 0, 0),
 }

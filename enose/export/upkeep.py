@@ -1,7 +1,5 @@
 """The C of `Upkeep` and `PatternUpkeep`: ageing, failed sensors, and the repair of a tick's pattern."""
 
-import math
-
 from enose.export.contract import Module, Size, Table, code_size
 from enose.export.ticks import constants_of
 from enose.model.decision import ageing
@@ -10,19 +8,21 @@ from enose.model.live import pattern_repair, upkeep
 from enose.model.live.settings import LiveSettings
 
 
-def upkeep_modules(classifier: Classifier, live: LiveSettings) -> list[Module]:
+def upkeep_modules(classifier: Classifier, live: LiveSettings, labels: tuple[str, ...]) -> list[Module]:
     """The first module is always there. Any others are for failed sensors."""
     on_patterns = live.air is not None and live.evidence == "ticks"
     mending = pattern_repair.repair_for(classifier) if on_patterns else None
     finds_failures = bool(mending if on_patterns else classifier.repair)
+    largest = upkeep.largest_sizes(classifier) if on_patterns else {}
+    sizes = Table("float", "enose_largest_sizes", ("CLASSES",), [largest.get(label, 1.0) for label in labels])
     modules = [
         Module(
             title="Ageing and failed sensors.",
             files=("enose_upkeep.c", "enose_patterns.c") if on_patterns else ("enose_upkeep.c",),
             sizes={"VERDICTS": upkeep.VERDICTS, "EXAMINED": upkeep.REPAIRS},
             constants={"FINDS_FAILURES": int(finds_failures), "MENDS_PATTERNS": int(bool(mending))}
-            | ({"LARGEST_SIZE": math.exp(upkeep.largest_log_size(classifier))} if on_patterns else {})
             | constants_of(ageing, "AGEING_"),
+            tables=[sizes] * on_patterns,
             state=[(12,), (4, "VERDICTS")],
         )
     ]

@@ -37,10 +37,19 @@ def numbers_of(status):
     return {name: number for name, number in named.items() if number is not None}
 
 
-def follow_alike(machine, time_s, readings, start_ms=0, commands=None, within=1e-4):
-    """Checks every change of status, its sample and the features behind it. Returns the changes, as C gives them."""
-    got = machine.follow(time_s, readings, start_ms, commands)
+def follow_alike(machine, time_s, readings, start_ms=0, commands=None, within=1e-4, others=()):
+    """Checks every change of status, its sample and the features behind it. Returns the changes, as C gives them.
+
+    `others` are more machines with the same model.
+    """
     expected, features = python_follows(machine, time_s, readings, commands or {})
+    for each in (*others, machine):
+        got = each.follow(time_s, readings, start_ms, commands)
+        _compare(each, time_s, got, expected, features, within)
+    return [status for status, *_ in got]
+
+
+def _compare(machine, time_s, got, expected, features, within):
     numbers = {"confidence": None, "ppm": None, "intensity": None, "values": {}}
     for (ours, suspects, held), theirs, asked in zip(got, expected, features, strict=False):
         said = " ".join(theirs.attention)
@@ -56,4 +65,3 @@ def follow_alike(machine, time_s, readings, start_ms=0, commands=None, within=1e
         ):
             np.testing.assert_allclose(held, asked, rtol=1e-3, atol=2e-3)
     assert len(got) == len(expected)
-    return [status for status, *_ in got]

@@ -14,6 +14,7 @@ from enose.io.profile import Profile
 from enose.model.decision.repair import score_repaired
 from enose.model.live.settings import OTHER
 from enose.model.live.status import State
+from enose.simulate.nose import Puff
 from tests.export import models
 from tests.export.following import follow_alike
 from tests.export.machines import ATTENTION, MARK_CLEAN_AIR, REHEAT, ROWS, CortexM, Host, Uno
@@ -68,28 +69,24 @@ def test_the_models_of_these_tests_use_every_feature():
     assert {name for _, features, _ in models.WINDOW_KINDS.values() for name in features} == set(FEATURES)
 
 
-def follow_all(machine, streams, commands=None):
+def follow_all(machine, streams, commands=None, others=()):
     seen = []
     for seed, (time_s, readings) in enumerate(streams):
-        seen += follow_alike(
-            machine, time_s, models.columns(readings, machine.channels), 2**32 - 70_000 * seed, commands
-        )
+        readings = models.columns(readings, machine.channels)
+        seen += follow_alike(machine, time_s, readings, 2**32 - 70_000 * seed, commands, others=others)
     return seen
 
 
-@pytest.mark.parametrize(("machine_type", "kind"), [*((Host, kind) for kind in models.KINDS), (CortexM, "six")])
-def test_streams_and_decisions_agree(machine_type, kind, tmp_path):
-    machine = machine_type(models.model(kind), tmp_path)
-    streams = [
-        models.sniffs(7, rate_hz=2),
-        models.troubled(30, len(kind)),
-        models.crowded(20),
-        models.slow_and_lasting(),
-    ]
-    seen = follow_all(machine, [*streams, models.started_in_a_smell(), *models.on_wrong_boards()])
-    seen += follow_all(
-        machine, [models.crowded(5), *models.on_wrong_boards()], {5: MARK_CLEAN_AIR, 70: REHEAT, 380: MARK_CLEAN_AIR}
-    )
+@pytest.mark.parametrize("kind", models.KINDS)
+def test_streams_and_decisions_agree(kind, tmp_path):
+    machine = Host(models.model(kind), tmp_path / "host")
+    others = [CortexM(machine.model, tmp_path / "cortex")] if kind == "six" else []
+    seen = follow_all(machine, [models.sniffs(7, rate_hz=2), models.troubled(30, len(kind))], others=others)
+    if kind not in ("activity", "soft"):  # they differ from `shape` only in their readings and features
+        wrong, commands = models.on_wrong_boards(), {5: MARK_CLEAN_AIR, 70: REHEAT, 380: MARK_CLEAN_AIR}
+        streams = [models.crowded(20), models.slow_and_lasting(), models.started_in_a_smell(), *wrong]
+        seen += follow_all(machine, streams, others=others)
+        seen += follow_all(machine, [models.crowded(5), *wrong], commands, others)
     assert {status.state for status in seen} >= {"sampling", "detected", "unrecognised", "fault"}
     assert {problem for status in seen for problem in status.faults.values()} >= {"missing", "railed"}
     if kind == "six":
@@ -98,7 +95,7 @@ def test_streams_and_decisions_agree(machine_type, kind, tmp_path):
         }
         assert {"recovering", "sampling"} in map(set, pairwise(status.state for status in seen))
         assert any(status.ppm for status in seen)
-    assert decide_alike(machine, between_vectors(machine.model, 500)) <= 2
+    assert all(decide_alike(each, between_vectors(machine.model, 500)) <= 2 for each in (machine, *others))
     cases = {table.name: table.values for module in program_of(machine.model).modules for table in module.cases}
     assert get_args(State)[cases["stream_states"][-1]] in ("detected", "unrecognised", "clean-air")
 
@@ -147,6 +144,18 @@ def test_a_model_of_six_sensors_agrees_on_an_uno(kind, vectors, tmp_path):
     seen = follow_alike(uno, time_s[30:130], readings[30:130], start_ms=2**32 - 70_000)
     assert {"clean-air", "sampling", "fault"} < {status.state for status in seen}
     assert decide_alike(uno, between_vectors(uno.model, 20)) == 0
+
+
+def test_a_smell_that_creeps_in_is_doubted_alike(tmp_path):
+    puff = Puff(models.NOSE.gas_names[0], 600, 14 * 3600, 200, build_s=12 * 3600)
+    recording = models.NOSE.stream(16 * 3600, [puff], rate_hz=1 / 60)
+    host = Host(replace(stored := models.model("stored"), live=with_pace(stored.live_parts[1], 1e-3)), tmp_path)
+    seen = follow_all(host, [(recording.time_s, recording.readings)])
+    assert [(s.state, s.attention) for s in seen[1:3]] == [("clean-air", ()), ("unrecognised", ("started in smell",))]
+
+
+def with_pace(live, pace):
+    return replace(live, air=replace(live.air, pace=pace))
 
 
 def test_a_stuck_channel_is_flat(tmp_path):

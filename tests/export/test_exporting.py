@@ -126,6 +126,11 @@ def test_the_sketch_turns_pins_into_the_readings_that_python_gets(unit, tmp_path
     assert any(status.label for status in expected)
 
 
+def test_a_sketch_fits_only_boards_with_a_pin_for_each_sensor(tmp_path):
+    fits = export_model(models.model("shape"), tmp_path, target="arduino", board="mega").fits
+    assert {"mega", "esp32s3"} <= set(fits) and not {"pico", "esp32c3"} & set(fits)
+
+
 def test_a_table_model_exports_its_decision_alone(tmp_path):
     model, rows = models.model("table"), models.table_rows(3, seed=1)[0]
     export, elf = sketch_for(model, tmp_path)

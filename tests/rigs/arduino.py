@@ -26,12 +26,16 @@ def build_for_uno(sketch_folder, build_folder, *, libraries=None, board="uno"):
     return build_folder / f"{sketch_folder.name}.ino.elf"
 
 
+_built = {}
+
+
 def build_simulator(folder):
-    """The program in uno.c."""
+    """The program in uno.c, which is built in `folder` unless an earlier build is still there."""
     program("avr-gcc")
-    source, simulator = Path(__file__).with_name("uno.c"), folder / "uno"
-    _run(program("gcc"), "-O2", "-I/usr/include/simavr", source, "-o", simulator, "-lsimavr", "-lelf")
-    return simulator
+    if not (_built and _built["uno"].exists()):
+        source, _built["uno"] = Path(__file__).with_name("uno.c"), folder / "uno"
+        _run(program("gcc"), "-O2", "-I/usr/include/simavr", source, "-o", _built["uno"], "-lsimavr", "-lelf")
+    return _built["uno"]
 
 
 def run_uno(simulator, elf, *, seconds, millivolts=(), stdin=b""):

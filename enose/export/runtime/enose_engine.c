@@ -110,10 +110,9 @@ static void judge_tick(enose_memory *m, float drive[ENOSE_INPUTS], bool overlaps
 // Follows where the response is heading, and takes the verdict and ppm from that. A fading smell changes pattern, so
 // its ticks are no evidence.
 static void follow_smell(enose_memory *m, float step_s) {
-  const bool named = enose_is_named(m);
   float drive[ENOSE_INPUTS];
   enose_heading(m, drive);
-  if (named && m->size < ENOSE_AIR_HOLDING * m->peak && enose_mean_product(m->response, m->step) < 0) return;
+  if (m->has_verdict && m->size < ENOSE_AIR_HOLDING * m->peak && enose_mean_product(m->response, m->step) < 0) return;
   if (enose_mean_product(drive, m->response) < ENOSE_AIR_HOLDING * m->size * m->size) return;
   enose_add_scaled(m->drive, m->drive, -1, drive);
   const float kept = m->has_latest ? expf(step_s / -(ENOSE_ENGINE_DRIVE_MEMORY * ENOSE_AIR_RISE_S)) : 0;
@@ -121,7 +120,7 @@ static void follow_smell(enose_memory *m, float step_s) {
   m->intensity = enose_size(m->drive) / ENOSE_AIR_TYPICAL;
 
   const float residue = enose_size(m->residue);
-  if (!named || m->doubt_s > 0 || enose_lasted(m, ENOSE_SINCE_JUDGED, ENOSE_RECHECK_S))
+  if (!enose_is_named(m) || m->doubt_s > 0 || enose_lasted(m, ENOSE_SINCE_JUDGED, ENOSE_RECHECK_S))
     judge_tick(m, drive, residue > ENOSE_ENGINE_OVERLAP * m->size, step_s);
   if (ENOSE_GIVES_PPM) measure_ppm(m, residue <= ENOSE_ENGINE_SPOILS_PPM * m->size);
 }

@@ -3,14 +3,18 @@
 // an input, the best match says what that input should have read.
 #include "enose_internal.h"
 
+// For each label, the largest response that is recognised: saturated sensors look all alike.
+extern const float enose_largest_sizes[ENOSE_CLASSES] ENOSE_FLASH;
+
 // The features are the pattern, which is the drive divided by its size, and the logarithm of that size.
 static void classify(enose_memory *m, const float drive[ENOSE_INPUTS], enose_decision *decision) {
   const float size = enose_size(drive) + 1e-9f;
   enose_divide(m->features, drive, size);
   m->features[ENOSE_INPUTS] = logf(size);
   enose_classify_held(m, decision);
-  if (size <= ENOSE_LARGEST_SIZE) return;
-  const float novelty = fmaxf(decision->novelty, size / ENOSE_LARGEST_SIZE);
+  const float excess = decision->label < 0 ? 0 : size / enose_flash_float(&enose_largest_sizes[decision->label]);
+  if (excess <= 1) return;
+  const float novelty = fmaxf(decision->novelty, excess);
   enose_withdraw(decision);
   decision->novelty = novelty;
 }

@@ -159,8 +159,7 @@ class LiveClassifier(TickEngine):
     def _weigh_tick(self, tracker: AirTracker, now_s: float, step_s: float) -> None:
         """Follow where the response is heading, and take the verdict and ppm from that. A fading one is no evidence."""
         live, evidence, response = self._live, self._evidence, tracker.response
-        named = self._label is not None
-        if named and tracker.size < HOLDING * tracker.peak and response.dot(tracker.step) < 0:
+        if evidence.verdict and tracker.size < HOLDING * tracker.peak and response.dot(tracker.step) < 0:
             return
         drive = tracker.heading()
         if drive.dot(response) < HOLDING * len(response) * tracker.size**2:
@@ -168,7 +167,7 @@ class LiveClassifier(TickEngine):
         kept = math.exp(-step_s / (DRIVE_MEMORY * tracker.settings.rise_s)) if self._latest else 0.0
         self._drive = drive + kept * (self._drive - drive)
         self._intensity = size_of(self._drive) / tracker.settings.typical
-        if not named or evidence.in_doubt or now_s - self._judged_s >= live.recheck_s:
+        if self._label is None or evidence.in_doubt or now_s - self._judged_s >= live.recheck_s:
             self._judge(tracker, now_s, drive, step_s)
         age_s = now_s - tracker.since_s
         if age_s >= live.ppm_from_s and now_s - self._ppm_s >= tracker.settings.rise_s:

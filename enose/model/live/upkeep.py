@@ -18,12 +18,13 @@ from enose.model.live.settings import OTHER
 VERDICTS, REPAIRS = 12, 6
 """Ageing is judged on this many of the latest smells, and the sensors on this many."""
 STRONGER = 1.5
-"""A response that is this many times the strongest of training is not recognised: saturated sensors look all alike."""
+"""A response this many times the strongest of its class is not recognised: saturated sensors look all alike."""
 
 
-def largest_log_size(classifier: Classifier) -> float:
-    """Return the logarithm of the largest size of a response that a classifier of ticks may recognise."""
-    return float(classifier.svm.unscaled_vectors[:, -1].max()) + math.log(STRONGER)
+def largest_sizes(classifier: Classifier) -> dict[str, float]:
+    """Return the size of the largest response that a classifier of ticks may recognise as each class."""
+    log_sizes = np.split(classifier.svm.unscaled_vectors[:, -1], np.cumsum(classifier.svm.counts[:-1]))
+    return {name: STRONGER * math.exp(own.max()) for name, own in zip(classifier.classes, log_sizes, strict=True)}
 
 
 class Upkeep:
@@ -74,7 +75,7 @@ class PatternUpkeep(Upkeep):
 
     def __init__(self, classifier: Classifier, sensors: Sequence[str]) -> None:
         super().__init__(classifier, sensors)
-        self._repair, self._largest = repair_for(classifier), largest_log_size(classifier)
+        self._repair, self._largest = repair_for(classifier), largest_sizes(classifier)
         self._lost: deque[int | None] = deque(maxlen=REPAIRS)
 
     def judge(self, response: Floats) -> Trial:
@@ -96,7 +97,7 @@ class PatternUpkeep(Upkeep):
 
     def _classify(self, response: Floats) -> Decision:
         decision = self._classifier.decide(features := smell_features(response))
-        if (excess := math.exp(features[-1] - self._largest)) <= 1:
+        if (excess := math.exp(features[-1]) / self._largest[decision.label]) <= 1:
             return decision
         return decision._replace(recognised=False, ppm=None, novelty=max(decision.novelty, excess))
 
