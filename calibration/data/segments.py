@@ -65,7 +65,7 @@ def split_into_windows(dataset: Dataset) -> Dataset:
 def _windows(run: Exposure, window_s: float, count: int) -> list[Exposure]:
     """Cut one run. Each window is moved back in time to follow the run's clean air, which is its baseline."""
     time_s, air = run.recording.time_s, np.arange(run.clean_air.stop)
-    first_s = time_s[len(air)]
+    first_s, epoch_s = time_s[len(air)], run.recording.epoch_s
     edges = time_s[: run.exposed.stop].searchsorted(first_s + window_s * np.arange(count + 1))
     windows = []
     for start, stop in pairwise(edges):
@@ -75,7 +75,7 @@ def _windows(run: Exposure, window_s: float, count: int) -> list[Exposure]:
                 np.r_[time_s[air], time_s[start:stop] - time_s[start] + first_s],
                 run.recording.readings[np.r_[air, start:stop]],
                 run.recording.origin,
-                run.recording.epoch_s and run.recording.epoch_s + time_s[start] - first_s,
+                None if epoch_s is None else epoch_s + time_s[start] - first_s,
             )
             windows.append(replace(run, recording=part, group=run.group or run.source, end_s=None))
     return windows

@@ -10,7 +10,7 @@ from calibration.arrays import Floats, Ints
 from calibration.data.exposures import DAY_S, Dataset
 from calibration.data.labels import by_label, encode
 from calibration.diagnosis.finding import Finding
-from calibration.diagnosis.leaks import clock_order
+from calibration.diagnosis.leaks import clock_order, sniff_starts
 from calibration.quality.faults import extremes
 from calibration.response.responses import Responses
 from calibration.wording import counted, listed, plural
@@ -107,8 +107,11 @@ def _recorded_order(dataset: Dataset) -> Ints | None:
 def _order(dataset: Dataset, labels: Ints) -> Iterator[Finding]:
     if (order := _recorded_order(dataset)) is None:
         return
-    labels, sizes = labels[order], np.bincount(labels)
+    labels = labels[order]
     changes = int(np.count_nonzero(np.diff(labels)))
+    if changes > labels.max():  # where labels take turns, the scans of one sniff are no block
+        labels = labels[sniff_starts(dataset.take(order))]
+    sizes = np.bincount(labels)
     expected = len(labels) - (sizes @ sizes) / len(labels)
     spread = math.sqrt(max(expected * (1 - expected / len(labels)), 0.0))
     if changes < min(expected / 2, expected - 2.5 * spread):

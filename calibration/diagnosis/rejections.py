@@ -21,7 +21,7 @@ _ADVICE = {
     "empty": "Check that onset_s and end_s are in seconds on the file's own clock.",
     "short": "Record it again, or correct its onset_s and end_s.",
     "duplicate": "Remove the copies; held out, each would be tested on its own training data.",
-    "unread": "Repair or remove what is named; the rest is used without it.",
+    "unread": "The rest is used without it. If you need it, correct it or record it again.",
 }
 _ANALOGUE_RAIL = (
     "Check the wiring, and the unit and circuit in device.toml; if the gas drives it to the rail, change the load "

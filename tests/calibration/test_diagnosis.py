@@ -12,10 +12,15 @@ from hypothesis import strategies as st
 
 from calibration.data.channels import Channel
 from calibration.data.exposures import Dataset, Exposure, Recording, Rejection
+from calibration.data.heater import HeaterProfile
+from calibration.data.segments import split_into_windows
 from calibration.diagnosis.leaks import find_leaks
 from calibration.errors import InputError
 from enose.calibrate import calibrate_array
 from enose.inspection import inspect_data
+from enose.io.datasets.scans import split_into_scans
+from enose.io.options import DataOptions
+from enose.io.request import Request
 from enose.model.validation.study import Study
 from tests.calibration.made_up import TRUTH, changed, series, table, with_channel
 
@@ -208,3 +213,30 @@ def test_shuffled_labels_and_air_without_an_onset_are_no_leak():
     with_air = each(unmarked(ALIKE, "g1"), lambda e: replace(e, label="air") if e.label == "g1" else e)
     assert not list(find_leaks(dated(with_air)))
     assert not list(find_leaks(in_blocks(ALIKE.take(range(12)))))  # two of each a day could be chance
+
+
+@pytest.mark.parametrize(("course", "leaks"), [(1 - np.exp(-np.maximum(T - 20, 0) / 5), False), (T > 20, True)])
+def test_a_selective_sensor_is_no_leak_but_a_set_point_is(course, leaks):
+    dataset = with_channel(ALIKE, Channel(name="NH3"), lambda e: 1 + 9 * (1 + int(e.label[1])) * course)
+    assert bool(list(find_leaks(dataset))) == leaks
+
+
+def test_in_a_table_a_column_in_volts_is_a_sensor():
+    values = np.random.default_rng(0).normal(size=(40, 4)) + np.outer(np.arange(40) % 2, [0, 0, 0, 20])
+    for unit, leaks in (("millivolts", False), (None, True)):
+        channels = (*(Channel(name=f"s{j}") for j in range(3)), Channel(name="NH3", unit=unit))
+        assert bool(list(find_leaks(table(values, ["a", "b"] * 20, channels)))) == leaks
+
+
+@pytest.mark.parametrize(("days", "leaks"), [(2, False), (5, False), (6, True)])
+@pytest.mark.parametrize("cut", [split_into_windows, lambda d: split_into_scans(d, Request(DataOptions()))])
+def test_one_sniff_of_each_label_a_day_shows_an_order_only_over_many_days(cut, days, leaks):
+    dataset = series(TRUTH[:2], repeats=days, samples=220)
+    heater = HeaterProfile(durations_s=(1.0,) * 4)
+    exposures = sorted(dataset.exposures, key=lambda e: e.source[::-1])
+    dataset = Dataset(
+        tuple(msgspec.structs.replace(c, step=j, heater=heater) for j, c in enumerate(dataset.channels)),
+        tuple(replace(e, group=e.source[3], onset_s=None) for e in exposures),
+    )
+    pieces = cut(dated(dataset))
+    assert len(pieces.exposures) >= 20 * days and bool(list(find_leaks(pieces))) == leaks
