@@ -52,6 +52,8 @@ class Request:
     """For each header, the channels that the first tables with it were found to have."""
     renamed: set[str] = field(default_factory=set)
     """The labels of `rename_label` that were met."""
+    converted: set[str] = field(default_factory=set)
+    """The channels whose readings were converted to ohms, because their units differ between the files."""
     _sources: dict[str, list[str]] = field(default_factory=dict)
     _profiles: dict[str, tuple[Path | None, Profile, bool]] = field(default_factory=dict)
     """Under each folder's path and each profile's own: the profile's file, itself, and whether it lies above DATA."""

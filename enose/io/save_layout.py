@@ -34,9 +34,12 @@ def save_layout(paths: str | Path | Sequence[str | Path], *, force: bool = False
     request = make_request(paths, **options)
     said = request.options
     folder = Path(os.path.commonpath([p.absolute() if p.is_dir() else p.absolute().parent for p in request.given]))
-    request.options = replace(said, drop_label=())  # a dropped smell is still no clean air for the next
+    dropped = set(map(fold, said.drop_label))
+    renames = {old: new for old, new in said.rename_label.items() if fold(old) not in dropped}
+    request.options = replace(said, drop_label=(), rename_label=renames)  # a dropped smell is still no clean air
     dataset = assemble(request)
-    profile = replace(request.profile_for(request.files[0]), channels=dataset.channels)
+    channels = tuple(c for c in dataset.channels if c.name not in request.converted)  # each file keeps its own unit
+    profile = replace(request.profile_for(request.files[0]), channels=channels)
     profile_path, files = folder / PROFILE_NAME, set(map(str, request.files))
     whole_files = all(exposure.recording.origin in files for exposure in dataset.exposures)
     listable = whole_files and not dataset.tabular and not request.stretches
@@ -44,7 +47,6 @@ def save_layout(paths: str | Path | Sequence[str | Path], *, force: bool = False
         save_profile(profile_path, replace(profile, data=said), force=force)
         return [profile_path]
     check_free(profile_path, folder / MANIFEST_NAME, force=force)
-    dropped = set(map(fold, said.drop_label))
     write_manifest(folder, (_entry(e, dataset, folder, dropped) for e in dataset.exposures), force=force)
     save_profile(profile_path, replace(profile, data=DataOptions(rows=said.rows)), force=force)
     return [folder / MANIFEST_NAME, profile_path]

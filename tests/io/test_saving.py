@@ -39,6 +39,17 @@ LAYOUTS = {
     ),
     "sensors": ({f"{label}/1.txt": lines(None, waves(40, 3).T) for label in ("tea", "fig")}, {"rows": "sensor"}),
     "days": ({f"{label}_2024030{n}.csv": recording() for label in ("tea", "fig") for n in "12"}, {}),
+    "two units": (
+        {
+            f"{label}/1.csv": lines(["MQ2", "MQ3"], [[unit, "ohm"], *waves(40)])
+            for label, unit in (("tea", "kohm"), ("fig", "ohm"))
+        },
+        {},
+    ),
+    "dropped under its old name": (
+        {f"{label}/1.csv": recording() for label in ("tea", "fig", "te")},
+        {"rename_label": {"te": "tea"}, "drop_label": ["te"]},
+    ),
 }
 
 

@@ -123,6 +123,7 @@ def _merged_channel(versions: Counter[Channel], request: Request) -> Channel:
             "Give each folder a device.toml with the unit and circuit, so that they can be compared as resistances."
         )
     request.note("Units or circuits differ between the files, so readings were converted to ohms")
+    request.converted.add(usual.name)
     return msgspec.structs.replace(usual, unit="ohm", circuit=None)
 
 
