@@ -89,7 +89,7 @@ class Signals:
 
         request, path = make_request(path, time_column=time_column), Path(path)
         profile = request.profile_for(path)
-        table = to_wide(request.read_tables(path)[0])
+        table = to_wide(request.read_first_table(path))
         if not table.named:
             table = replace(table, names=tuple(c.name for c in profile.channels_for(None, len(table.names))))
         if outputs_optional:

@@ -121,6 +121,13 @@ class Request:
         tables = read_tables(file, encoding=profile.encoding, transposed=self.options.rows == "sensor")
         return [gather_scans(table, profile.layout) for table in tables]
 
+    def read_first_table(self, file: Path) -> Table:
+        """The one table of a recording. Of a workbook with several, that is the first sheet."""
+        table, *others = self.read_tables(file)
+        if others:
+            self.note("Only the first sheet with a table was read", str(file))
+        return table
+
     def read_each(self, files: Sequence[Path], read: Callable[[Path], T]) -> Iterator[tuple[Path, T]]:
         """Each file with what `read` made of it, in order. One that cannot be read is reported, not fatal."""
 

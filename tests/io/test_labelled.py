@@ -7,7 +7,7 @@ import pytest
 from enose.errors import AmbiguousData, InputError
 from enose.io.data import read_data, why_unlabelled
 from enose.io.save_layout import save_layout
-from tests.io.samples import column, follow, groups, labels, lines, read_text, waves
+from tests.io.samples import column, follow, groups, labels, lines, noted, read_text, waves, write
 
 
 def long_table(runs, clock=True, **others):
@@ -172,6 +172,8 @@ def test_sheets_are_groups_or_labels(tmp_path):
         for name in ("Green tea 1", "Green tea 2", "wine 1", "wine 2"):
             long_table([1]).drop(columns="label").to_excel(book, sheet_name=name, index=False)
     assert labels(read_data(tmp_path / "runs.xlsx")) == ["Green tea", "Green tea", "wine", "wine"]
+    write(tmp_path / "manifest.csv", "file,label\nruns.xlsx,tea\n")
+    assert noted(read_data(tmp_path / "runs.xlsx"), "Only the first sheet")
 
 
 def test_a_few_smooth_rows_of_each_label_are_asked_about(tmp_path):

@@ -56,7 +56,7 @@ def read(files: Sequence[Path], request: Request) -> Iterator[Dataset]:
         if missing := [file for file in entries if not (unused.pop(_identity(file), None) or file.is_file())]:
             more = f" (nor do {len(missing) - 1} more)" if len(missing) > 1 else ""
             raise InputError(f"{manifest} lists {missing[0]}, which does not exist{more}. Correct or remove its row.")
-        for file, (table, *_) in request.read_each(list(entries), request.read_tables):
+        for file, table in request.read_each(list(entries), request.read_first_table):
             with request.skipping(table.source):
                 timed = describe(to_wide(table), request.profile_for(file, table), request)
                 yield _dataset(timed, entries[file], group_name, request)
