@@ -15,8 +15,8 @@ def check_free(*paths: Path, force: bool) -> None:
     for folder in {path.parent for path in paths}:
         check_writable(folder)
     for path in paths:
-        if path.is_dir():
-            raise InputError(f"{path} is a folder. Give a file name.")
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is {'a folder' if path.is_dir() else 'a device or a pipe'}. Give a file name.")
         if path.exists() and not force:
             raise InputError(f"{path} exists already. Choose another name, or pass --force to replace it.")
 

@@ -18,3 +18,10 @@ def test_a_folder_that_cannot_be_written_is_refused_before_the_work(tmp_path, mo
     monkeypatch.setattr(os, "access", lambda path, mode: path != tmp_path)  # root may write anywhere
     with pytest.raises(InputError, match=f"{tmp_path.name} cannot be written"):
         check_free(tmp_path / "new" / "model.json", force=False)
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs a named pipe")
+def test_force_does_not_replace_a_pipe_with_a_file(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(InputError, match="a device or a pipe"):
+        check_free(tmp_path / "pipe", force=True)
