@@ -6,8 +6,7 @@ from enose.acquire.events import Samples
 from enose.acquire.storage.csv_rows import header_row, sample_rows
 from enose.acquire.storage.folder import RecordingFolder
 from enose.errors import InputError
-from enose.io.manifest import HEADINGS, MANIFEST_NAME, Entry
-from enose.io.output import write_csv
+from enose.io.manifest import Entry, write_manifest
 from enose.progress import Progress, silent
 from enose.simulate.nose import VirtualNose
 
@@ -48,6 +47,5 @@ def record_dataset(
             with (out / name).open("xb") as file:
                 file.write(header_row(samples) + sample_rows(samples))
             entries.append(Entry(name, made.label, None, made.onset_s, made.end_s, made.concentration_ppm, made.group))
-        rows = ([getattr(entry, field) for field in HEADINGS] for entry in entries)
-        write_csv(out / MANIFEST_NAME, [HEADINGS, *rows], force=False)
+        write_manifest(out, entries)
     return out

@@ -10,9 +10,9 @@ import numpy as np
 
 from calibration.arrays import Floats
 from calibration.data.channels import Channel, Circuit
-from calibration.data.exposures import Dataset, Exposure, Recording
+from calibration.data.exposures import DAY_S, Dataset, Exposure, Recording
 from enose.errors import InputError
-from enose.simulate.physics import DAY_S, MEMORY_S, Array, weather
+from enose.simulate.physics import MEMORY_S, Array, weather
 
 GAS_NAMES = ("ethanol", "acetone", "ammonia", "toluene", "methane", "hydrogen", "ethylene", "acetaldehyde")
 MAX_SENSORS, MAX_GASES, MAX_READINGS = 4096, 1000, 250_000_000

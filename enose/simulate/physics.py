@@ -15,8 +15,8 @@ from typing import Self
 import numpy as np
 
 from calibration.arrays import Floats, Ints
+from calibration.data.exposures import DAY_S
 
-DAY_S = 86_400.0
 FAMILIES = 3
 """Sensors and gases meet through this many kinds of surface chemistry, which is why real arrays are redundant."""
 TAIL_SHARE, TAIL_RISE, TAIL_RECOVERY = 0.2, 4.0, 8.0
