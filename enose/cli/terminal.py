@@ -16,7 +16,7 @@ from enose.progress import Progress
 from enose.shell import command_line
 
 _PLACEHOLDERS = {
-    "SOURCE": "For SOURCE, put your nose's port, which `enose ports` lists, or sim: for the simulated nose.",
+    "SOURCE": "For SOURCE, put your nose's port, which `enose ports` lists, or sim: if your data is simulated.",
     "NEW_DATA": "For NEW_DATA, put a file or folder of new recordings.",
 }
 _CONTROL_CHARACTERS = dict.fromkeys([*range(10), *range(11, 32), *range(127, 160)], "\N{REPLACEMENT CHARACTER}")
