@@ -1,1 +1,1 @@
-"""A model on live sources: one engine a nose, publishing, and the system service."""
+"""A model on live sources: one engine a nose, publishing, and the log of smells."""

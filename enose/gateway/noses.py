@@ -10,13 +10,10 @@ import msgspec
 from calibration.data.channels import Channel
 from calibration.wording import listed
 from enose.acquire.events import Gap, Samples
+from enose.acquire.silence import SilenceWatch
 from enose.errors import InputError
 from enose.model.contract import Engine, LiveModel
 from enose.model.live.status import Problem, Status
-
-MIN_SILENCE_S = 5.0
-SILENT_INTERVALS = 4
-"""A nose is silent after this many of its usual waits, and never sooner than `MIN_SILENCE_S`."""
 
 
 @dataclass
@@ -24,9 +21,7 @@ class _Nose:
     channels: tuple[Channel, ...]
     engine: Engine | None
     """None for a device that does not fit the model."""
-    heard_s: float
-    wait_s: float
-    """The longest recent wait for its frames, which may come in bursts."""
+    watch: SilenceWatch
     silent: bool = False
 
 
@@ -34,7 +29,7 @@ class Noses:
     """Runs an engine for every device of one source. `now_s` is a monotonic clock, which a replay need not give."""
 
     def __init__(self, model: LiveModel, notify: Callable[[str], None]) -> None:
-        self.model, self._notify, self._least_patience_s = model, notify, _least_patience_s(model)
+        self.model, self._notify = model, notify
         self.passed_over: dict[str, str] = {}
         self._noses: dict[str, _Nose] = {}
         self._started_s: float | None = None
@@ -53,9 +48,8 @@ class Noses:
             if was_running and not nose.engine:  # its last verdict must not stand
                 fault = fault_status(self.model, "missing", self.passed_over[samples.device])
                 return self._stamped([msgspec.structs.replace(fault, time=samples.time_s[0].item())], samples.device)
-        # An outage is not the usual wait, unless it keeps happening.
-        waited_s = min(now_s - nose.heard_s, self._patience_s(nose.wait_s) / 2)
-        nose.heard_s, nose.wait_s, nose.silent = now_s, max(waited_s, 0.9 * nose.wait_s), False
+        nose.watch.hear(now_s)
+        nose.silent = False
         if nose.engine is None:
             return []
         return self._stamped(nose.engine.add(samples.time_s, samples.readings), samples.device)
@@ -81,21 +75,17 @@ class Noses:
         for name, previous in self._engines().items():
             successors[name].take_over(previous)
             self._noses[name].engine = successors[name]
+            self._noses[name].watch.expect(model.channels, 1 / model.rate_hz)
         self._noses = {name: self._noses[name] for name in successors}  # the others may fit now
-        self.model, self._least_patience_s = model, _least_patience_s(model)
-        self.passed_over, self._misfit_s = {}, math.inf
+        self.model, self.passed_over, self._misfit_s = model, {}, math.inf
 
     def check_silence(self, now_s: float) -> list[Status]:
-        engines, patience_s = self._engines(), self._patience_s(0.0)
-        if not engines and now_s - self._misfit_s > patience_s:
-            self._refuse_misfits()
-        if not engines and not self._unheard and now_s - (self._started_s or 0.0) > 2 * patience_s:
-            self._unheard = True
-            return self._stamped([fault_status(self.model, "silent")], "")
+        if not (engines := self._engines()):
+            return self._wait_for_a_nose(now_s)
         changes = []
         for name, engine in engines.items():
             nose = self._noses[name]
-            if not nose.silent and now_s - nose.heard_s > self._patience_s(nose.wait_s):
+            if not nose.silent and nose.watch.is_silent(now_s):
                 nose.silent = True
                 changes += self._stamped(engine.silence(), name)
         return changes
@@ -115,6 +105,16 @@ class Noses:
     def _engines(self) -> dict[str, Engine]:
         return {name: nose.engine for name, nose in self._noses.items() if nose.engine}
 
+    def _wait_for_a_nose(self, now_s: float) -> list[Status]:
+        """Raise if only misfits have been heard for long enough, and report a fault once if nothing has."""
+        patience_s = self._new_watch(now_s).patience_s
+        if now_s - self._misfit_s > patience_s:
+            self._refuse_misfits()
+        if self._unheard or now_s - (self._started_s or 0.0) <= 2 * patience_s:
+            return []
+        self._unheard = True
+        return self._stamped([fault_status(self.model, "silent")], "")
+
     def _meet(self, samples: Samples, now_s: float) -> _Nose:
         """Start an engine for a new device, or for one whose channels have changed."""
         engine, name = None, samples.device
@@ -130,26 +130,20 @@ class Noses:
             self.passed_over = {other: why for other, why in self.passed_over.items() if other != name}
             if (known := self._noses.get(name)) and known.engine:
                 engine.take_over(known.engine)
-        return _Nose(samples.channels, engine, now_s, 0.0)
+        return _Nose(samples.channels, engine, self._new_watch(now_s))
 
     def _refuse_misfits(self) -> None:
-        for reason in self.passed_over.values():
-            raise InputError(reason)
+        if self.passed_over:
+            raise InputError(next(iter(self.passed_over.values())))
 
-    def _patience_s(self, wait_s: float) -> float:
-        return max(self._least_patience_s, SILENT_INTERVALS * wait_s)
+    def _new_watch(self, now_s: float) -> SilenceWatch:
+        return SilenceWatch(self.model.channels, now_s, 1 / self.model.rate_hz)
 
     def _stamped(self, changes: list[Status], name: str) -> list[Status]:
         if not changes:
             return changes
         utc = None if self._started_s is None else datetime.now(UTC).isoformat(timespec="milliseconds")
         return [msgspec.structs.replace(status, time=round(status.time, 3), nose=name, utc=utc) for status in changes]
-
-
-def _least_patience_s(model: LiveModel) -> float:
-    """Return how long any nose may be quiet: a few samples of training, or the sleep of a heater's duty cycle."""
-    sleeps_s = (channel.heater.silence_s for channel in model.channels if channel.heater)
-    return max(MIN_SILENCE_S, SILENT_INTERVALS / model.rate_hz, *sleeps_s)
 
 
 def fault_status(model: LiveModel, problem: Problem, *attention: str, nose: str = "") -> Status:

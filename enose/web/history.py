@@ -13,6 +13,7 @@ from collections.abc import Iterator
 
 from enose.acquire.events import Samples
 from enose.acquire.monitor import Monitor, Snapshot
+from enose.acquire.silence import SilenceWatch
 
 MAX_POINTS = 600
 MIN_SPACING_S = 0.24
@@ -22,8 +23,6 @@ MAX_QUEUED_READINGS = 150_000
 QUEUE_OVERHEAD = 64
 """The memory of a queued `Samples` apart from its readings, counted in readings."""
 MAX_CATCH_UP_FRAMES = 3000
-MIN_SILENCE_S, SILENT_INTERVALS = 5.0, 5
-"""A nose is silent after this long, and this many times its usual wait between frames. A heater may sleep longer."""
 NO_TRACE = {"id": "", "count": 0, "kept": MAX_POINTS, "times": [], "rows": []}
 
 
@@ -36,21 +35,18 @@ class History:
         self._queue: deque[tuple[Samples, bool]] = deque()
         """Each with whether frames were lost before it."""
         self._queued_readings, self._interrupted = 0, False
-        self._heard_s, self._usual_wait_s = time.monotonic(), 0.0
-        self._sleep_s = max((channel.heater.silence_s for channel in self.channels if channel.heater), default=0.0)
+        interval_s = float(first.time_s[-1] - first.time_s[-2]) if len(first.time_s) > 1 else 0.0
+        self._watch = SilenceWatch(self.channels, time.monotonic(), interval_s)
         self._monitor = Monitor(first)
         self._id, self._count = secrets.token_hex(4), 0
         self._points: deque[tuple[float, list[float] | None]] = deque(maxlen=MAX_POINTS)
-        if len(first.time_s) > 1:
-            self._usual_wait_s = float(first.time_s[-1] - first.time_s[-2])
 
     def add(self, samples: Samples) -> None:
         now_s = time.monotonic()
-        waited_s, patience_s = now_s - self._heard_s, self._patience_s
-        # An outage is not the usual wait, unless it keeps happening.
-        self._heard_s, self._usual_wait_s = now_s, max(min(waited_s, patience_s / 2), 0.9 * self._usual_wait_s)
+        after_break = self._interrupted or self._watch.is_silent(now_s)
+        self._watch.hear(now_s)
         with self._lock:
-            self._queue.append((samples, self._interrupted or waited_s > patience_s))
+            self._queue.append((samples, after_break))
             self._queued_readings += samples.readings.size + QUEUE_OVERHEAD
             while self._queued_readings > MAX_QUEUED_READINGS and len(self._queue) > 1:
                 self._queued_readings -= self._queue.popleft()[0].readings.size + QUEUE_OVERHEAD
@@ -63,15 +59,11 @@ class History:
 
     @property
     def silent_s(self) -> float:
-        return time.monotonic() - self._heard_s
+        return time.monotonic() - self._watch.heard_s
 
     @property
     def is_silent(self) -> bool:
-        return self.silent_s > self._patience_s
-
-    @property
-    def _patience_s(self) -> float:
-        return max(MIN_SILENCE_S, SILENT_INTERVALS * self._usual_wait_s, self._sleep_s)
+        return self.silent_s > self._watch.patience_s
 
     def catch_up(self) -> Snapshot:
         """Work through the queued samples, and return the nose's health. One thread at a time may call this."""

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import enose
+from enose.acquire import silence
 from enose.acquire.events import Gap, Samples
 from enose.acquire.feed import open_feed
 from enose.gateway.gateway import Gateway
@@ -27,9 +28,10 @@ from tests.rigs.pages import NASTY, Client, assert_fits_a_phone
 expect = pytest.importorskip("playwright.sync_api").expect
 CIRCUIT = enose.Circuit(load_ohm=10_000, adc_bits=10, adc_reference_v=5)
 IMPATIENT_ENOSE = """
+from enose.acquire import silence
 from enose.cli.app import main
-from enose.web import history, live
-history.MIN_SILENCE_S, live.EXPLAIN_AFTER_S = 1, 0
+from enose.web import live
+silence.MIN_SILENCE_S, live.EXPLAIN_AFTER_S = 1, 0
 main()
 """
 INK = """canvas => {
@@ -53,7 +55,7 @@ def noise(rows, columns):
 @pytest.fixture
 def watched(monkeypatch):
     """A view that the test feeds, and its link. Its noses never fall silent."""
-    monkeypatch.setattr(history, "MIN_SILENCE_S", 1e9)
+    monkeypatch.setattr(silence, "MIN_SILENCE_S", 1e9)
     with serve_live(view := LiveView("test"), "watch", "0") as link:
         yield view, link
 
@@ -96,8 +98,8 @@ def test_an_outage_marks_readings_as_old_and_breaks_the_trace(visit, watched, mo
     page = visit(link)
     expect(page.get_by_text("All 2 give readings")).to_be_visible()
     with monkeypatch.context() as patch:
-        patch.setattr(history, "MIN_SILENCE_S", 0)
-        patch.setattr(history, "SILENT_INTERVALS", 0)
+        patch.setattr(silence, "MIN_SILENCE_S", 0)
+        patch.setattr(silence, "SILENT_INTERVALS", 0)
         expect(page.locator("#nose h2")).to_have_text("Nothing arrives")
         expect(page.get_by_text("Old readings")).to_be_visible()
         view.on_event(counts("", noise(100, 2), start_s=200))
@@ -161,7 +163,7 @@ def test_run_marks_the_models_sensors_and_is_read_only_without_the_key(visit, mo
 
 
 def test_run_shows_questions_advice_faults_and_numbers(visit, model, monkeypatch):
-    monkeypatch.setattr(history, "MIN_SILENCE_S", 1e9)
+    monkeypatch.setattr(silence, "MIN_SILENCE_S", 1e9)
     view = LiveView()
     idle = Gateway(model, "sim:sensors=4,gases=3", observers=[view])
     with closing(idle), serve_live(view, "run", "0") as link:
@@ -190,7 +192,7 @@ def test_run_explains_a_nose_that_lacks_the_models_channels(visit, model, tmp_pa
 
 
 def test_a_nose_that_nobody_looks_at_is_only_queued_and_that_within_bounds(monkeypatch):
-    monkeypatch.setattr(history, "MIN_SILENCE_S", 1e9)
+    monkeypatch.setattr(silence, "MIN_SILENCE_S", 1e9)
     view, frame = LiveView(), counts("", noise(1, 64))
     with monkeypatch.context() as patch:
         patch.delattr(history.Monitor, "add")
