@@ -182,11 +182,6 @@ class Decoder:
         return self._framer.timeline.frames if self._framer else 0
 
     @property
-    def lost(self) -> int:
-        """Frames that the device's counter shows to be missing."""
-        return self._framer.timeline.lost if self._framer else 0
-
-    @property
     def time_base(self) -> TimeBase:
         return self._framer.timeline.base if self._framer else "arrival"
 

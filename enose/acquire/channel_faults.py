@@ -5,9 +5,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from calibration.arrays import Floats
+from calibration.arrays import Bools, Floats
 from calibration.data.channels import Channel
 from calibration.data.levels import ResistanceConverter
+from calibration.quality.faults import FULL_SCALES
 from enose.acquire.events import Samples
 from firmware_bridge.schema.names import names_a_gas, names_a_sensor
 
@@ -17,8 +18,8 @@ STUCK_FRAMES, STUCK_S = 20, 15.0
 """A gas reading that has not changed in its last digit for both of these is stuck."""
 RAILED_FRAMES = 4
 """Without a circuit, a reading that stays at 0 or at a usual full scale for so many frames is at a rail."""
-FULL_SCALES = [2**bits - 1 for bits in (10, 12, 14, 15, 16, 24)] + [65_520]
-"""The last is a 12-bit ADC's, as CircuitPython scales it."""
+LIKELY_RAILS = (*FULL_SCALES, 2**14 - 1, 2**24 - 1, 65_520)
+"""More than training leaves out, since here they only warn. The last is a 12-bit ADC's, as CircuitPython scales it."""
 SUPPLY_TOLERANCE = 1.1
 
 
@@ -68,7 +69,7 @@ class FaultFinder:
         return np.where(doubted, np.nan, self._converter.ohms(self._latest))
 
     @property
-    def _impossible(self) -> Floats:
+    def _impossible(self) -> Bools:
         """One reading beyond the limit may be a garbled line; two, or the present one, are not passed over."""
         return np.asarray((self._beyond > 1) | (self._latest > self._limits))
 
@@ -109,4 +110,4 @@ def _is_usual_rail(channel: Channel, value: float) -> bool:
     """Whether a reading with no known circuit is at an ADC's end. A concentration may rightly be 0."""
     if channel.role != "gas" or channel.gives_resistance or channel.unit in ("ppm", "ppb"):
         return False
-    return value in FULL_SCALES or (not value and (names_a_sensor(channel.name) or not names_a_gas(channel.name)))
+    return value in LIKELY_RAILS or (not value and (names_a_sensor(channel.name) or not names_a_gas(channel.name)))

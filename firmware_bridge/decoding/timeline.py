@@ -15,8 +15,6 @@ _CLOCK_WRAPS = (2**16, 2**24, 2**29, 2**30, 2**31, 2**32)
 """CircuitPython's ticks have 29 bits, and MicroPython's 30."""
 _COUNTER_WRAPS = (100, 2**8, 1000, 10_000, 2**15, 2**16, 2**31, 2**32)
 _SECONDS_PER_DAY = 86_400
-
-
 LAYOUT_CHANGED = "layout"
 """The reason of the gap between the frames of two layouts."""
 
@@ -37,7 +35,7 @@ class Timeline:
         self.base: TimeBase = "clock" if layout.clock else "rate" if rate_hz else "arrival"
         self.device = device
         self.time_s = 0.0
-        self.frames = self.lost = 0
+        self.frames = 0
         self.broken = ""
         """Why frames may be missing before the next one."""
         self.first_count = self.count = math.nan
@@ -57,7 +55,7 @@ class Timeline:
     def resume(self, earlier: "Timeline") -> None:
         """Carry on from the timeline of the device's former layout, and under its name."""
         self.device = earlier.device if earlier.frames else self.device
-        self.time_s, self.frames, self.lost = earlier.time_s, earlier.frames, earlier.lost
+        self.time_s, self.frames = earlier.time_s, earlier.frames
         self._arrival_s, self._resumed = earlier._arrival_s, bool(earlier.frames)
         self.broken = LAYOUT_CHANGED * self._resumed
 
@@ -171,7 +169,6 @@ class Timeline:
         elif lost is not None and reason in ("", "damaged", "clock"):
             reason = "sequence" if lost else "clock" * (reason == "clock")
         if reason and self.frames:
-            self.lost += lost or 0
             events.append(Gap(self.time_s, reason, lost, self.device))
 
 

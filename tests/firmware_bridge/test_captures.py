@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from firmware_bridge.decoder import Decoder
 from firmware_bridge.frames import Frame, Note
 from firmware_bridge.layout import Layout
-from tests.firmware_bridge.decoding import CAPTURES, EXPECTED, decode, frames, times, values
+from tests.firmware_bridge.decoding import CAPTURES, EXPECTED, decode, frames, gaps, times, values
 
 PROFILES = {
     "tagged_colon_state.txt": Layout(ignore=("ch7", "ch8")),
@@ -24,7 +24,7 @@ def check(name, decoder, events):
     expected, rows = EXPECTED[name], values(events)
     assert (len(rows), rows[0], rows[-1]) == (expected["valid_frames"], expected["first_frame"], expected["last_frame"])
     assert sum(None in row for row in rows) == expected["frames_with_missing"]
-    assert decoder.lost == expected.get("lost_frames", 0)
+    assert sum(lost or 0 for _, lost in gaps(events)) == expected.get("lost_frames", 0)
     assert times(events) == sorted(times(events))
     if name != "semicolon_start_64ch.txt":  # only a profile can name its last two columns
         assert list(decoder.channels) == expected["channels"]

@@ -46,8 +46,8 @@ def test_round_trip_through_every_family(table, family, data):
 def test_round_trip_through_the_reference_format(table, start):
     data = header_line([{"name": f"s{place}"} for place in range(len(table[0]))])
     data += b"".join(data_line(start + n, start + 100 * n, row) for n, row in enumerate(table))
-    decoder, events = decode(data)
-    assert (values(events), len(events), decoder.lost) == (table, len(table), 0)
+    _, events = decode(data)
+    assert (values(events), len(events)) == (table, len(table))  # so there is no gap
 
 
 FIELDS = ["1", "-2.5", "3e2", "nan", "NaN", "", " 4", "+5", "06", "7.", ".8", "1e999", "a", "n", "1 2", "1,5", "-", "e"]
