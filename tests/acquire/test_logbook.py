@@ -10,6 +10,7 @@ from enose.acquire.feed import open_feed
 from enose.acquire.logs.record import record_log
 from enose.acquire.logs.writer import LogWriter
 from enose.acquire.storage.csv_rows import sample_rows
+from enose.acquire.storage.folder import source_arguments
 from enose.errors import InputError
 from enose.io.data import read_data
 from enose.io.profile import load_profile
@@ -62,6 +63,14 @@ def test_a_second_run_keeps_the_first_and_trims_its_cut_row(tmp_path):
     with LogWriter(tmp_path) as second:
         second.write(samples([[3, 4]]))
     assert first.files[0].read_text() == "time_s,MQ2,MQ3\n0.0,1,2\n" and logged(tmp_path) == [(1, 2), (3, 4)]
+
+
+def test_the_last_source_is_known_after_a_power_cut(tmp_path):
+    with LogWriter(tmp_path) as log_writer:
+        log_writer.log_start("COM3", "device.toml")
+    with (tmp_path / "events.log").open("a") as file:
+        file.write('{"utc":"20')
+    assert source_arguments(tmp_path) == ["COM3", "--device", "device.toml"]
 
 
 def test_two_recorders_cannot_share_a_folder(tmp_path):

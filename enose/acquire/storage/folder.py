@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
@@ -14,6 +14,7 @@ from calibration.data.channels import Channel
 from calibration.data.heater import same_heating
 from enose.acquire.events import Event, Gap, Note
 from enose.acquire.storage.append_file import AppendFile
+from enose.acquire.storage.json_lines import read_json_lines
 from enose.errors import InputError
 from enose.io.output import check_writable
 from enose.io.profile import PROFILE_NAME, Profile, load_profile, profile_text, save_profile
@@ -21,19 +22,35 @@ from enose.io.profile import PROFILE_NAME, Profile, load_profile, profile_text, 
 EVENTS_NAME, LOCK_NAME = "events.log", ".lock"
 
 
-class _LogEntry(msgspec.Struct):
+class LoggedEvent(msgspec.Struct):
+    """The fields of a line of events.log that are read again."""
+
     event: str
     source: str = ""
     profile: str | None = None
+    file: str = ""
+    doubts: str = ""
+    """Why guided recording doubted an exposure that was kept."""
+
+
+def read_events(folder: Path) -> list[LoggedEvent]:
+    """Read the folder's events.log; nothing if it has none that can be read."""
+    try:
+        return read_json_lines(folder / EVENTS_NAME, LoggedEvent)
+    except OSError:
+        return []
+
+
+def last_start(folder: Path) -> LoggedEvent | None:
+    """Return the start of the last recording into `folder`."""
+    return next((logged for logged in reversed(read_events(folder)) if logged.event == "start"), None)
 
 
 def source_arguments(folder: Path) -> list[str]:
     """Return the SOURCE and `--device` of the last recording into `folder`, to suggest a command for the same nose."""
-    with suppress(OSError, msgspec.DecodeError):
-        for line in reversed((folder / EVENTS_NAME).read_bytes().splitlines()):
-            if (entry := msgspec.json.decode(line, type=_LogEntry)).event == "start":
-                return [entry.source, *(["--device", entry.profile] if entry.profile else [])]
-    return ["SOURCE"]
+    if not (start := last_start(folder)):
+        return ["SOURCE"]
+    return [start.source, *(["--device", start.profile] if start.profile else [])]
 
 
 class RecordingFolder:

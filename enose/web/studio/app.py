@@ -6,7 +6,7 @@ from pathlib import Path
 
 import bottle
 
-from enose.acquire.storage.folder import source_arguments
+from enose.acquire.storage.folder import last_start
 from enose.errors import InputError
 from enose.io.output import check_writable
 from enose.io.profile import PROFILE_NAME, load_profile
@@ -60,7 +60,7 @@ class _Studio:
         self._folder, self._given_source = folder, source
         self._device, self._editor = DeviceForm(folder, device), Editor(folder)
         self.connection, self.jobs = Connection(folder, self._device), Jobs(folder)
-        self._last_recorded = next((word for word in source_arguments(folder)[:1] if word != "SOURCE"), None)
+        self._last_recorded = start.source if (start := last_start(folder)) else None
 
         app = self.app = App(private=True)
         app.get("/state.json", self._state)

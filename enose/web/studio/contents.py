@@ -8,25 +8,17 @@ from pathlib import Path, PurePath
 import msgspec
 
 from calibration.diagnosis.finding import Finding
-from enose.acquire.storage.folder import EVENTS_NAME
+from enose.acquire.storage.folder import read_events
 from enose.errors import InputError
 from enose.io.manifest import MANIFEST_NAME, PENDING_NAME, Entry, read_manifest
 from enose.model.model import Model
 from enose.models import AnyModel, load_model
 from enose.web.studio.advice import COVERED_FINDINGS, count_classes, lacking
 from enose.web.studio.edits import Editor
-from enose.web.studio.files import ARDUINO_LIBRARY, EDITS, INSPECTION, MODEL, REPORT, modified_ns, read_log
+from enose.web.studio.files import ARDUINO_LIBRARY, EDITS, INSPECTION, MODEL, REPORT, modified_ns
 
 RESULTS = (MODEL, REPORT, ARDUINO_LIBRARY)
 """The files that the page may fetch."""
-
-
-class _Event(msgspec.Struct):
-    """What is needed of a line of events.log."""
-
-    file: str = ""
-    doubts: str = ""
-    """Why guided recording doubted an exposure that was kept."""
 
 
 class _Inspection(msgspec.Struct):
@@ -85,7 +77,7 @@ def _is_current(folder: Path, name: str) -> bool:
 
 
 def _describe_recordings(folder: Path, entries: Sequence[Entry], model: Model | None) -> list[dict[str, object]]:
-    row_of, events = _row_finder(entries), read_log(folder / EVENTS_NAME, _Event)
+    row_of, events = _row_finder(entries), read_events(folder)
     doubts = {event.file: f"when it was recorded, {event.doubts}." for event in events if event.doubts}
     suspects = {row_of(each.source): each for each in model.suspects} if model else {}
     mistakes = {row_of(each.source): each for each in model.held_out.mistakes} if model and model.held_out else {}

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import msgspec
 
+from enose.acquire.storage.json_lines import read_json_lines
 from enose.errors import InputError
 from enose.io.manifest import Entry, edit_entry, read_manifest
 from enose.web.forms import FieldError, Form
-from enose.web.studio.files import EDITS, inside, read_log
+from enose.web.studio.files import EDITS, inside
 from enose.web.studio.readings import read_readings
 
 BY_HAND = "by hand"
@@ -67,7 +68,7 @@ class Editor:
 
     def last_edit(self, entries: Sequence[Entry]) -> Edit | None:
         """Return the latest edit that has not been undone, or overtaken by a change made elsewhere."""
-        edits, by_row = read_log(self._folder / EDITS, Edit), dict(enumerate(entries))
+        edits, by_row = read_json_lines(self._folder / EDITS, Edit), dict(enumerate(entries))
         undone = {edit.undoes for edit in edits}
         standing = (edit for edit in reversed(edits) if edit.undoes is None and edit.number not in undone)
         return next((edit for edit in standing if by_row.get(edit.row) == edit.after), None)
@@ -88,7 +89,7 @@ class Editor:
 
     def _apply(self, row: int, before: Entry, after: Entry, undoes: int | None = None) -> None:
         # The log comes first: a line whose edit never happened does no harm, since it does not match the manifest.
-        number = max((edit.number for edit in read_log(self._folder / EDITS, Edit)), default=0) + 1
+        number = max((edit.number for edit in read_json_lines(self._folder / EDITS, Edit)), default=0) + 1
         with inside(self._folder, EDITS).open("ab") as log:
             log.write(msgspec.json.encode(Edit(number, row, before, after, undoes)) + b"\n")
         edit_entry(self._folder, row, before, after)

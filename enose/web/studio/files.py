@@ -1,13 +1,9 @@
 """The files that the studio keeps in its folder. A file that it replaces is kept in `earlier/`."""
 
 import shutil
-from contextlib import suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import TypeVar
-
-import msgspec
 
 from enose.errors import InputError
 
@@ -17,8 +13,6 @@ ARDUINO_LIBRARY = "arduino.zip"
 INSPECTION = "inspection.json"
 EDITS = "edits.log"
 EARLIER = "earlier"
-
-Line = TypeVar("Line")
 
 
 def inside(folder: Path, name: str) -> Path:
@@ -37,15 +31,6 @@ def keep_earlier(path: Path) -> None:
     earlier.mkdir(exist_ok=True)
     copies = (earlier / f"{path.stem}-{stamp}{f'-{k}' if k else ''}{path.suffix}" for k in count())
     shutil.copy2(path, next(copy for copy in copies if not copy.exists()), follow_symlinks=False)
-
-
-def read_log(path: Path, kind: type[Line]) -> list[Line]:
-    """Read a file of JSON lines, if there is one. A line that was cut short by a loss of power is skipped."""
-    lines = []
-    for line in path.read_bytes().splitlines() if path.exists() else ():
-        with suppress(msgspec.DecodeError):
-            lines.append(msgspec.json.decode(line, type=kind))
-    return lines
 
 
 def modified_ns(path: Path) -> int:
