@@ -142,5 +142,6 @@ class RecordingFolder:
             if channel.role == "gas" and any(before and now and before != now for before, now in pairs):
                 raise InputError(
                     f"{path} gives {channel.name!r} another unit or circuit than it has now, and holds for every "
-                    f"recording there. If the hardware changed, use another folder; if not, pass --device {path}."
+                    "recording there. If the hardware changed, use another folder. If that file is wrong, correct it. "
+                    "If it is right, give --device the same unit and circuit."
                 )
