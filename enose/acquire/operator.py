@@ -28,6 +28,8 @@ class Question(msgspec.Struct, frozen=True):
 
     text: str
     choices: tuple[Choice, ...]
+    caution: str = ""
+    """The part of `text` that must be shown, even by an operator that words the question itself."""
 
 
 class Operator:

@@ -188,6 +188,7 @@ def test_a_response_that_never_goes_is_asked_about(tmp_path, monkeypatch):
     person = Person("start", "quit", act=lambda text: text.endswith(" now.") and rig.move("expose ethanol"))
     record_exposures(rig, tmp_path, Plan(["ethanol"], repeats=2), operator=person)
     assert ["is that sample gone?" in question.text for question in person.questions] == [False, True]
+    assert [question.caution.endswith("sample gone?") for question in person.questions] == [False, True]
 
 
 def test_an_unattended_run_waits_again_if_the_air_changes_before_the_onset_is_due(tmp_path):

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 import enose
+from enose.acquire.operator import Question, RunStatus
 from enose.io.manifest import Entry, edit_entry, read_manifest, write_manifest
 from tests.rigs.board import Board
 from tests.rigs.pages import NASTY, Client, assert_fits_a_phone
@@ -83,6 +84,23 @@ def test_record_through_a_reload_a_second_tab_and_a_double_tap(visit, tmp_path):
         expect(page.get_by_text("1 recording kept")).to_be_visible()
     (exposure,) = enose.read_data(tmp_path).exposures
     assert exposure.label == NASTY and exposure.end_s - exposure.onset_s == pytest.approx(120, abs=3)
+
+
+def test_a_sample_left_in_place_is_asked_about_and_a_failure_keeps_the_count(visit, tmp_path, monkeypatch):
+    def record_exposures(*_, operator, stop):
+        operator.show(lambda: RunStatus("question", "", "tea", number=2, planned=3, kept=1))
+        operator.ask(Question("2/3: get tea ready.", ("start", "skip", "quit"), "Is that sample gone?"))
+        wait_until(lambda: operator.answer() or stop.is_set())
+        raise enose.InputError("the disk is full.")
+
+    monkeypatch.setattr("enose.web.studio.connection.record_exposures", record_exposures)
+    with enose.open_studio(tmp_path, "sim:sensors=4", address="0") as link:
+        Client(link).post("record", labels="tea", repeats=3, exposure_s=30, baseline_s=20)
+        page = visit(link)
+        go(page, "Record")
+        expect(page.locator("#prompt")).to_contain_text("Is that sample gone?")
+        page.get_by_role("button", name="Start", exact=True).click()
+        expect(page.get_by_text("1 recording kept")).to_be_visible()
 
 
 def test_review_mends_labels_and_marks_and_undoes_them(visit, folder):

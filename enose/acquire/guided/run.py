@@ -65,9 +65,9 @@ class GuidedRun:
         was_steady = self._wait_for_baseline()
         reader.close_file()
         then = "" if self._valves.fitted else " Bring it to the nose only after the start."
-        if (left := self._response_left()) > RECOVERED_SHARE:
-            then += f" {left:.0%} of the last response is left: is that sample gone?"
-        if self._ask(f"{count}: get {trial} ready.{then}", "start", "skip") == "skip":
+        left = self._response_left()
+        caution = f"{left:.0%} of the last response is left: is that sample gone?" if left > RECOVERED_SHARE else ""
+        if self._ask(f"{count}: get {trial} ready.{then} {caution}".rstrip(), "start", "skip", caution) == "skip":
             return True
         due_s = self._onset_s + (self._plan.every_s or 0)
         self._wait("waiting", lambda: reader.now_s >= due_s and reader.has_baseline, lambda: f"Next: {trial}", due_s)
@@ -174,7 +174,7 @@ class GuidedRun:
         self._folder.log("set aside", file=file.name, reason=reason)
         self._operator.say(f"Set {file.name} aside: {reason}.")
 
-    def _ask(self, text: str, default: Choice, other: Choice) -> Choice:
+    def _ask(self, text: str, default: Choice, other: Choice, caution: str = "") -> Choice:
         """Ask the operator while reading on. An unattended run takes the default."""
         choice: Choice | None = None
 
@@ -185,7 +185,7 @@ class GuidedRun:
             return choice is not None or not self._attended
 
         if self._attended:
-            self._operator.ask(Question(text, (default, other, "quit")))
+            self._operator.ask(Question(text, (default, other, "quit"), caution))
             self._wait("question", answered, lambda: text)
         if choice == "quit":
             raise RunEnded

@@ -5,6 +5,8 @@ import threading
 from collections import deque
 from collections.abc import Callable
 
+import msgspec
+
 from enose.acquire.events import Samples
 from enose.acquire.guided.plan import Plan
 from enose.acquire.operator import Choice, Operator, Question, RunStatus
@@ -47,6 +49,7 @@ class PageOperator(Operator):
 
     def show(self, status: Callable[[], RunStatus]) -> None:
         self._status = status()
+        self.kept = self._status.kept
 
     def plot(self, samples: Samples) -> None:
         self._view.on_event(samples)
@@ -72,7 +75,7 @@ class PageOperator(Operator):
         asked = self._question
         return {
             "status": self._status,
-            "question": asked and {"number": asked[0], "text": asked[1].text, "choices": asked[1].choices},
+            "question": asked and {"number": asked[0]} | msgspec.structs.asdict(asked[1]),
             "exposure_s": self.plan.exposure_s,
             "kept": self.kept,
             "messages": list(self._messages),

@@ -100,7 +100,9 @@ function prompt({ status, question, exposure_s: exposureS }) {
 /** The tone, title and explanation of what the user should do now. */
 function wording({ phase, label, text }, question) {
   if (question?.choices.includes("start"))
-    return ["found", `Get ${label} ready`, "Press Start, and then bring it to the sensors."];
+    return question.caution
+      ? ["warn", `Get ${label} ready`, question.caution]
+      : ["found", `Get ${label} ready`, "Press Start, and then bring it to the sensors."];
   if (question) return ["warn", "Keep this one?", question.text];
   if (phase === "exposure")
     return ["busy", `Present ${label}`, "Hold it at the sensors until the count ends, then take it away."];
