@@ -67,7 +67,13 @@ class Noses:
         if nose is not None and nose not in engines:
             raise InputError(f"there is no nose {nose!r}, only {listed([repr(name) for name in engines])}.")
         named = [name for name in engines if nose in (None, name)]
-        return [status for name in named for status in self._stamped(engines[name].mark_clean_air(), name)]
+        changes = [status for name in named for status in self._stamped(engines[name].mark_clean_air(), name)]
+        standing = (engines[name].status for name in named)
+        if not changes and any(status and status.state in ("detected", "unrecognised") for status in standing):
+            raise InputError(
+                "this model has no baseline, so the command changes nothing. Label this air, and recalibrate."
+            )
+        return changes
 
     def replace_model(self, model: LiveModel) -> None:
         """Go on with another model. If it does not fit a nose that is running, raise and change nothing."""

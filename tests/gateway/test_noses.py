@@ -1,9 +1,13 @@
+from unittest.mock import patch
+
 import pytest
 
 from enose.acquire.events import Gap, Samples
 from enose.errors import InputError
 from enose.gateway.noses import Noses
-from tests.model.streams import NOSE, model, stream
+from enose.model.contract import Engine
+from enose.model.live.engine import LiveClassifier
+from tests.model.streams import NOSE, PUFFS, model, stream
 
 
 def live_noses():
@@ -29,6 +33,19 @@ def test_a_silent_nose_is_a_fault_and_warms_up_again():
     assert (fault.nose, fault.state, fault.faults["S1"]) == ("a", "fault", "silent")
     assert noses.check_silence(36) == []
     assert [status.state for status in noses.add(samples(30, 60, "a"), 37)] == ["warming-up", "clean-air"]
+
+
+def test_a_model_with_no_baseline_does_not_claim_to_take_the_air_as_clean():
+    recording = stream()
+    lasting = slice(0, int(PUFFS[0].end_s))
+    time_s = recording.time_s[lasting]
+    with_baseline, without = Noses(model(), print), Noses(model(), print)
+    for noses in (with_baseline, without):
+        assert noses.add(Samples("", NOSE.channels, time_s, recording.readings[lasting], time_s))[-1].label
+    assert [status.state for status in with_baseline.mark_clean_air(None)] == ["clean-air"]
+    no_baseline = patch.object(LiveClassifier, "mark_clean_air", Engine.mark_clean_air)
+    with no_baseline, pytest.raises(InputError, match="no baseline"):
+        without.mark_clean_air(None)
 
 
 def test_a_replay_that_never_warms_up_says_why():
