@@ -12,6 +12,7 @@ from enose.gateway.topics import Topics
 from enose.io.output import write_file
 from enose.models import load_model
 from enose.web.server import parse_address
+from firmware_bridge.ports import lasting_name
 from firmware_bridge.transports.schemes import scheme_of, without_login
 
 ENVIRONMENT_FILE = "/etc/enose.env"
@@ -27,7 +28,7 @@ StartLimitIntervalSec=0
 [Service]
 ExecStart={command}
 User={user}
-{groups}# For ENOSE_MQTT_USER and ENOSE_MQTT_PASSWORD. Keep the file readable by root alone.
+{groups}# For ENOSE_MQTT_USER, ENOSE_MQTT_PASSWORD and ENOSE_WEB_KEY. Keep the file readable by root alone.
 EnvironmentFile=-{environment_file}
 Restart=on-failure
 RestartSec=10
@@ -61,7 +62,8 @@ def write_service(
 
     Args:
         model: The model's file.
-        source: A serial port, `iio:` or `mqtt://host/topic`, with no login in it.
+        source: A serial port, `iio:` or `mqtt://host/topic`, with no login in it. A USB port that is plugged in is
+            named by its link in /dev/serial/by-id, because its number can change at a reboot.
         out: The unit to write.
         user: Whom it runs as; by default, you.
         device: As for `run_gateway`, like `publish`, `discovery_prefix`, `web` and `log`.
@@ -82,9 +84,8 @@ def write_service(
         )
     if source == "-":
         raise InputError("a service has no standard input. Give a serial port, iio: or mqtt://host/topic.")
-    is_path = not scheme_of(source)
-    # Not resolved: a link such as /dev/serial/by-id/... is the stable name, and its target is not.
-    arguments = [str(Path(model).absolute()), str(Path(source).absolute()) if is_path else source]
+    address = source if scheme_of(source) else str(lasting_name(Path(source).absolute()))
+    arguments = [str(Path(model).absolute()), address]
     if device:
         arguments.append(f"--device={Path(device).absolute()}")
     if publish:

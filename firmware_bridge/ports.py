@@ -2,10 +2,13 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 
 import msgspec
 from serial.tools.list_ports import comports
 
+BY_ID = Path("/dev/serial/by-id")
+"""Where Linux keeps a link to each USB serial port, named after the board."""
 VENDORS = {
     0x0403: "FTDI serial adapter",
     0x067B: "Prolific serial adapter",
@@ -48,6 +51,12 @@ def list_ports() -> list[Port]:
 def port_named(name: str, ports: Sequence[Port]) -> Port | None:
     """Return the port that a name, or a link to it, stands for."""
     return next((port for port in ports if port.device in (name, os.path.realpath(name))), None)
+
+
+def lasting_name(port: Path) -> Path:
+    """Return the link that will still name this port after a reboot, if it has one. A link is kept as it is."""
+    links = [] if port.is_symlink() else sorted(BY_ID.glob("*"))
+    return next((link for link in links if link.resolve() == port.resolve()), port)
 
 
 def find_again(known: Port, neighbours: Sequence[Port], ports: Sequence[Port]) -> Port | None:

@@ -6,6 +6,7 @@ import pytest
 from enose.errors import InputError
 from enose.service import write_service
 from tests.model.streams import model
+from tests.rigs.board import Board
 from tests.support import posix_only, program, run_enose
 
 pytestmark = posix_only
@@ -26,6 +27,18 @@ def test_systemd_accepts_the_unit_and_reads_odd_names_as_text(tmp_path):
     assert f'"{tmp_path}/my 100%h \\"new\\"\\\\ 咖啡\\nmodel.json" /dev/ttyNOSE' in understood
     assert understood.endswith(f"--web --log={tmp_path}/frames")
     assert "enose/$$HOME" in (tmp_path / "enose.service").read_text()
+
+
+def test_a_port_is_named_by_the_link_that_outlasts_a_reboot(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("firmware_bridge.ports.BY_ID", by_id := tmp_path / "by-id")
+    model().save("model.json")
+    by_id.mkdir()
+    with Board(by_id, "usb-Dongle"), Board(by_id, "usb-Nose") as nose:
+        (own := tmp_path / "mine").symlink_to(numbered := (by_id / "usb-Nose").readlink())
+        for given, written in ((numbered, nose.port), (own, own), ("/dev/ttyNOSE", "/dev/ttyNOSE")):
+            write_service("model.json", str(given), force=True)
+            assert f'model.json" "{written}"\n' in (tmp_path / "enose.service").read_text()
 
 
 @pytest.mark.parametrize(
