@@ -181,7 +181,7 @@ def test_run_shows_questions_advice_faults_and_numbers(visit, model, monkeypatch
 
 
 def test_run_explains_a_nose_that_lacks_the_models_channels(visit, model, tmp_path, monkeypatch):
-    monkeypatch.setattr("enose.gateway.noses._least_patience_s", lambda model: 1.0)
+    monkeypatch.setattr(silence.SilenceWatch, "patience_s", 1.0)
     with Mosquitto(tmp_path) as broker, gateway(model, broker.url("noses/+")) as link:
         page = visit(link)
         expect(page.locator("#nose")).to_be_visible()
