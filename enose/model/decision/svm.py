@@ -104,9 +104,8 @@ class Svm(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         pair, by_pair = np.zeros((classes, classes), np.int64), None
         pair[first, second] = np.arange(len(first))
         if classes <= _FEW_CLASSES:
-            owners = np.repeat(np.arange(classes), self.counts)
-            by_pair = coefficients[second - 1] * (owners == first[:, None])
-            by_pair += coefficients[first] * (owners == second[:, None])
+            by_pair = coefficients[second - 1] * (self.labels == first[:, None])
+            by_pair += coefficients[first] * (self.labels == second[:, None])
         stretch, discount = np.array(self.stretch), np.array(self.discount)
         mapped = [-self.gamma * vectors]
         if self.softening is None:
@@ -125,6 +124,11 @@ class Svm(msgspec.Struct, frozen=True, kw_only=True, dict=True):
             pair=pair.tolist(),
             by_pair=by_pair,
         )
+
+    @cached_property
+    def labels(self) -> Ints:
+        """The class of each vector."""
+        return np.repeat(np.arange(len(self.counts)), self.counts)
 
     @cached_property
     def unscaled_vectors(self) -> Floats:

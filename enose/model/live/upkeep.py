@@ -23,8 +23,10 @@ STRONGER = 1.5
 
 def largest_sizes(classifier: Classifier) -> dict[str, float]:
     """Return the size of the largest response that a classifier of ticks may recognise as each class."""
-    log_sizes = np.split(classifier.svm.unscaled_vectors[:, -1], np.cumsum(classifier.svm.counts[:-1]))
-    return {name: STRONGER * math.exp(own.max()) for name, own in zip(classifier.classes, log_sizes, strict=True)}
+    svm = classifier.svm
+    sizes = STRONGER * np.exp(svm.unscaled_vectors[:, -1].clip(-50, 50))  # a damaged file must not overflow
+    largest = {name: float(sizes[svm.labels == k].max()) for k, name in enumerate(classifier.classes)}
+    return largest | {OTHER: math.inf}  # strangers may have any size
 
 
 class Upkeep:

@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 from calibration.data.exposures import Recording
+from enose.model.live.settings import OTHER
+from enose.model.live.upkeep import largest_sizes
 from tests.rigs.rooms import FIRST_S, NOSES, model_of, play, sniffs
 
 EVERY_S, COUNT = 300, 12
@@ -54,6 +56,15 @@ def test_a_nose_whose_responses_have_moved_asks_once_and_says_what_to_record(nos
     assert [any(status.ask for status in statuses) for _, statuses in results].count(True) == 1
     advice = results[-1][1][-1].attention[-1]
     assert "enose recalibrate" in advice and all(gas in advice for gas in nose.gas_names)
+
+
+def test_each_smell_has_its_own_largest_size_and_a_stranger_has_none():
+    classifier = model_of(NOSES["virtual"]).live.classifier
+    known, largest = classifier.memory.exemplars, largest_sizes(classifier)
+    strongest = [np.exp(known.features[:, known.labels == k, -1].max()) for k in range(len(classifier.classes))]
+    assert [largest[name] for name in classifier.classes] == pytest.approx(1.5 * np.array(strongest), rel=0.15)
+    one_is_made_up = msgspec.structs.replace(classifier, classes=(OTHER, *classifier.classes[1:]))
+    assert largest_sizes(one_is_made_up)[OTHER] == np.inf  # as in C
 
 
 def test_an_unknown_smell_is_not_repaired_into_a_known_one(nose):
