@@ -23,8 +23,8 @@ _NO_REPAIR = "a sensor that disagrees with the others is no longer repaired"
 
 
 def classifier_program(model: Model, device: Sequence[Channel] | None) -> Program:
-    """A model of time series exports the classifier that runs live, which may not be that of `predict`."""
-    recipe, channels = model.recipe, reading_channels(model.recipe, device)
+    """Describe the model as C. For time series that is the live classifier, which may not be that of `predict`."""
+    recipe, channels = model.recipe, reading_channels(model.recipe.inputs, model.channels, device)
     classifier: Classifier = model
     if recipe.tabular:
         inputs, streaming, repairing = conversions(recipe.inputs, channels, None), [], []
@@ -48,12 +48,16 @@ def classifier_program(model: Model, device: Sequence[Channel] | None) -> Progra
     repairing += [repair_module(repair)] if repair else []
 
     def capped(vectors: int, features: int) -> Program:
-        """Capped training neither whitens nor repairs, and the features of a tick are the same whatever the cap."""
-        width = len(inputs) * features if classifier is model else classifier.width
+        """Return the stand-in for a capped model, which has no repair.
+
+        Capped training does not whiten, and gives a tick the same features whatever the cap. Recalibration keeps both
+        the features and the kind of scaler.
+        """
+        width = len(inputs) * features if classifier is model and not model.recalibrated else classifier.width
         sources = width // len(inputs) * max(Counter(source.channel.owner for source in recipe.inputs).values())
         scaler = Scaler((0.0,) * width, ((0,) * sources,) * width, ((0.0,) * sources,) * width)
         rows = blocks_stand_in(vectors, width + len(svm.counts) + 1, 2 * len(svm.counts) + 2)
-        return replace(program, modules=(*modules, scaler_module(scaler), rows))
+        return replace(program, modules=(*modules, scaler_module(svm.scaler if model.recalibrated else scaler), rows))
 
     score = model.held_out_live or model.held_out
     program = Program(
@@ -63,9 +67,7 @@ def classifier_program(model: Model, device: Sequence[Channel] | None) -> Progra
         live=not recipe.tabular,
         clean_ohm=clean_ohm(recipe.inputs, inputs),
         contents=svm.describe(),
-        accuracy=f"Accuracy in training: {score.accuracy:.1%} of {score.exposures:,} held-out exposures."
-        if score
-        else "",
+        accuracy=f"Accuracy: {score.describe()}." if score else "",
         savings={
             IN_16_BITS: lambda: _compact(model, True),
             f"{IN_16_BITS}, and {_NO_REPAIR}": lambda: _compact(model, False),
@@ -77,7 +79,7 @@ def classifier_program(model: Model, device: Sequence[Channel] | None) -> Progra
 
 
 def _compact(model: Model, repairs: bool) -> Model:
-    """The model with the vectors of the classifier that is exported rounded to 16 bits."""
+    """Return the model with the vectors of the classifier that is exported rounded to 16 bits."""
     live = model.live
     whole = live.classifier if live and live.classifier else model
     svm = structs.replace(

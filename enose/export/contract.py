@@ -110,7 +110,7 @@ class Program:
     clean_ohm: Mapping[str, float] = field(default_factory=dict)
     """The resistance of each sensor in the training air, where that is known."""
     contents: str
-    """What its tables hold, such as `61 support vectors of 12 features`."""
+    """What its tables hold, for people, such as `90 Volterra coefficients`."""
     accuracy: str = ""
     """A sentence for the README."""
     savings: Mapping[str, Callable[[], Any]] = field(default_factory=dict)

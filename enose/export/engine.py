@@ -9,12 +9,11 @@ from calibration.features.recipes import ACTIVITY, SHAPE
 from calibration.features.tracking import AirSettings
 from enose.errors import InputError
 from enose.export.contract import Module, Table, code_size
-from enose.export.literals import reached_ms
+from enose.export.literals import MIN_STEP_S, reached_ms
 from enose.export.ticks import STATUS_BYTES, constants_of, input_tables
 from enose.model.live import board_check, engine, evidence
 from enose.model.live.settings import LiveSettings
 
-MIN_STEP_S = 0.002
 AIR_SAMPLES, SMELL_SAMPLES = 4, 8
 
 
@@ -93,7 +92,7 @@ def _window_module(recipe: Recipe) -> Module:
 
 
 def levels_module(memory_s: float) -> Module:
-    """The C of `RunningLevels`."""
+    """Return the C of `RunningLevels`."""
     return Module(
         title="The features of data with no clean air.",
         files=("enose_features.c",),
@@ -104,7 +103,7 @@ def levels_module(memory_s: float) -> Module:
 
 
 def made_up_smell(recipe: Recipe, live: LiveSettings) -> tuple[Floats, Floats]:
-    """Times, and changes of level from the training air: clean air for a warm-up, and then the first smell."""
+    """Return times, and changes of level from the training air: clean air for a warm-up, and then the first smell."""
     air, inputs = live.air, len(recipe.inputs)
     smell_s = 1.1 * max(live.tick_s, 0.0 if live.evidence == "ticks" else recipe.window_s / (SMELL_SAMPLES - 1.5))
     air_s = max(0.4 * air.settle_s, smell_s / 2) if air else smell_s

@@ -8,17 +8,16 @@ from calibration.data.channels import Channel
 from enose.errors import InputError
 from enose.export.boards import BOARDS, Board, Family, find_board
 from enose.export.contract import Program
-from enose.export.footprint import Footprint, fits, footprints
+from enose.export.footprint import Footprint, fits, fitting_boards, footprints
 from enose.export.network import parse_network, write_secrets
 from enose.export.programs import program_of
 from enose.export.sketch import SKETCH, sketch_warnings
-from enose.export.smaller import Smaller, choose_caps, savings_of, shortfall, train_smaller
+from enose.export.smaller import Smaller, ready_to_retrain, savings_of, train_smaller
 from enose.export.sources import Target, left_over, render
-from enose.export.wiring import analogue_inputs, analogue_wires, overvoltage
-from enose.io.data import Data, as_dataset
+from enose.export.wiring import analogue_wires, overvoltage
+from enose.io.data import Data
 from enose.io.output import check_free, write_file
 from enose.io.profile import Profile, load_profile
-from enose.model.model import Model
 from enose.models import AnyModel, load_model
 from enose.progress import Progress, silent
 
@@ -40,7 +39,7 @@ class Export:
     live: bool
     """False if it decides on each heater scan or row of a table by itself."""
     contents: str
-    """What fills the flash, such as `61 support vectors and 108 landmarks of 12 features`."""
+    """What fills the flash, for people."""
     footprints: dict[Family, Footprint]
     fits: tuple[str, ...]
     """The known boards that have the memory and, for a sketch, the analogue pins."""
@@ -71,7 +70,7 @@ def export_model(
         model: A classifier, a regressor or an inverse Volterra model, or its file.
         folder: Where to write.
         target: `c` for plain files, or `arduino` for a library with an example sketch.
-        board: Such as `uno`. A model that does not fit it is refused, unless `data` is given.
+        board: Such as `uno`. A model that does not fit it is shrunk, or refused if that would need `data`.
         data: The training data, from which a model that fits `board` is trained, measured and exported.
         device: The board's profile, if it is wired otherwise than in training.
         mqtt: Such as `mqtt://host/topic`, to which the sketch of an ESP32 publishes each change of state.
@@ -86,48 +85,37 @@ def export_model(
         raise InputError("training data is only used to shrink a model for a board. Name one with --board.")
     wiring = None if device is None else (device if isinstance(device, Profile) else load_profile(device)).channels
     program, chosen, smaller = program_of(model, wiring), find_board(board or "uno"), None
-    if mqtt and target != "arduino":
+    sketch = target == "arduino"
+    if mqtt and not sketch:
         raise InputError("--mqtt is for the Arduino sketch. Add --target arduino.")
     network, danger = parse_network(mqtt, chosen) if mqtt else None, overvoltage(program.readings, chosen)
-    if danger and wiring and target == "arduino" and program.live:
+    if danger and wiring and sketch and program.live:
         raise InputError(f"in --device, the {danger} Split each load in two, and give the pin's share as `divider`.")
-    texts = render(program, target, chosen, network)
-    paths = [folder / name for name in texts]
-    check_free(*paths, force=force)
+    check_free(*(folder / name for name in render(program, target, chosen, network)), force=force)  # before any wait
 
     # A sketch for no board in particular is an Uno's, so it is made to fit one too where that needs no data.
     notes, savings = [], [] if all(fits(program, each) for each in BOARDS.values()) else savings_of(program)
     saving = next((saving for saving in savings if fits(saving.program, chosen)), None)
-    if saving and (board or target == "arduino") and not fits(program, chosen):
+    if saving and (board or sketch) and not fits(program, chosen):
         model, program = saving.model, program_of(saving.model, wiring)
         notes.append(f"To fit the {chosen.name}, {saving.change}.")
     elif board is not None and not fits(program, chosen):
-        caps = choose_caps(program, board)
-        if not isinstance(model, Model):
-            raise InputError(f"{shortfall(program, board)}. Train it again with --max-vectors {caps.vectors}.")
-        if data is None:
-            raise InputError(
-                f"{shortfall(program, board)}. One with {caps.describe()} would. Add --data with the training "
-                "recordings to train that one, measure its loss of accuracy on held-out groups and export it."
-            )
-        paths.append(folder / SMALLER_MODEL)
-        check_free(paths[-1], force=force)
-        model, smaller = train_smaller(model, as_dataset(data), board, seed, progress)
+        model, dataset = ready_to_retrain(model, program, board, data)
+        check_free(folder / SMALLER_MODEL, force=force)
+        model, smaller = train_smaller(model, dataset, board, seed, progress)
         program = program_of(model, wiring)
-        model.save(paths[-1], force=force)
         notes += model.warnings
 
-    for name, content in (texts := render(program, target, chosen, network)).items():
-        write_file(folder / name, content, force=force)
-    for stale in left_over(target, texts):  # of another kind of model; they would break the build
-        (folder / stale).unlink(missing_ok=True)
+    paths = _write(folder, render(program, target, chosen, network), target, force)
     if network:
-        paths.insert(len(texts), write_secrets((folder / SKETCH).parent))
-    wires = analogue_wires(program.readings, chosen) if target == "arduino" and program.live else {}
-    # A sketch reads each analogue sensor on a pin of its own.
-    pins = len(analogue_inputs(program.readings)) if target == "arduino" and program.live else 0
-    usable = [name for name, each in BOARDS.items() if len(each.pins) >= pins]
-    fitting = tuple(name for name in usable if fits(program, BOARDS[name]))
+        paths.append(write_secrets((folder / SKETCH).parent))
+    if smaller:
+        paths.append(folder / SMALLER_MODEL)
+        model.save(paths[-1], force=force)
+
+    wires = analogue_wires(program.readings, chosen) if sketch and program.live else {}
+    fitting = fitting_boards(program, sketch)
+    shrunk = {name for each in savings for name in fitting_boards(each.program, sketch)}
     return Export(
         model=model,
         files=tuple(paths),
@@ -138,13 +126,22 @@ def export_model(
         contents=program.contents,
         footprints=footprints(program),
         fits=fitting,
-        could_fit=tuple(
-            name for name in usable if name not in fitting and any(fits(s.program, BOARDS[name]) for s in savings)
-        ),
+        could_fit=tuple(name for name in BOARDS if name in shrunk and name not in fitting),
         smaller=smaller,
         warnings=(*notes, *_warnings(program, target, chosen if board else None)),
         wiring={wire.name: wire.describe() for wire in wires.values()},
     )
+
+
+def _write(folder: Path, texts: dict[str, str], target: Target, force: bool) -> list[Path]:
+    """Write the files and return their paths. Those of another kind of model are removed: they would break a build."""
+    paths = [folder / name for name in texts]
+    check_free(*paths, force=force)
+    for path, content in zip(paths, texts.values(), strict=True):
+        write_file(path, content, force=force)
+    for stale in left_over(target, texts):
+        (folder / stale).unlink(missing_ok=True)
+    return paths
 
 
 def _warnings(program: Program, target: Target, named: Board | None) -> list[str]:

@@ -6,6 +6,7 @@ from typing import NamedTuple, get_args
 
 from enose.export.boards import AVR_TABLE_BYTES, BOARDS, Board, Family
 from enose.export.contract import Program, Size
+from enose.export.wiring import analogue_inputs
 
 _SELF_TEST_STACK: tuple[Size, ...] = ((4, "FEATURES"), (4, "READINGS"), (24,))
 
@@ -56,5 +57,7 @@ def fits(program: Program, board: Board) -> bool:
     return min(spare_bytes(program, board)) >= 0 and not too_slow
 
 
-def fitting_boards(program: Program) -> tuple[str, ...]:
-    return tuple(name for name, board in BOARDS.items() if fits(program, board))
+def fitting_boards(program: Program, sketch: bool = False) -> tuple[str, ...]:
+    """Return the boards that have the memory and, for the example `sketch`, a pin for each analogue sensor."""
+    pins = len(analogue_inputs(program.readings)) if sketch and program.live else 0
+    return tuple(name for name, board in BOARDS.items() if fits(program, board) and len(board.pins) >= pins)

@@ -11,6 +11,8 @@ from enose.errors import InputError
 
 MAX_TEXT_BYTES = 255
 MAX_MS = 2**31 - 1
+MIN_STEP_S = 0.002
+"""The shortest time step that a millisecond clock can follow."""
 _FLOAT = np.finfo(np.float32)
 _LARGEST, _SMALLEST = float(_FLOAT.max), float(_FLOAT.smallest_normal)
 _INT_MAX = 2**15 - 1

@@ -9,7 +9,6 @@ import numpy as np
 from calibration.arrays import Floats
 from calibration.data.channels import OHMS_PER_UNIT, Channel
 from calibration.data.levels import OVERFLOW, Input, Levels
-from calibration.features.extraction import Recipe
 from enose.export.contract import FEW_INPUTS, Module, Table, code_size
 from enose.export.literals import Symbol, c_names
 
@@ -36,24 +35,22 @@ class Conversion(NamedTuple):
         return ratio if self.kind == RESISTANCE else self.full / (1 + ratio)
 
 
-def reading_channels(recipe: Recipe, device: Sequence[Channel] | None) -> tuple[Channel, ...]:
-    """The readings in the order of the C array: the recipe's inputs, then any humidity and temperature."""
-    channels = [source.channel for source in recipe.inputs]
+def reading_channels(
+    inputs: Sequence[Input], trained: Sequence[Channel], device: Sequence[Channel] | None
+) -> tuple[Channel, ...]:
+    """Return a model's channels, which begin with its `inputs`, with those wired as on the `device`."""
+    channels = list(trained)
     if device is not None:
-        wired = [device[column] for column in Levels(recipe.inputs, device).columns]
-        channels = [new if new.gives_resistance else old for old, new in zip(channels, wired, strict=True)]
-    if climate := recipe.compensation:
-        channels += [
-            Channel(name=climate.humidity, role="humidity"),
-            Channel(name=climate.temperature, role="temperature"),
-        ]
+        for k, column in enumerate(Levels(inputs, device).columns):
+            if device[column].gives_resistance:
+                channels[k] = device[column]
     return tuple(channels)
 
 
 def conversions(
     inputs: Sequence[Input], channels: Sequence[Channel], origins: Sequence[float] | None
 ) -> list[Conversion]:
-    """One for each input. `origins` are the levels that C calls 0: those of the training air, if it is known."""
+    """Return each input's conversion. `origins` are the levels that C calls 0: the training air's, if it is known."""
     meter, found = Levels(inputs, channels).meter, []
     origins = np.clip(origins or [0.0] * len(inputs), -50, 50).tolist()
     for i, (source, origin) in enumerate(zip(inputs, origins, strict=True)):
@@ -76,7 +73,7 @@ def clean_ohm(inputs: Sequence[Input], converted: Sequence[Conversion]) -> dict[
 def readings_module(
     channels: Sequence[Channel], inputs: Sequence[Conversion], labels: Sequence[str] = (), values: Sequence[str] = ()
 ) -> Module:
-    """The part that every export has. A model gives either `labels` or the `values` of these names."""
+    """Return the part that every export has. A model gives either `labels` or the `values` of these names."""
     names = {"label": labels, "value": values, "reading": [channel.name for channel in channels]}
     lengths = {kind: [len(name.encode()) + 1 for name in own] or [1] for kind, own in names.items()}
     soft = any(conversion.kind == SOFT for conversion in inputs)
@@ -96,12 +93,12 @@ def readings_module(
 
 
 def in_single_precision(values: Floats) -> Floats:
-    """The very numbers that C will read, for which Python must answer in the self-test."""
+    """Return the very numbers that C will read, for which Python must answer in the self-test."""
     return values.astype(np.float32).astype(np.float64)
 
 
 def describe(channel: Channel) -> str:
-    """What the user's code must pass for this channel. None of it is the user's own text."""
+    """Say what the user's code must pass for this channel. None of it is the user's own text."""
     circuit = channel.circuit
     if channel.role != "gas":
         return f"{channel.role}, in the unit of the training data"

@@ -25,7 +25,7 @@ _TEST_SCALE = 3e-4
 
 def regressor_program(model: Regressor, device: Sequence[Channel] | None) -> Program:
     recipe, live, svr = model.recipe, model.live, model.svr
-    channels, width = reading_channels(recipe, device), len(svr.scaler.mean)
+    channels, width = reading_channels(recipe.inputs, model.channels, device), len(svr.scaler.mean)
     inputs = conversions(recipe.inputs, channels, _usual_levels(model))
     readings = readings_module(channels, inputs, values=model.value_names)
     modules = [readings, kernel.scaler_module(svr.scaler), _svr_module(svr)]
@@ -68,7 +68,7 @@ def regressor_program(model: Regressor, device: Sequence[Channel] | None) -> Pro
 
 
 def _usual_levels(model: Regressor) -> Sequence[float]:
-    """Those of clean air or, where there is none, the mean of the first feature of each input, which is its level."""
+    """Return the levels of clean air or, with none, the mean of each input's first feature, which is its level."""
     air, mean = model.live and model.live.air, model.svr.scaler.mean
     return air.clean if air else mean[:: len(mean) // len(model.recipe.inputs)]
 

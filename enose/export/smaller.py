@@ -11,8 +11,10 @@ from enose.export.boards import find_board
 from enose.export.contract import Program
 from enose.export.footprint import fits, fitting_boards, spare_bytes
 from enose.export.programs import program_of
+from enose.io.data import Data, as_dataset
 from enose.model.model import Model
 from enose.model.validation.estimate import HeldOut
+from enose.model.validation.occasions import ceiling_line
 from enose.models import AnyModel
 from enose.progress import Progress
 
@@ -58,8 +60,8 @@ def savings_of(program: Program) -> list[Saving]:
     return [Saving(model, program_of(model), change) for change, model in models.items()]
 
 
-def shortfall(program: Program, board_name: str) -> str:
-    """The start of a message, which says what the board lacks after all savings."""
+def _shortfall(program: Program, board_name: str) -> str:
+    """Say what the board lacks after all savings, as the start of a message."""
     flash, ram = spare_bytes([program, *(saving.program for saving in savings_of(program))][-1], find_board(board_name))
     lacks = " and ".join(
         f"{-spare:,} bytes more {name}" for name, spare in (("flash", flash), ("RAM", ram)) if spare < 0
@@ -68,7 +70,7 @@ def shortfall(program: Program, board_name: str) -> str:
 
 
 def choose_caps(program: Program, board_name: str) -> Caps:
-    """The most features that leave room for enough vectors. Only sizes count, so no test fold has a part in it."""
+    """Return the most features that leave room for enough vectors. Only sizes count, so no test fold has a part."""
     board, classes, offers = find_board(board_name), max(len(program.labels), 2), []
     if capped := program.capped:
         for features in range(program.features_per_input, 0, -1):
@@ -78,11 +80,30 @@ def choose_caps(program: Program, board_name: str) -> Caps:
     if not offers:
         others = f", or use one of: {listed(names)}" if (names := fitting_boards(program)) else ""
         raise InputError(
-            f"{shortfall(program, board_name)}. No model of {counted(program.sizes['INPUTS'], 'channel')} like it "
+            f"{_shortfall(program, board_name)}. No model of {counted(program.sizes['INPUTS'], 'channel')} like it "
             f"would. Train on fewer sensors (`enose select DATA --max-size K` chooses them){others}."
         )
     roomiest = max(offers, key=lambda caps: caps.vectors)
     return next((caps for caps in offers if caps.vectors >= VECTORS_PER_CLASS * classes), roomiest)
+
+
+def ready_to_retrain(model: AnyModel, program: Program, board_name: str, data: Data | None) -> tuple[Model, Dataset]:
+    """Return the arguments of `train_smaller`, or raise `InputError` with the way to get a model that fits."""
+    caps, lacks = choose_caps(program, board_name), _shortfall(program, board_name)
+    if not isinstance(model, Model):
+        raise InputError(f"{lacks}. Train it again with --max-vectors {caps.vectors}.")
+    dataset = None if data is None else as_dataset(data)
+    if model.recalibrated and not (dataset and model.trained_on.ends_in(dataset, model.recipe)):
+        raise InputError(
+            f"{lacks}. Training a smaller one would undo its recalibration. "
+            f"Repeat `enose recalibrate` with --max-vectors {caps.vectors}, and export that."
+        )
+    if dataset is None:
+        raise InputError(
+            f"{lacks}. One with {caps.describe()} would. Add --data with the training "
+            "recordings to train that one, measure its loss of accuracy on held-out groups and export it."
+        )
+    return model, dataset
 
 
 def _compact(model: Model) -> Model:
@@ -114,12 +135,27 @@ def train_smaller(model: Model, data: Dataset, board_name: str, seed: int, progr
     while not fits(program := program_of(small), find_board(board_name)):  # it took on more, such as compensation
         caps = Caps(*map(min, caps._replace(vectors=caps.vectors - 1), choose_caps(program, board_name)))
         small = _compact(trained(*caps))
-    before, after = uncapped.held_out, small.held_out
-    assert before and after
-    if model.held_out and model.held_out.accuracy < before.accuracy:
-        warning = (
-            f"The model that this one replaces states {model.held_out.accuracy:.1%}. If its sensors or window were "
-            "chosen on this data, these figures are too high, and only their difference holds."
-        )
-        small = msgspec.structs.replace(small, warnings=(*small.warnings, warning))
-    return small, Smaller(caps, before, after, uncapped.held_out_live, small.held_out_live)
+    assert uncapped.held_out
+    reason = _ceiling_reason(model.held_out, uncapped.held_out)
+    uncapped, small = _as_ceiling(uncapped, reason), _as_ceiling(small, reason)
+    assert uncapped.held_out and small.held_out
+    return small, Smaller(caps, uncapped.held_out, small.held_out, uncapped.held_out_live, small.held_out_live)
+
+
+def _ceiling_reason(stated: HeldOut | None, retrained: HeldOut) -> str | None:
+    """Return why figures from retraining are too high, if they are: it does not repeat the choice of sensors."""
+    if stated is None or stated.ceiling:
+        return stated.ceiling_reason if stated else None
+    if stated.accuracy >= retrained.accuracy:
+        return None
+    why = f"the sensors and window may have been chosen on this data, and the whole model states {stated.accuracy:.1%}"
+    return ceiling_line(why, "Take the loss of accuracy off that figure.")
+
+
+def _as_ceiling(model: Model, reason: str | None) -> Model:
+    if reason is None or model.held_out is None or model.held_out.ceiling:
+        return model
+    live = model.held_out_live and model.held_out_live.as_ceiling(reason)
+    return msgspec.structs.replace(
+        model, held_out=model.held_out.as_ceiling(reason), held_out_live=live, warnings=(*model.warnings, reason)
+    )

@@ -27,7 +27,7 @@ def render(program: Program, target: Target, board: Board, network: Network | No
         "sizes": program.sizes,
         "target": target,
         "footprints": footprints(program),
-        "fits": fitting_boards(program),
+        "fits": fitting_boards(program, target == "arduino"),
         "avr_table_limit": AVR_TABLE_BYTES,
     }
     folder, extras = _FOLDERS[target], ["example/main.c", "README.md"]

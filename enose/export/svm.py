@@ -8,19 +8,19 @@ from enose.errors import InputError
 from enose.export.contract import Module, Table, code_size
 from enose.export.kernel import blocks_module, cases_near
 from enose.export.literals import Symbol
+from enose.io.limits import MAX_CLASSES
 from enose.model.decision import ppm
 from enose.model.decision.classifier import Classifier
 from enose.model.decision.repair import Repair, score_repaired
 from enose.model.decision.svm import Svm
 
-MAX_CLASSES = 1000
 TESTED_CLASSES = 3
 """Every case of the self-test runs over all the vectors, so a few say as much as many."""
 _NO_CURVE = Symbol("NULL"), 0, 0, 0, 0
 
 
 def decision_modules(classifier: Classifier, labels: tuple[str, ...]) -> list[Module]:
-    """All but the scaler, the repair and the vectors. A class that is not among the `labels` is given as no label."""
+    """Return all modules but the scaler, the repair and the vectors. A class outside `labels` becomes no label."""
     svm, confidence = classifier.svm, classifier.confidence
     if len(classifier.classes) > MAX_CLASSES:
         raise InputError(f"the model has {len(classifier.classes):,} classes; the limit for export is {MAX_CLASSES:,}.")
@@ -56,9 +56,9 @@ def decision_modules(classifier: Classifier, labels: tuple[str, ...]) -> list[Mo
 
 def vectors_module(svm: Svm) -> Module:
     """Return the support vectors and landmarks, each with the term that novelty needs."""
-    vectors, labels = np.array(svm.vectors), np.repeat(np.arange(len(svm.counts)), svm.counts)
+    vectors = np.array(svm.vectors)
     terms = ((vectors**2).sum(axis=1) + svm.softening) ** -0.5 if svm.softening else vectors @ svm.discount
-    return blocks_module(vectors, np.array(svm.coefficients).T, labels, terms)
+    return blocks_module(vectors, np.array(svm.coefficients).T, svm.labels, terms)
 
 
 def _ppm_module(curves: tuple[ppm.PpmCurve | None, ...]) -> Module:
@@ -98,7 +98,7 @@ def repair_module(repair: Repair) -> Module:
 
 
 def _cases(classifier: Classifier, numbers: dict[str, int]) -> list[Table]:
-    """A stored vector of each of a few classes, which is a training exposure or a mean of some; then an outlier."""
+    """Return the self-test's cases: a stored vector of each of a few classes, and then an outlier."""
     svm = classifier.svm
     firsts = np.cumsum((0, *svm.counts[:-1]))[:TESTED_CLASSES]
     rows = cases_near(svm.scaler, np.array([svm.vectors[row] for row in firsts]))

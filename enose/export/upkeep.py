@@ -9,7 +9,7 @@ from enose.model.live.settings import LiveSettings
 
 
 def upkeep_modules(classifier: Classifier, live: LiveSettings, labels: tuple[str, ...]) -> list[Module]:
-    """The first module is always there. Any others are for failed sensors."""
+    """Return the module for ageing, and then any for failed sensors."""
     on_patterns = live.air is not None and live.evidence == "ticks"
     mending = pattern_repair.repair_for(classifier) if on_patterns else None
     finds_failures = bool(mending if on_patterns else classifier.repair)

@@ -14,13 +14,12 @@ from calibration.volterra.terms import substitute
 from calibration.wording import counted
 from enose.errors import InputError
 from enose.export.contract import Module, Program, Table, code_size
-from enose.export.literals import Symbol
+from enose.export.literals import MIN_STEP_S, Symbol
 from enose.export.readings import SOFT, Conversion, readings_module
 from enose.export.ticks import STATUS_BYTES, constants_of, stream_module, watch_modules
 from enose.identification import engine
 from enose.identification.model import VolterraModel
 
-MIN_STEP_S = 0.002
 SAMPLES = 6
 """Of the self-test. Each is held long enough for the values to come."""
 

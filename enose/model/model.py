@@ -95,12 +95,17 @@ class Model(Classifier, Document, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def sensors(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(source.channel.owner for source in self.recipe.inputs))
+        return self.recipe.sensors
 
     @property
     def scans(self) -> bool:
         """Whether it decides on each heater scan by itself."""
         return self.recipe.tabular and all(source.channel.heater for source in self.recipe.inputs)
+
+    @property
+    def recalibrated(self) -> bool:
+        """Whether it has learnt more since it was trained."""
+        return self.memory is not None and any(self.memory.rounds)
 
     @property
     def predictor(self) -> Classifier:
@@ -151,7 +156,7 @@ class Model(Classifier, Document, frozen=True, kw_only=True, dict=True):
         return self.onset, live, live.classifier or self
 
     def start(self, channels: Sequence[Channel]) -> LiveClassifier | ScanClassifier:
-        """A live engine for a stream with these channels."""
+        """Return a live engine for a stream with these channels."""
         if self.scans:
             return ScanClassifier(self.recipe, self, channels)
         return LiveClassifier(self, self.trained_on.named(tuple(channels)))

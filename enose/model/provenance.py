@@ -65,6 +65,10 @@ class Provenance(msgspec.Struct, frozen=True):
         kept = tuple(dict.fromkeys([*self.groups, *sorted(groups)]))[-room:]
         return msgspec.structs.replace(self, groups=kept, digests=digests[-room * _DIGEST_BYTES :])
 
+    def ends_in(self, dataset: Dataset, recipe: Recipe) -> bool:
+        """Return whether the exposure that the model learnt last is one of these."""
+        return bool(msgspec.structs.replace(self, digests=self.digests[-_DIGEST_BYTES:]).holds(dataset, recipe).any())
+
     def holds(self, dataset: Dataset, recipe: Recipe) -> Bools:
         """Return, for each exposure, whether the model learnt from its readings, under whatever name."""
         names = [source.channel.name for source in recipe.inputs]

@@ -18,6 +18,7 @@ from enose.export.literals import c_float, c_string, passed_ms, reached_ms
 from enose.export.programs import program_of
 from enose.export.svm import vectors_module
 from enose.io.profile import Profile
+from enose.model.learning.recalibration import recalibrate
 from enose.model.live.status import State
 from enose.model.model import Model
 from tests.export import models
@@ -129,6 +130,13 @@ def test_the_sketch_turns_pins_into_the_readings_that_python_gets(unit, tmp_path
 def test_a_sketch_fits_only_boards_with_a_pin_for_each_sensor(tmp_path):
     fits = export_model(models.model("shape"), tmp_path, target="arduino", board="mega").fits
     assert {"mega", "esp32s3"} <= set(fits) and not {"pico", "esp32c3"} & set(fits)
+    assert f"it fits: {', '.join(fits)}." in (tmp_path / "README.md").read_text()
+
+
+def test_the_readme_gives_a_ceiling_as_one(tmp_path):
+    model = models.model("shape")
+    export_model(replace(model, held_out=model.held_out.as_ceiling("One day.")), tmp_path)
+    assert f"Accuracy: at most {model.held_out.accuracy:.1%}" in (tmp_path / "README.md").read_text()
 
 
 def test_a_table_model_exports_its_decision_alone(tmp_path):
@@ -165,6 +173,7 @@ def test_the_repair_goes_before_the_model_is_refused(tmp_path, monkeypatch):
     monkeypatch.setitem(BOARDS, "uno", uno._replace(memory=tight))
     export = export_model(model, tmp_path, board="uno")
     assert model.repair and not export.model.repair and "no longer repaired" in export.warnings[0]
+    assert set(export.files) == set(tmp_path.rglob("*.*")) and not (tmp_path / "enose_repair.c").exists()
 
 
 def test_a_model_that_does_not_fit_is_refused_with_an_offer(tmp_path):
@@ -175,7 +184,8 @@ def test_a_model_that_does_not_fit_is_refused_with_an_offer(tmp_path):
 
 
 def test_with_its_data_a_smaller_one_is_measured_and_fits(tmp_path):
-    models.model("activity").save(tmp_path / "model.json")
+    whole = models.model("activity")  # as if a selection had estimated less than these sensors get on this data
+    replace(whole, held_out=replace(whole.held_out, accuracy=0.5, ceiling=False)).save(tmp_path / "model.json")
     data, library = write_folder(models.recordings(3), tmp_path / "data"), tmp_path / "libraries" / "Enose"
     options = ("--target", "arduino", "--board", "uno", "--data", data)
     smaller = enose_json("export", tmp_path / "model.json", "--out", library, *options)["smaller"]
@@ -183,9 +193,20 @@ def test_with_its_data_a_smaller_one_is_measured_and_fits(tmp_path):
     assert len(model.live_parts[2].svm.vectors) <= smaller["max_vectors"]
     assert (model.held_out.accuracy, model.held_out.groups) == (smaller["held_out"]["accuracy"], 3)
     assert model.held_out_live.accuracy == smaller["held_out_live"]["accuracy"]
+    assert model.held_out_live.ceiling and "50.0%" in model.held_out.ceiling_reason and smaller["uncapped"]["ceiling"]
     assert smaller["loss"] == smaller["uncapped"]["accuracy"] - model.held_out.accuracy
     elf = build_for_uno(library / "examples" / "Nose", tmp_path / "build", libraries=library.parent)
     assert run_uno(build_simulator(tmp_path), elf, seconds=3)[0].startswith(b"self-test passed\r\nwarming-up")
+
+
+def test_shrinking_never_undoes_a_recalibration(tmp_path):
+    old, later = models.model("six"), models.NOSE.aged(300).dataset(6, 1, gases=models.NOSE.gas_names[:6])
+    renewed = recalibrate(old, later).model
+    with pytest.raises(InputError, match="undo its recalibration") as refusal:
+        export_model(renewed, tmp_path, board="uno", data=models.recordings(6))
+    vectors = int(re.search(r"--max-vectors (\d+)", str(refusal.value))[1])
+    assert "uno" in export_model(recalibrate(old, later, max_vectors=vectors).model, tmp_path, board="uno").fits
+    assert renewed.trained_on.ends_in(later, renewed.recipe)
 
 
 def test_another_kind_of_model_in_the_same_folder_still_builds(tmp_path):
