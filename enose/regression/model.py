@@ -56,7 +56,7 @@ class Regressor(Document, frozen=True, kw_only=True, dict=True):
 
     @property
     def sensors(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(channel.owner for channel in self.channels))
+        return self.recipe.sensors
 
     @property
     def channels(self) -> tuple[Channel, ...]:

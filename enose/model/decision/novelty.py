@@ -45,8 +45,8 @@ class Recognition(msgspec.Struct, frozen=True):
 def fit_recognition(novelties: Sequence[Floats], share: float, least: float = 0.0) -> Recognition:
     """Find the limit that rejects at most `share` of known smells, from the novelties of each held-out fold.
 
-    Each fold counts equally, however large: the next session may as well be like a small one. The limit is at
-    `least` what `least_limit` gives.
+    Each fold counts equally, however large: the next session may as well be like a small one. The limit is never
+    below `least`.
     """
     folds = [fold for fold in novelties if len(fold)]
     rejected = [
@@ -72,7 +72,7 @@ def least_limit(svm: Svm) -> float:
     Exposures of one dose and one session can be so alike that the next one, a little weaker or sampled at other
     moments, would be a stranger among them.
     """
-    vectors, owners = np.array(svm.vectors), np.repeat(np.arange(len(svm.counts)), svm.counts)
+    vectors, labels = np.array(svm.vectors), svm.labels
     z, dose = vectors * svm.stretch, vectors @ svm.discount
     sizes, squares = (z * z).sum(axis=1) - dose**2, []
     sample = np.arange(0, len(z), len(z) // 1024 + 1)
@@ -80,7 +80,7 @@ def least_limit(svm: Svm) -> float:
         between = sizes[rows, None] + sizes - 2 * (z[rows] @ z.T - np.outer(dose[rows], dose))
         if svm.softening:
             between /= np.sqrt(np.outer(sizes[rows] + svm.softening, sizes + svm.softening))
-        squares.append(np.where(owners[rows, None] == owners, np.inf, between).min(axis=1))
+        squares.append(np.where(labels[rows, None] == labels, np.inf, between).min(axis=1))
     # Not the very least, which one mislabelled exposure would decide.
     square = max(float(np.quantile(np.concatenate(squares), 0.1)), 0.0)
     return min(NEAR_WHITENED**2 * square, MAX_FLOOR) if svm.softening else NEAR**2 * math.sqrt(square)

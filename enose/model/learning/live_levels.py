@@ -50,10 +50,8 @@ class LevelFitter:
 
     @cached_property
     def _memories_s(self) -> list[float]:
-        exposures, runs = (
-            self.study.dataset.exposures,
-            unbroken_runs(self.study.dataset, np.arange(len(self.study.labels))),
-        )
+        exposures = self.study.dataset.exposures
+        runs = unbroken_runs(self.study.dataset, np.arange(len(exposures)))
         run_s = np.median([exposures[r[-1]].recording.time_s[-1] - exposures[r[0]].recording.time_s[0] for r in runs])
         return [share * float(run_s) for share in MEMORIES if not 0 < share * run_s < 2 * self._tick_s]
 
@@ -80,15 +78,14 @@ class LevelFitter:
             return None
         memory, settings = _tune(InnerFolds(examples, self.seed, ticks))
         features, per_input = examples.features(memory, ticks)[None], examples.tables[memory].shape[-1]
+        doses = Doses(study.ppm[self._ticks.exposures[ticks]], examples.groups[ticks], study.split)
         classifier = fit_classifier(
             TrainingSet(features, labels, examples.feature_owners(memory), per_input),
             tuple(study.classes[k] for k in present),
             replace(settings, max_vectors=self.max_vectors, change_weight=CHANGE_WEIGHT),
             calibration_folds(labels, examples.groups[ticks], self.seed, 5 if final else 3),
             false_rejections=self.false_rejections,
-            doses=Doses(study.ppm[self._ticks.exposures[ticks]], examples.groups[ticks], study.split)
-            if final
-            else None,
+            doses=doses if final else None,
         )
         return LiveSettings(
             tick_s=self._tick_s,

@@ -141,7 +141,7 @@ def _with_memory(model: Model, views: int, seed: int) -> Model:
     if model.memory:
         return model
     recipe, svm, per_input = model.recipe, model.svm, len(model.recipe.features)
-    x, labels = svm.scaler.inverse(np.array(svm.vectors)), np.repeat(np.arange(len(svm.counts)), svm.counts)
+    x, labels = svm.unscaled_vectors, svm.labels
     ppm, groups = np.full(len(x), np.nan), np.arange(len(x)) % FOLDS
     for label, curve in enumerate(model.ppm):
         if curve:

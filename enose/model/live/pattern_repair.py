@@ -38,8 +38,7 @@ class PatternRepair:
     """`patterns` are the classifier's vectors as responses of length 1, and `labels` their classes."""
 
     def __init__(self, classifier: Classifier) -> None:
-        svm = classifier.svm
-        labels = np.repeat(np.arange(len(svm.counts)), svm.counts)
+        svm, labels = classifier.svm, classifier.svm.labels
         real = np.array(classifier.classes)[labels] != OTHER
         patterns = svm.unscaled_vectors[real, :-1]
         self.labels, self.patterns = labels[real], patterns / (np.linalg.norm(patterns, axis=1)[:, None] + 1e-12)

@@ -64,9 +64,8 @@ def against_controls(study: Study, estimate: HeldOut, controls: Controls) -> Hel
 def estimate_warnings(study: Study, estimate: HeldOut) -> list[str]:
     """Say if the accuracy is a ceiling, and if it is no better than a guess."""
     warnings = [estimate.ceiling_reason] if estimate.ceiling_reason else []
-    if estimate.accuracy <= _beyond_chance(study.labels, 2) and estimate.balanced_accuracy < 0.5 + 0.5 / len(
-        study.classes
-    ):
+    halfway = 0.5 + 0.5 / len(study.classes)  # from a guess to a perfect score
+    if estimate.accuracy <= _beyond_chance(study.labels, 2) and estimate.balanced_accuracy < halfway:
         warnings.append(
             f"The model ({estimate.accuracy:.0%}) does no better than always naming the commonest label "
             f"({majority_share(study.labels):.0%}). Check the labels, and that the sensors respond (enose inspect)."

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from calibration.arrays import Floats, Ints
-from calibration.data.exposures import Dataset
+from calibration.data.exposures import DAY_S, Dataset
 from calibration.wording import listed, plural
 from enose.model.decision.scaling import Scaler
 from enose.model.validation.splits import groups_per_class, thin
@@ -15,7 +15,6 @@ ADVICE = (
     "For a real estimate, record every label on each of several days, in shuffled order. "
     "`enose record` notes the day; for other files, give it as the group."
 )
-DAY_S = 86_400
 COPY_RATIO, COPY_RANK = 0.1, 5
 """A near copy lies within this share of the distance to the fifth nearest exposure of another group."""
 MAX_COPIED_SHARE = 0.25

@@ -88,7 +88,7 @@ class Study:
 
     @property
     def sensors(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(i.channel.owner for i in self.recipes[0].inputs))
+        return self.recipes[0].sensors
 
     @property
     def owners(self) -> Ints:
