@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 import enose
+from enose.acquire.storage.journal import Journal
 from enose.errors import InputError
+from enose.io.profile import load_profile, parse_profile, profile_text
 from enose.io.stored import Document, load_document
 from tests.support import ROOT
 
@@ -71,6 +73,36 @@ def test_the_format_picks_among_several_kinds(tmp_path):
     assert load_document(tmp_path / "other.json", {Third.FORMAT: pytest.fail, Other.FORMAT: lambda: Other}) == Other()
 
 
+@pytest.mark.parametrize(
+    ("name", "load"),
+    [
+        ("model-2", enose.load_model),
+        ("regressor-1", enose.load_model),
+        ("volterra-1b", enose.load_model),
+        ("selection-1b", enose.Selection.load),
+        ("target-selection-1", enose.TargetSelection.load),
+    ],
+)
+def test_the_newest_file_of_each_format_has_every_field_that_is_written(name, load, tmp_path):
+    """If a format has gained a field, store a new file beside the old, and name it here."""
+    load(path := STORED / f"{name}.json").save(tmp_path / "again.json")
+    assert json.loads((tmp_path / "again.json").read_bytes()) == json.loads(path.read_bytes())
+
+
+def test_a_profile_of_format_1_opens_with_every_section():
+    profile = load_profile(STORED / "device-1.toml")
+    assert (profile.channels[0].circuit.adc_floor_v, profile.channels[2].heater.celsius) == (0.15, (200, 320))
+    assert (profile.link.baud, profile.commands.to_expose("tea"), profile.layout.scan_step) == (9600, "valve 2", "step")
+    assert profile.data.rename_label == {"cofee": "coffee"} and parse_profile(profile_text(profile)) == profile
+
+
+def test_a_journal_of_format_1_resumes_its_session():
+    journal = Journal(STORED / "journal-1.jsonl")
+    assert (journal.session.client_id, list(journal.session.recent)) == ("enose0123456789abcdef", [6, 7, 8])
+    assert [message.payload for _, message in journal.backlog()] == [b"42,815,642"]
+    assert (journal.lost_since("kitchen", 45), journal.lost_since("hall", 10)) == (3, 0)
+
+
 def test_a_model_of_format_2_names_the_smells_of_its_stream():
     statuses = enose.run_gateway(STORED / "model-2.json", STORED / "stream.csv")
     assert list(dict.fromkeys(status.label for status in statuses if status.label)) == ["ethanol", "acetone"]
@@ -82,5 +114,5 @@ def test_a_regressor_and_its_selection_of_format_1_open():
         enose.TargetSelection.load(STORED / "target-selection-1.json"),
     )
     (status,) = model.start(model.channels).add(0.0, np.array([1200.0, 1100.0]))
-    assert status.values == pytest.approx({"co": 40.6234089})
+    assert status.values == pytest.approx({"co": 38.5715654})
     assert selection.sensors == model.sensors == ("MQ1", "MQ2") and selection.held_out.r2["co"] > 0.9

@@ -14,7 +14,7 @@ from operator import getitem
 from pathlib import Path
 
 STORED = Path(__file__).parents[1] / "stored" / "model.json"
-KINDS = [STORED, *map(STORED.with_name, ("model-2.json", "regressor-1.json", "volterra-1.json"))]
+KINDS = [STORED, *map(STORED.with_name, ("model-2.json", "regressor-1.json", "volterra-1.json", "volterra-1b.json"))]
 
 
 def places(node, place=()):
