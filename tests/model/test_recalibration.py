@@ -31,6 +31,7 @@ def test_three_exposures_a_class_bring_a_model_to_an_aged_twin():
     assert new.false_rejections < 0.3 < old.false_rejections
     assert ppm_error(result.model, test) < 0.15 < ppm_error(trained(), test)
     assert (result.after.split, result.after.exposures) == ("exposure", 9) and result.model.held_out == result.after
+    assert result.after.ceiling and result.after.ceiling_reason in result.warnings
     assert result.before.accuracy == predict(trained(), few).held_out.accuracy
     assert result.unrecognised == sum(not p.recognised for p in predict(trained(), few).predictions) > 0
     assert predict(result.model, few).held_out is None, "the new exposures are training data now"

@@ -32,6 +32,7 @@ from enose.model.validation.estimate import HeldOut, held_out
 from enose.model.validation.examples import Examples
 from enose.model.validation.inner_folds import InnerFolds
 from enose.model.validation.nested import OuterFolds, Tick
+from enose.model.validation.occasions import ceiling_line
 from enose.model.validation.splits import FOLDS, groups_per_class
 from enose.model.validation.study import Study
 from enose.model.validation.tuning import Tuned, tune_for_drift
@@ -107,7 +108,8 @@ def recalibrate(
         outer = OuterFolds(study, seed, progress)
         after = outer.estimate(outer.run(predict))
         if study.split == "exposure":
-            warnings.append("Single exposures were held out, so the figure says nothing of how later days will go.")
+            warnings.append(ceiling_line("single exposures were held out", "Test with `enose predict` on a later day."))
+            after = after.as_ceiling(warnings[-1])
     else:
         warnings.append("The new accuracy cannot be estimated: that needs two or more exposures of each class.")
 
