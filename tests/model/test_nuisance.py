@@ -1,6 +1,7 @@
 """Two labels with the same smell: whatever else follows the label, the interval must reach down to about chance."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,6 +10,8 @@ from calibration.data.channels import Channel
 from calibration.data.exposures import Dataset, Exposure, Recording
 from calibration.features.extraction import feature_table
 from calibration.features.recipes import candidate_recipes
+from enose.model.validation.controls import against_controls
+from enose.model.validation.estimate import Controls, HeldOut
 from enose.model.validation.study import Study
 from enose.selection.from_exposures import select_sensors
 
@@ -78,3 +81,12 @@ def test_shape_features_are_the_same_at_any_rate_and_with_rows_lost():
     data = Dataset(CHANNELS, tuple(map(exposure, clocks)))
     table = feature_table(data, candidate_recipes(data.take([0]))[0])
     np.testing.assert_allclose(table, np.broadcast_to(table[1], table.shape), atol=0.004)
+
+
+@pytest.mark.parametrize(("baseline_only", "ceiling"), [(0.88, True), (0.85, False)])
+def test_a_control_within_a_standard_error_of_doing_as_well_makes_a_ceiling(baseline_only, ceiling):
+    labels, exposures = np.arange(100) % 2, [SimpleNamespace(clean_air=slice(0, 5))] * 100
+    study = SimpleNamespace(labels=labels, dataset=SimpleNamespace(exposures=exposures))
+    counts = {"split": "day", "groups": 5, "exposures": 100, "classes": ("a", "b"), "confusion": ((50, 0), (0, 50))}
+    perfect = HeldOut(accuracy=1.0, balanced_accuracy=1.0, interval=(0.9, 1.0), **counts)
+    assert against_controls(study, perfect, Controls(majority=0.5, baseline_only=baseline_only)).ceiling == ceiling

@@ -1,5 +1,7 @@
 """Controls: how well the labels can be told with no smell at all, and what that means for an accuracy."""
 
+import math
+
 import numpy as np
 
 from calibration.arrays import Floats, Ints
@@ -46,7 +48,8 @@ def run_controls(outer: OuterFolds) -> Controls:
 def against_controls(study: Study, estimate: HeldOut, controls: Controls) -> HeldOut:
     """Return the estimate as a ceiling if something measured before the smell tells the labels about as well.
 
-    Without clean air, the first sample and the climate may be the smell's own doing, so they prove nothing.
+    A control that is clearly beyond chance gets one standard error's benefit of the doubt, since it is a measurement
+    too. Without clean air, the first sample and the climate may be the smell's own doing, and prove nothing.
     """
     suspects = [(controls.nuisance_only, NUISANCE_SHARE, "the noise, the sample times or the air before the onset")]
     if 2 * sum(e.clean_air.stop > 0 for e in study.dataset.exposures) > len(study.labels):
@@ -56,7 +59,9 @@ def against_controls(study: Study, estimate: HeldOut, controls: Controls) -> Hel
         ]
     for accuracy, share, what in suspects:
         as_good = controls.majority + share * (estimate.accuracy - controls.majority)
-        if accuracy and accuracy >= max(as_good, _beyond_chance(study.labels, 3)):
+        if not accuracy or accuracy < _beyond_chance(study.labels, 3):
+            continue
+        if accuracy + math.sqrt(max(accuracy * (1 - accuracy), 0.0) / len(study.labels)) >= as_good:
             return estimate.as_ceiling(ceiling_line(f"{what} alone tell {accuracy:.0%} of the labels"))
     return estimate
 
