@@ -13,9 +13,10 @@ from enose.acquire.storage.csv_rows import sample_rows
 from enose.acquire.storage.folder import source_arguments
 from enose.errors import InputError
 from enose.io.data import read_data
-from enose.io.profile import load_profile
+from enose.io.profile import Profile, load_profile
 from enose.simulate.nose import VirtualNose
-from tests.rigs.recorder import events, logged
+from firmware_bridge.transports.contract import Chunk, Source
+from tests.rigs.recorder import bare_line, events, logged, readings
 
 CHANNELS = (Channel(name="MQ2"), Channel(name="MQ3"))
 
@@ -71,6 +72,20 @@ def test_the_last_source_is_known_after_a_power_cut(tmp_path):
     with (tmp_path / "events.log").open("a") as file:
         file.write('{"utc":"20')
     assert source_arguments(tmp_path) == ["COM3", "--device", "device.toml"]
+
+
+def test_a_boot_message_that_looks_like_a_row_does_not_end_a_log(tmp_path, monkeypatch):
+    class Booting(Source):
+        name, reads = "board", iter([b"10,20\n", b"".join(map(bare_line, range(40)))])
+
+        def read(self, timeout_s):
+            if data := next(self.reads, None):
+                return [Chunk(data)]
+            raise EOFError
+
+    monkeypatch.setattr("enose.acquire.logs.draft.AFTER_S", -1)
+    record_log(Booting(), tmp_path, Profile(channels=tuple(Channel(name=name) for name in ("MQ2", "MQ3", "MQ4"))))
+    assert logged(tmp_path) == [readings(n) for n in range(40)]
 
 
 def test_two_recorders_cannot_share_a_folder(tmp_path):

@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from enose.acquire.logs.writer import LogWriter
@@ -10,6 +11,7 @@ from enose.acquire.storage.append_file import dated_path
 from enose.acquire.storage.csv_rows import header_row, sample_rows
 from enose.io.profile import Profile
 from firmware_bridge.decoder import Decoder
+from firmware_bridge.errors import LayoutError
 from firmware_bridge.frames import Frame
 from firmware_bridge.transports.contract import Chunk, Packet
 from firmware_bridge.transports.receiver import decode
@@ -44,7 +46,8 @@ class Draft:
             self._heard, self._bytes, self._path = [], MAX_BYTES, None
         elif len(self._heard) > self._drafted and time.monotonic() - self._began_s > AFTER_S:
             self._drafted = len(self._heard)
-            self._write()
+            with suppress(LayoutError):  # so far there may be only boot messages; the feed's own decoder will judge
+                self._write()
 
     def _write(self) -> None:
         profile = self._profile
