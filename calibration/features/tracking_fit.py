@@ -25,6 +25,9 @@ WEATHER_PER_HOUR = 0.1
 LEAST_SPREAD = 0.03
 PORTABLE_GAP = 0.8
 """Between patterns. Gains that differ by 20%, as between boards, move one half of this way once in 40 times."""
+OFF_GRID = 1 - 1e-4
+"""The engine's waits are multiples of `rise_s`. Were one a whole number of samples, rounding would decide when it ends,
+and Python and C would differ."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +87,7 @@ def fit_air(traces: Sequence[Trace], labels: Ints, blank: Bools, onset: Threshol
     smells = smells or [np.ones(len(labels), bool)]
     smelt, sizes = np.any(smells, axis=0), sizes_of(peaks)
     sniffs = [trace for trace, keep in zip(traces, smelt, strict=True) if keep]
-    usual_rise_s = max(float(np.median([trace.rise_s for trace in sniffs])), tick_s)
+    usual_rise_s = OFF_GRID * max(float(np.median([trace.rise_s for trace in sniffs])), tick_s)
     weak = min(float(np.quantile(sizes[own], WEAK_QUANTILE)) for own in smells)
     blanks = 1.5 * np.quantile(np.abs(peaks[blank]), 0.9, axis=0) if blank.any() else 0.0
     means, least = (

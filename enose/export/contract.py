@@ -43,7 +43,7 @@ class Code(NamedTuple):
 FEW_INPUTS = 8
 """Beyond this, arrays are out of reach of the short instructions, which is the part `wide`."""
 _PARTS = {  # flash on AVR, flash on 32 bits, stack on AVR, stack on 32 bits
-    "base": (3_350, 9_800, 0, 156),
+    "base": (3_550, 9_800, 0, 156),
     "wide": (700, 700, 12, 36),
     "soft": (1_150, 350, 124, 92),
     "classifier": (1_400, 600, 0, 0),

@@ -149,13 +149,11 @@ def test_a_model_of_six_sensors_agrees_on_an_uno(kind, vectors, tmp_path):
 def test_a_smell_that_creeps_in_is_doubted_alike(tmp_path):
     puff = Puff(models.NOSE.gas_names[0], 600, 14 * 3600, 200, build_s=12 * 3600)
     recording = models.NOSE.stream(16 * 3600, [puff], rate_hz=1 / 60)
-    host = Host(replace(stored := models.model("stored"), live=with_pace(stored.live_parts[1], 1e-3)), tmp_path)
-    seen = follow_all(host, [(recording.time_s, recording.readings)])
-    assert [(s.state, s.attention) for s in seen[1:3]] == [("clean-air", ()), ("unrecognised", ("started in smell",))]
-
-
-def with_pace(live, pace):
-    return replace(live, air=replace(live.air, pace=pace))
+    live = models.model("six").live
+    quick_weather = replace(models.model("six"), live=replace(live, air=replace(live.air, pace=1e-3)))
+    seen = follow_all(Host(quick_weather, tmp_path), [(recording.time_s, recording.readings)])
+    assert next((s.state, s.attention) for s in seen if s.attention) == ("unrecognised", ("started in smell",))
+    assert seen[1].state == seen[-1].state == "clean-air"
 
 
 def test_a_stuck_channel_is_flat(tmp_path):

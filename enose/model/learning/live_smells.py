@@ -19,7 +19,6 @@ from enose.model.decision.classifier import Classifier
 from enose.model.decision.ppm import Doses, PpmCurve, fit_curves
 from enose.model.decision.settings import Settings
 from enose.model.decision.training_set import TrainingSet
-from enose.model.decision.whitening import MAX_FEATURES
 from enose.model.learning.fitting import fit_classifier, held_out_outcomes
 from enose.model.live.engine import DRIVE_MEMORY
 from enose.model.live.evidence import MOST_PER_TICK
@@ -32,6 +31,7 @@ VIEWS = 10
 """The ticks that are learnt from each exposure. More of them are early, where the verdict is made."""
 MAX_EXPOSURES = 600
 SVM = Settings(30.0, 0.5)
+"""Ticks are not whitened: that slows the verdict on real recordings, and rejects no more unknown smells."""
 NEEDED = 2.9 * MOST_PER_TICK
 """A verdict takes three ticks of full weight."""
 UNRELIABLE = 0.1
@@ -155,9 +155,7 @@ class SmellFitter:
         classes, labels = np.unique(names, return_inverse=True)
         features = smell_features(views)
         data = TrainingSet(features, labels, np.zeros(features.shape[-1], np.int64))
-        # Whitening discounts the ways in which dose and time move a pattern, so fewer strangers pass for known smells.
-        whiten = self.max_vectors is None and features.shape[-1] <= MAX_FEATURES
-        settings = replace(SVM, max_vectors=self.max_vectors, whiten=whiten)
+        settings = replace(SVM, max_vectors=self.max_vectors)
         splits = calibration_folds(labels, groups, self.seed, 5 if final else 3)
         classifier = fit_classifier(
             data, tuple(classes.tolist()), settings, splits, false_rejections=self.false_rejections
