@@ -13,6 +13,8 @@ Role = Literal["gas", "temperature", "humidity", "pressure", "time", "sequence",
 
 OHMS_PER_UNIT = {"ohm": 1.0, "kohm": 1e3, "megohm": 1e6}
 VOLTS_PER_UNIT = {"volts": 1.0, "millivolts": 1e-3}
+DIVIDER_UNITS = ("counts", *VOLTS_PER_UNIT)
+"""The units that need a `Circuit` to give a resistance."""
 BME68X_LIMIT_OHM = 102.4e6
 """What a BME680, BME688 or BME690 reports for any resistance above its range."""
 

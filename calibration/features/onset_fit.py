@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from calibration.arrays import Floats
-from calibration.data.exposures import Dataset, Exposure
+from calibration.data.exposures import DAY_S, Dataset, Exposure
 from calibration.data.levels import Levels
 from calibration.data.segments import unbroken_runs
 from calibration.features.activity import fit_activity
@@ -25,7 +25,6 @@ MAX_RUNS = 256
 NOISE_MARGIN = 4.0
 """A steady level stays within this many root-mean-square changes of clean air."""
 MIN_AIR_SAMPLES = 4
-DAY_S = 86_400.0
 AGREEMENT = 0.95
 """A channel has a direction if this share of its responses go that way."""
 FLOOR_SHARE = 0.05

@@ -27,7 +27,7 @@ def describe(terminal: Terminal, model: "Model") -> None:
     """Print what the model is, how well it did on held-out data, and which exposures look wrong."""
     recipe = model.recipe
     terminal.say(f"A model of {listed(model.classes, 12)}, from {listed(model.sensors, 16)}.")
-    terminal.say(f"Its SVM has {counted(_deployed_svm(model).support_count, 'support vector')}.")
+    terminal.say(f"Its SVM has {_deployed_svm(model).describe()}.")
     if climate := recipe.compensation:
         terminal.say(f"It compensates for {climate.humidity} and {climate.temperature}, so it needs both channels.")
     if model.replays:

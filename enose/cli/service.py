@@ -28,13 +28,15 @@ def command(
     Example: enose service model.json /dev/ttyACM0 --publish mqtt://localhost/enose/kitchen
     """
     from enose.service import ENVIRONMENT_FILE, write_service
+    from firmware_bridge.ports import lasting_name
 
     write_service(model, source, out, user=user, force=force, **gateway.arguments())
     terminal = Terminal(as_json)
     terminal.say(f"Wrote {out}.")
     if gateway.publish or source.startswith("mqtt"):
-        terminal.say(f"If the broker needs a login, set ENOSE_MQTT_USER and ENOSE_MQTT_PASSWORD in {ENVIRONMENT_FILE}.")
-    if source.startswith(("/dev/ttyACM", "/dev/ttyUSB")):
+        terminal.say("If the broker needs a login, set ENOSE_MQTT_USER and ENOSE_MQTT_PASSWORD in this private file:")
+        terminal.command(f"  sudo touch {ENVIRONMENT_FILE} && sudo chmod 600 {ENVIRONMENT_FILE}")
+    if source.startswith(("/dev/ttyACM", "/dev/ttyUSB")) and lasting_name(Path(source)) == Path(source):
         terminal.warn(
             [f"{source} may have another number after a reboot. Its name in /dev/serial/by-id/ does not change."]
         )

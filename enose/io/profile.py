@@ -10,7 +10,7 @@ from typing import Any, get_args
 import msgspec
 from msgspec.structs import replace
 
-from calibration.data.channels import VOLTS_PER_UNIT, Channel, Circuit, Role
+from calibration.data.channels import DIVIDER_UNITS, Channel, Circuit, Role
 from enose.errors import InputError
 from enose.io.limits import MAX_CHANNELS, MAX_SETTINGS_BYTES
 from enose.io.options import DataOptions
@@ -24,7 +24,6 @@ from firmware_bridge.transports.settings import Commands, Link
 
 PROFILE_NAME = "device.toml"
 VERSION = 1
-_DIVIDER_UNITS = ("counts", *VOLTS_PER_UNIT)
 
 
 class Profile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rename={"channels": "channel"}):
@@ -153,7 +152,7 @@ def _normalised_channel(entry: dict[str, Any], source: str) -> dict[str, Any]:
 def _with_circuit(channel: Channel, shared: Circuit | None) -> Channel:
     if channel.role == "gas" and channel.unit is None and (channel.circuit or shared):
         raise InputError(f'channel {channel.name!r} needs a unit, such as "counts" or "volts", to go with the circuit')
-    if channel.role != "gas" or channel.circuit or channel.unit not in _DIVIDER_UNITS:
+    if channel.role != "gas" or channel.circuit or channel.unit not in DIVIDER_UNITS:
         return channel
     return replace(channel, circuit=shared)
 

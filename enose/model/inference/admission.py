@@ -7,12 +7,12 @@ import msgspec
 import numpy as np
 
 from calibration.arrays import Floats
-from calibration.data.exposures import Dataset, Rejection
+from calibration.data.exposures import DAY_S, Dataset, Rejection
 from calibration.data.heater_groups import named_as
 from calibration.data.levels import find_columns
 from calibration.features.extraction import Recipe, feature_table
 from calibration.features.onset import Thresholds
-from calibration.features.onset_fit import DAY_S, detected_onset
+from calibration.features.onset_fit import detected_onset
 from calibration.quality.faults import ReadingCheck, find_faults, timing_fault
 from calibration.wording import counted, listed
 from enose.errors import InputError

@@ -9,7 +9,7 @@ from typing import cast, get_args
 import msgspec
 from msgspec.structs import replace
 
-from calibration.data.channels import VOLTS_PER_UNIT, Channel, Circuit, Role
+from calibration.data.channels import DIVIDER_UNITS, Channel, Circuit, Role
 from enose.errors import InputError
 from enose.io.manifest import MANIFEST_NAME
 from enose.io.profile import PROFILE_NAME, Profile, load_profile, save_profile
@@ -18,8 +18,6 @@ from enose.web.studio.files import keep_earlier
 from firmware_bridge.decoder import Decoder
 from firmware_bridge.layout import Layout
 from firmware_bridge.schema.placeholders import is_placeholder
-
-_DIVIDER_UNITS = ("counts", *VOLTS_PER_UNIT)
 
 
 class DeviceForm:
@@ -74,7 +72,7 @@ class DeviceForm:
                 raise FieldError(f"name-{k}", "Another channel has this name.")
             if new.role == "gas" and circuit and not new.unit:
                 raise FieldError(f"unit-{k}", "Choose a unit, to go with the circuit.")
-            if new.role == "gas" and new.unit in _DIVIDER_UNITS:
+            if new.role == "gas" and new.unit in DIVIDER_UNITS:
                 own = circuit if replaces_circuit else old.circuit
                 if form.text(f"load-{k}"):
                     if own is None:
@@ -103,7 +101,7 @@ def _shared_circuit(channels: Sequence[Channel]) -> Circuit | None:
 
     Where they differ more, the form starts empty, and left so it changes none of them.
     """
-    circuits = [channel.circuit for channel in channels if channel.role == "gas" and channel.unit in _DIVIDER_UNITS]
+    circuits = [channel.circuit for channel in channels if channel.role == "gas" and channel.unit in DIVIDER_UNITS]
     alike = len({circuit and replace(circuit, load_ohm=1) for circuit in circuits}) == 1
     return statistics.mode(circuits) if alike else None
 
