@@ -26,8 +26,8 @@ LEAST_SPREAD = 0.03
 PORTABLE_GAP = 0.8
 """Between patterns. Gains that differ by 20%, as between boards, move one half of this way once in 40 times."""
 OFF_GRID = 1 - 1e-4
-"""The engine's waits are multiples of `rise_s`. Were one a whole number of samples, rounding would decide when it ends,
-and Python and C would differ."""
+"""Shortens the times that the engine's waits are multiples of. Were a wait a whole number of samples, rounding would
+decide when it ends, and Python and C would differ."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,3 +1,4 @@
+import os
 import re
 from dataclasses import replace
 
@@ -226,24 +227,33 @@ def test_nothing_is_written_if_the_report_fails(priced, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+def native(text):
+    """The text with its paths as this system writes them."""
+    return re.sub(r"(?<!\w)/", "C:/", text).replace("/", "\\") if os.name == "nt" else text
+
+
 def test_the_results_name_files_but_not_where_they_lie(priced, tmp_path):
     selection, data = priced
     moved = [
-        replace(e, recording=replace(e.recording, source=f"/home/ada/lab/{e.label}/1.csv")) for e in data.exposures
+        replace(e, recording=replace(e.recording, source=native(f"/home/ada/lab/{e.label}/1.csv")))
+        for e in data.exposures
     ]
-    data = replace(data, exposures=tuple(moved), notes=("Described by /home/ada/lab/device.toml.",))
-    rejected = (Rejection("file", "/mnt/ada/more/2.csv", "it is a copy of /home/ada/lab/acetone/1.csv"),)
+    data = replace(data, exposures=tuple(moved), notes=(native("Described by /home/ada/lab/device.toml."),))
+    rejected = (
+        Rejection("file", *map(native, ("/mnt/ada/more/2.csv", "it is a copy of /home/ada/lab/acetone/1.csv"))),
+    )
     estimate = msgspec.structs.replace(selection.held_out, mistakes=(Mistake(moved[0].source, "a", "b"),))
     selection = msgspec.structs.replace(selection, held_out=estimate, rejected=rejected, warnings=data.notes)
     for path in save_selection(selection, tmp_path, data)[::2]:
-        saved = re.sub(r'"data:[^"]*"', "", path.read_text("utf-8"))
+        saved = re.sub(r"\\+", "/", re.sub(r'"data:[^"]*"', "", path.read_text("utf-8")))
         assert "ada/" not in saved
         assert all(text in saved for text in ("more/2.csv", "a copy of acetone/1.csv", "Described by device.toml"))
 
 
 def test_shortened_paths_still_tell_files_apart():
-    shorten = path_shortener(["/home/ada/monday/tea/1.csv", "/home/ada/friday/tea/1.csv", "near/1.csv"])
-    assert shorten("/home/ada/monday/tea/1.csv (/home/ada/friday/tea/1.csv)") == "monday/tea/1.csv (friday/tea/1.csv)"
+    monday, friday = (native(f"/home/ada/{day}/tea/1.csv") for day in ("monday", "friday"))
+    shorten = path_shortener([monday, friday, "near/1.csv"])
+    assert shorten(f"{monday} ({friday})") == native("monday/tea/1.csv (friday/tea/1.csv)")
     assert shorten("near/home/1.csv, ln(R / R0)") == "near/home/1.csv, ln(R / R0)"
     assert shorten(r"by /etc/nose/device.toml or C:\Users\ada\b.toml") == "by device.toml or b.toml"
     assert path_shortener(["/1.csv"])("/1.csv") == "/1.csv"

@@ -14,7 +14,7 @@ from calibration.features.onset import Thresholds
 from calibration.features.onset_fit import filled, has_clean_air
 from calibration.features.running import rise_s, sizes_of, smell_features
 from calibration.features.tracking import AirSettings, holds
-from calibration.features.tracking_fit import Trace, fit_air, portable
+from calibration.features.tracking_fit import OFF_GRID, Trace, fit_air, portable
 from enose.model.decision.classifier import Classifier
 from enose.model.decision.ppm import Doses, PpmCurve, fit_curves
 from enose.model.decision.settings import Settings
@@ -128,7 +128,7 @@ class SmellFitter:
         patterns, labels = smell_features(views[:, smelt])[..., :-1], study.labels[rows][smelt]
         shares = [np.quantile(np.abs(patterns[:, labels == k]), 0.05, axis=(0, 1)) for k in np.unique(labels)]
         classifier, errors = self._classifier(rows, views, final)
-        exposure_s = np.median([self.traces[row].time_s[-1] for row in rows])
+        exposure_s = OFF_GRID * np.median([self.traces[row].time_s[-1] for row in rows])
         ppm_from_s = min(2 * live.air.rise_s, float(exposure_s) / 2)
         settled = np.stack([ticks[row].settled(ppm_from_s, live.air.rise_s) for row in rows], axis=1)
         growth = np.median(np.log(sizes_of(settled[-1]) / sizes_of(settled[1])))

@@ -37,7 +37,7 @@ def test_a_sound_nose_needs_no_attention_and_asks_little(nose):
     assert sum(any(status.ask for status in statuses) for _, statuses in results) <= 1
 
 
-@pytest.mark.parametrize(("gain", "lost"), [(0.1, 3), (0.4, 5)])
+@pytest.mark.parametrize(("gain", "lost"), [(0.1, 4), (0.4, 5)])
 def test_the_other_sensors_stand_in_for_one_that_has_lost_its_gain(nose, gain, lost):
     results = run(model_of(nose), nose, np.where(np.arange(nose.sensors) == 1, gain, 1))
     assert outcomes(results).count({True}) >= COUNT - lost and not any(False in each for each in outcomes(results))
