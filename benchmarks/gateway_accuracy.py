@@ -86,9 +86,10 @@ def _wine(quick: bool) -> Iterator[Row]:
     for known, new in folds(study.labels, study.groups, 0, len(set(study.groups)))[:: 6 if quick else 1]:
         live = fitter.fit(known, final=True)
         assert live is not None and live.classifier is not None
-        outcomes |= replay(FoldModel(model.recipe, (model.onset, live, live.classifier)), study, new)
+        outcomes |= replay([FoldModel(model.recipe, (model.onset, live, live.classifier))], study, [new])[0]
     score = summarise_replay(study, outcomes, by_time=False)
-    windowed = replay(FoldModel(model.recipe, _on_one_window(model).live_parts), study, np.array(list(outcomes))[::4])
+    on_window = FoldModel(model.recipe, _on_one_window(model).live_parts)
+    (windowed,) = replay([on_window], study, [np.array(list(outcomes))[::4]])
     window_s = float(np.nanmedian([outcome.verdict_s for outcome in windowed.values()]))
     yield Row(
         f"Wine replayed with no marks, each of {score.groups} bottles left out in turn",

@@ -2,8 +2,10 @@
 
 import hashlib
 from collections.abc import Iterator
+from concurrent.futures import Executor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -41,13 +43,16 @@ class Demo:
     files: tuple[str, ...]
 
 
-def run_demo(folder: str | Path = "enose-demo", *, seed: int = 0, progress: Progress = silent) -> Demo:
+def run_demo(
+    folder: str | Path = "enose-demo", *, seed: int = 0, progress: Progress = silent, executor: Executor | None = None
+) -> Demo:
     """Record a simulated candidate array, calibrate it, choose sensors, train, and test on a day a week later.
 
     Args:
         folder: Where to leave the files. It must be new, empty, or as an earlier demo left it.
         seed: Seeds the recordings, the search and the folds. The nose is always the same.
         progress: Called as the work goes on.
+        executor: A `ProcessPoolExecutor`, which draws the report while the model is trained.
     """
     folder = Path(folder)
     with _own(folder):
@@ -61,12 +66,15 @@ def run_demo(folder: str | Path = "enose-demo", *, seed: int = 0, progress: Prog
         selection = select_sensors(
             data, max_size=MAX_SIZE, evaluations=EVALUATIONS, requirements=wishes, seed=seed, progress=progress
         )
-        progress("Writing the report", 0, 1)
-        save_selection(selection, folder, data, note="Prices and heater powers are made up.")
+        report = partial(save_selection, selection, folder, data, note="Prices and heater powers are made up.")
+        finish_report = executor.submit(report).result if executor else report
         model = train(data, selection=selection, seed=seed, progress=progress)
         model.save(folder / "model.json")
+        later = predict(model, folder / "later")
+        progress("Writing the report", 0, 1)
+        finish_report()
     files = sorted(path.name + "/" * path.is_dir() for path in folder.iterdir() if path.name != _RECEIPT)
-    return Demo(selection, model, predict(model, folder / "later"), tuple(files))
+    return Demo(selection, model, later, tuple(files))
 
 
 def _made_up_parts() -> list[tuple[object, ...]]:

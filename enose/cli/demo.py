@@ -20,6 +20,7 @@ def command(
 
     Example: enose demo
     """
+    from enose.cli.second_process import second_process
     from enose.selection.precompile import compiling_kernels
 
     terminal = Terminal(as_json)
@@ -33,8 +34,8 @@ def command(
         f"Simulated data: {DEMO_NOSE.sensors} candidate sensors at made-up prices, {DEMO_NOSE.gases} gases, "
         f"{DAYS * EXPOSURES_A_DAY} exposures over {DAYS} days."
     )
-    with terminal.progress() as progress:
-        demo = run_demo(folder, seed=seed, progress=progress)
+    with second_process("enose.report.selection.page") as executor, terminal.progress() as progress:
+        demo = run_demo(folder, seed=seed, progress=progress, executor=executor)
     show(terminal, demo.selection)
     if test := demo.a_week_later.held_out:
         terminal.say(

@@ -15,6 +15,9 @@ from enose.io.output import check_free
 if TYPE_CHECKING:
     from enose.model.model import Model
 
+MANY_REPLAYS = 64
+"""Fewer exposures than this are replayed sooner than a second process would start."""
+
 
 @options.with_group
 def command(
@@ -43,6 +46,7 @@ def command(
     Example: enose train recordings --selection selection.json --out model.json
     """
     from enose.acquire.storage.folder import source_arguments
+    from enose.cli.second_process import second_process
     from enose.model.learning.training import train
     from enose.regression.model import Regressor
 
@@ -61,7 +65,9 @@ def command(
             model = train_regressor(dataset, targets, progress=progress, **shared)
         else:
             shared |= {"window_s": window, "false_rejections": false_rejections, "max_features": max_features}
-            model = train(dataset, progress=progress, **shared)
+            many = len(dataset.exposures) >= MANY_REPLAYS and not dataset.tabular
+            with second_process("enose.model.learning.replay", wanted=many) as executor:
+                model = train(dataset, progress=progress, executor=executor, **shared)
     model.save(out, force=force)
 
     show_rejections(terminal, model.rejected, dataset.rejected)

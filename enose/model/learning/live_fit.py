@@ -3,6 +3,7 @@
 import math
 from collections import ChainMap
 from collections.abc import Callable
+from concurrent.futures import Executor
 from typing import NamedTuple
 
 import msgspec
@@ -47,14 +48,20 @@ class Live(NamedTuple):
 
 
 def fit_live(
-    outer: OuterFolds, planner: Planner, views: Views, plan: Plan, false_rejections: float, accuracy: float
+    outer: OuterFolds,
+    planner: Planner,
+    views: Views,
+    plan: Plan,
+    false_rejections: float,
+    accuracy: float,
+    executor: Executor | None,
 ) -> Live:
     """Fit a live model on ticks, unless held-out replays show that whole windows do better.
 
     `accuracy` is that of whole windows from marked onsets.
     """
     onset = views.thresholds(plan.recipe)
-    return _LiveFit(outer, planner, views, plan, onset, false_rejections).run(accuracy) if onset else Live()
+    return _LiveFit(outer, planner, views, plan, onset, false_rejections).run(accuracy, executor) if onset else Live()
 
 
 class _LiveFit:
@@ -67,19 +74,19 @@ class _LiveFit:
         smells = self._smells = SmellFitter(outer.study, plan.recipe, onset, *options)
         self._fitter = smells if smells.starts_in_clean_air() else LevelFitter(outer.study, plan.recipe, *options)
 
-    def run(self, window_accuracy: float) -> Live:
+    def run(self, window_accuracy: float, executor: Executor | None) -> Live:
         study, fitter, repeated = self.outer.study, self._fitter, repeats_windows(self.plan.recipe)
         everything = np.arange(len(study.labels))
         settings, models = fitter.fit(everything, final=True), self._fit_folds(self._on_ticks)
-        replays = self._replay(models)
+        replays = self._replay(models, executor)
         if fitter is self._smells:
             margin = WORTH_REPEATED_WINDOWS if repeated else WORTH_ONE_WINDOW
         else:  # with no baseline, nothing says when a single window should begin
             margin = -WORTH_REPEATED_WINDOWS if repeated else math.inf
         if settings is None:
-            replays = self._replay(self._fit_folds(self._on_windows))
+            replays = self._replay(self._fit_folds(self._on_windows), executor)
         elif 2 * window_accuracy - 1 > self._worth(replays) + margin:
-            ticks, windows = replays, self._replay(self._fit_folds(self._on_windows))
+            ticks, windows = replays, self._replay(self._fit_folds(self._on_windows), executor)
             settings = None if self._worth(windows) > self._worth(ticks) + margin else settings
             # Each fold is scored with the kind that the other folds would choose.
             replays = [
@@ -107,13 +114,11 @@ class _LiveFit:
             decisions |= zip(test.tolist(), classifier.decide_all(ticks), strict=True)
         return [decisions[row] for row in sorted(decisions)]
 
-    def _replay(self, models: list[FoldModel | None]) -> _Replays:
+    def _replay(self, models: list[FoldModel | None], executor: Executor | None) -> _Replays:
         outer, study = self.outer, self.outer.study
         most = MAX_REPLAYS if self._fitter is self._smells else len(study.labels)  # a run must stay whole
         replayed = thin(study.labels, study.groups, most, outer.seed)
-        # The engine is plain Python, which threads only slow down.
-        pairs = zip(models, outer.splits, strict=True)
-        return [replay(model, study, np.intersect1d(test, replayed)) for model, (_, test) in pairs]
+        return replay(models, study, [np.intersect1d(test, replayed) for _, test in outer.splits], executor)
 
     def _worth(self, replays: _Replays, left_out: int | None = None) -> float:
         """Return the share of right labels less that of wrong ones, so that a guess is worth no more than silence."""

@@ -1,7 +1,7 @@
 """Choosing a plan on inner folds: the features, whether to compensate for climate, and the SVM's settings."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -40,6 +40,7 @@ class Planner:
     """Gives the onset detector's thresholds under a recipe."""
     max_vectors: int | None = None
     max_features: int | None = None
+    _plans: dict[bytes, Plan] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         check_max_vectors(self.max_vectors, len(self.study.classes))
@@ -47,7 +48,12 @@ class Planner:
             raise InputError(f"a channel needs at least 1 feature, not {self.max_features}.")
 
     def choose(self, rows: Ints) -> Plan:
-        """Return the plan that does best on inner folds of these rows."""
+        """Return the plan that does best on inner folds of these rows. It is kept, for a fold may ask again."""
+        if (key := rows.tobytes()) not in self._plans:
+            self._plans[key] = self._best(rows)
+        return self._plans[key]
+
+    def _best(self, rows: Ints) -> Plan:
         best = self._tune(rows, dict(zip(self.study.recipes, self.study.tables, strict=True)))
         if self.max_features is not None and len(best.recipe.features) > self.max_features:
             best = self._with_fewer_features(rows, best, self.max_features)

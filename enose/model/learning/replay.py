@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from concurrent.futures import Executor
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 import numpy as np
 
 from calibration.arrays import Floats, Ints
-from calibration.data.exposures import Exposure
+from calibration.data.exposures import Dataset, Exposure
 from calibration.data.labels import is_clean_air
 from calibration.data.segments import unbroken_runs
 from calibration.features.extraction import Recipe
@@ -19,7 +20,9 @@ from enose.model.live.score import HeldOutLive
 from enose.model.live.settings import LiveSettings
 from enose.model.live.status import Status
 from enose.model.validation.estimate import grouped_interval
-from enose.model.validation.study import Study
+
+if TYPE_CHECKING:  # so that a second process need not import Numba
+    from enose.model.validation.study import Study
 
 MISSED, UNRECOGNISED = -1, -2
 LEAST_BATCH = 32
@@ -46,28 +49,46 @@ class Outcome(NamedTuple):
     clean_air_s: float
 
 
-def replay(model: FoldModel | None, study: Study, rows: Ints) -> dict[int, Outcome]:
-    """Return the outcome of each of these exposures. Each run starts a new engine, which is told of no onset."""
-    if model is None:
-        return dict.fromkeys(rows.tolist(), Outcome(MISSED, np.nan, 0.0, 1.0, 0, 0.0))
-    outcomes: dict[int, Outcome] = {}
-    for run in unbroken_runs(study.dataset, rows):
-        engine = LiveClassifier(_warmed(model, study.dataset.exposures[run[0]]), study.dataset.channels)
-        changes: list[Status] = []
-        for row in run:
-            exposure, start = study.dataset.exposures[row], 0
-            time_s, readings = exposure.recording.time_s, exposure.recording.readings
-            may_stop = row == run[-1] and _goes_by_majority(exposure, model.live_parts[1])
-            while start < len(time_s):
-                until_s = _open_until_s(exposure, changes, time_s[max(start - 1, 0)], study) if may_stop else np.inf
-                if until_s is None:
-                    break
-                stop = max(int(time_s.searchsorted(until_s)), start) + LEAST_BATCH
-                changes += engine.add(time_s[start:stop], readings[start:stop])
-                start = stop
-        changes += engine.finish()
-        outcomes |= {row: _outcome(study, row, changes, model.live_parts[1]) for row in run}
+_NO_MODEL = Outcome(MISSED, np.nan, 0.0, 1.0, 0, 0.0)
+
+
+def replay(
+    models: Sequence[FoldModel | None], study: "Study", rows: Sequence[Ints], executor: Executor | None = None
+) -> list[dict[int, Outcome]]:
+    """Return the outcome of each of each model's `rows`. Each run starts a new engine, which is told of no onset.
+
+    The engine is plain Python, which threads only slow down. So an `executor` of processes takes every other run.
+    """
+    outcomes = [dict.fromkeys(sorted(own.tolist()), _NO_MODEL) for own in rows]
+    runs = [(k, model, run) for k, model in enumerate(models) if model for run in unbroken_runs(study.dataset, rows[k])]
+    kept, given = (runs[::2], runs[1::2]) if executor else (runs, [])
+    ours, theirs = ([(model, study.dataset.take(run)) for _, model, run in part] for part in (kept, given))
+    pending = executor and executor.submit(_replay_runs, theirs, study.classes)
+    done = _replay_runs(ours, study.classes) + (pending.result() if pending else [])
+    for (k, _, run), found in zip(kept + given, done, strict=True):
+        outcomes[k] |= zip(run, found, strict=True)
     return outcomes
+
+
+def _replay_runs(runs: Sequence[tuple[FoldModel, Dataset]], classes: tuple[str, ...]) -> list[list[Outcome]]:
+    return [_replay_run(model, run, classes) for model, run in runs]
+
+
+def _replay_run(model: FoldModel, run: Dataset, classes: tuple[str, ...]) -> list[Outcome]:
+    engine, live = LiveClassifier(_warmed(model, run.exposures[0]), run.channels), model.live_parts[1]
+    changes: list[Status] = []
+    for exposure in run.exposures:
+        time_s, readings, start = exposure.recording.time_s, exposure.recording.readings, 0
+        may_stop = exposure is run.exposures[-1] and _goes_by_majority(exposure, live)
+        while start < len(time_s):
+            until_s = _open_until_s(exposure, changes, time_s[max(start - 1, 0)], classes) if may_stop else np.inf
+            if until_s is None:
+                break
+            stop = max(int(time_s.searchsorted(until_s)), start) + LEAST_BATCH
+            changes += engine.add(time_s[start:stop], readings[start:stop])
+            start = stop
+    changes += engine.finish()
+    return [_outcome(exposure, classes, changes, live) for exposure in run.exposures]
 
 
 def _goes_by_majority(exposure: Exposure, live: LiveSettings) -> bool:
@@ -75,11 +96,13 @@ def _goes_by_majority(exposure: Exposure, live: LiveSettings) -> bool:
     return live.air is not None and live.evidence == "ticks" and not is_clean_air(exposure.label)
 
 
-def _open_until_s(exposure: Exposure, changes: Sequence[Status], now_s: float, study: Study) -> float | None:
+def _open_until_s(
+    exposure: Exposure, changes: Sequence[Status], now_s: float, classes: tuple[str, ...]
+) -> float | None:
     """Return the earliest time at which a verdict can be sure to stand longest; None if one already is."""
     now_s, standing_s = max(now_s, exposure.start_s), defaultdict[int, float](float)
     for status, end_s in zip(changes, [*(status.time for status in changes[1:]), now_s], strict=False):
-        if (code := _code(status, study.classes)) != MISSED:
+        if (code := _code(status, classes)) != MISSED:
             standing_s[code] += max(end_s - max(status.time, exposure.start_s), 0.0)
     second_s, longest_s = sorted([0.0, 0.0, *standing_s.values()])[-2:]
     short_s = exposure.recording.time_s[-1] - now_s - (longest_s - second_s)
@@ -95,8 +118,8 @@ def _warmed(model: FoldModel, exposure: Exposure) -> FoldModel:
     return model._replace(live_parts=(onset, live, classifier))
 
 
-def _outcome(study: Study, row: int, changes: Sequence[Status], live: LiveSettings) -> Outcome:
-    exposure, label = study.dataset.exposures[row], int(study.labels[row])
+def _outcome(exposure: Exposure, classes: tuple[str, ...], changes: Sequence[Status], live: LiveSettings) -> Outcome:
+    label = classes.index(exposure.label)
     time_s, blank = exposure.recording.time_s, is_clean_air(exposure.label)
     starts_s = np.array([status.time for status in changes])
     ends_s = np.append(starts_s[1:], np.inf)
@@ -104,7 +127,7 @@ def _outcome(study: Study, row: int, changes: Sequence[Status], live: LiveSettin
     def spans_s(first_s: float, last_s: float) -> Floats:
         return (np.minimum(ends_s, last_s) - np.maximum(starts_s, first_s)).clip(0)
 
-    codes = np.array([_code(status, study.classes) for status in changes])
+    codes = np.array([_code(status, classes) for status in changes])
     clean = np.array([status.state == "clean-air" for status in changes])
     awake = np.array([status.state != "warming-up" for status in changes])
     # A verdict may come a little after a short sniff has ended.
@@ -138,7 +161,7 @@ def _code(status: Status, classes: tuple[str, ...]) -> int:
     return UNRECOGNISED if status.state in ("unrecognised", "fault") else MISSED
 
 
-def summarise_replay(study: Study, outcomes: dict[int, Outcome], by_time: bool) -> HeldOutLive:
+def summarise_replay(study: "Study", outcomes: dict[int, Outcome], by_time: bool) -> HeldOutLive:
     """Pool the outcomes. With `by_time`, accuracy counts seconds, and otherwise exposures."""
     rows = list(outcomes)
     verdicts, verdict_s, right_s, length_s, alarms, air_s = map(np.array, zip(*outcomes.values(), strict=True))

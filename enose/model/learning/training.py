@@ -1,6 +1,7 @@
 """Training: the steps from labelled exposures to a model."""
 
 from collections.abc import Iterable
+from concurrent.futures import Executor
 from pathlib import Path
 
 import msgspec
@@ -39,6 +40,7 @@ def train(
     max_features: int | None = None,
     seed: int = 0,
     progress: Progress = silent,
+    executor: Executor | None = None,
 ) -> Model:
     """Fit an RBF SVM, and estimate its accuracy by repeating all of the tuning inside folds of whole groups.
 
@@ -53,6 +55,7 @@ def train(
         max_features: The most features of each channel, for the same purpose.
         seed: Seeds the folds.
         progress: Called with the name of a stage, the steps done and their total.
+        executor: A `ProcessPoolExecutor`, which takes half of the replays that measure the live accuracy.
     """
     if sensors is not None and selection is not None:
         raise InputError("give the sensors or a selection, not both.")
@@ -83,7 +86,7 @@ def train(
         one_occasion=study.ceiling_reason is not None,
     )
     progress("Fitting the live model", 0, 1)
-    live = fit_live(outer, planner, views, plan, false_rejections, evaluation.held_out.accuracy)
+    live = fit_live(outer, planner, views, plan, false_rejections, evaluation.held_out.accuracy, executor)
     replayed = replay_estimate(study, live.decisions, evaluation, chosen=chosen.choice is not None)
     responses = measure_responses(study.dataset)
     suspects = find_suspects(study, responses.change, training_set, plan.settings, outer.splits)

@@ -15,7 +15,7 @@ def test_stopping_a_replay_early_changes_no_score(monkeypatch):
     def scored(least_batch):
         fed.clear()
         monkeypatch.setattr(replay, "LEAST_BATCH", least_batch)
-        return replay.summarise_replay(study, replay.replay(fold, study, rows), by_time=False), sum(fed)
+        return replay.summarise_replay(study, *replay.replay([fold], study, [rows]), by_time=False), sum(fed)
 
     (early, some), (whole, every) = scored(1), scored(10**6)
     assert early == whole
