@@ -12,6 +12,8 @@ from calibration.errors import InputError
 
 OVERFLOW = (2.0**32 - 2.0**16, 2.0**32)
 """Where a small negative number lands when firmware prints it as an unsigned 32-bit integer."""
+_MANY = 200
+"""Among more readings than this, two extremes are quicker to test than each reading."""
 
 
 class Input(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -46,15 +48,23 @@ class ResistanceConverter:
         self.low, self.high = np.array([channel.rails for channel in channels]).reshape(-1, 2).T
         # Every unit fits ohms = times * reading + over / reading - minus.
         self.times, self.over, self.minus = np.array([_ohm_terms(channel) for channel in channels]).reshape(-1, 3).T
+        self._sound = float(self.low.max(initial=-np.inf)), float(self.high.min(initial=OVERFLOW[0]))
+        self._proportional, self._reciprocal = not self.over.any(), not self.times.any()
 
     def valid(self, readings: Floats) -> Floats:
-        """The readings, with NaN for each that is missing, at a rail or overflowed."""
+        """The readings, with NaN for each that is missing, at a rail or overflowed. It may be the same array."""
+        if readings.size > _MANY and self._sound[0] < readings.min() and readings.max() < self._sound[1]:
+            return readings
         good = (readings > self.low) & (readings < self.high) & ((readings < OVERFLOW[0]) | (readings > OVERFLOW[1]))
         return np.where(good, readings, np.nan)
 
     def ohms(self, readings: Floats) -> Floats:
         """Sensor resistance; NaN where a reading is not valid or its channel gives none."""
         valid = self.valid(readings)
+        if self._proportional:
+            return self.times * valid
+        if self._reciprocal:
+            return self.over / valid - self.minus
         return self.times * valid + self.over / valid - self.minus
 
 

@@ -112,19 +112,18 @@ def _area_and_span(edges_s: Floats, time_s: Floats, levels: Floats) -> Floats:
     """The curve is a cubic Hermite spline, whose slope at a sample is that of the chord between its neighbours."""
     needed = time_s.searchsorted(edges_s[-1], side="right") + 2  # later samples shape no part of the curve that counts
     time_s, levels = time_s[:needed], levels[:needed]
-    edges_s, last = np.minimum(np.maximum(edges_s, time_s[0]), time_s[-1]), len(time_s) - 1
-    previous, following = np.maximum(np.arange(-1, last), 0), np.minimum(np.arange(1, last + 2), last)
-    slopes = (levels[following] - levels[previous]) / np.maximum(time_s[following] - time_s[previous], 1e-9)[:, None]
-    gaps_s, rises = (time_s[following] - time_s)[:, None], levels[following] - levels
-    # Within a gap, the level is its first one plus start u + bend u^2 + twist u^3, for u from 0 to 1.
-    start, end = gaps_s * slopes, gaps_s * slopes[following]
-    bend, twist = 3 * rises - 2 * start - end, start + end - 2 * rises
+    edges_s = np.minimum(np.maximum(edges_s, time_s[0]), time_s[-1])
+    padded_s, padded = (np.concatenate([each[:1], each, each[-1:]]) for each in (time_s, levels))
+    slopes = (padded[2:] - padded[:-2]) / np.maximum(padded_s[2:] - padded_s[:-2], 1e-9)[:, None]
+    gaps_s, rises = (padded_s[2:] - time_s)[:, None], padded[2:] - levels
+    start, end = gaps_s * slopes, gaps_s * np.concatenate([slopes[1:], slopes[-1:]])
     wholes = gaps_s * (levels + rises / 2 + (start - end) / 12)
     k = time_s.searchsorted(edges_s, side="right") - 1
-    into_s = (edges_s - time_s[k])[:, None]
-    u = into_s / np.maximum(gaps_s[k], 1e-9)
-    areas = (wholes.cumsum(axis=0) - wholes)[k] + into_s * (
-        levels[k] + u * (start[k] / 2 + u * (bend[k] / 3 + u * twist[k] / 4))
+    # Within an edge's gap, the level is its first one plus start u + bend u^2 + twist u^3, for u from 0 to 1.
+    into_s, start, end, rises = (edges_s - time_s[k])[:, None], start[k], end[k], rises[k]
+    bend, twist, u = 3 * rises - 2 * start - end, start + end - 2 * rises, into_s / np.maximum(gaps_s[k], 1e-9)
+    areas = (
+        wholes.cumsum(axis=0)[k] - wholes[k] + into_s * (levels[k] + u * (start / 2 + u * (bend / 3 + u * twist / 4)))
     )
     return np.concatenate([areas, (edges_s - edges_s[0])[:, None].repeat(levels.shape[1], 1)], axis=1)
 

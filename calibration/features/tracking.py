@@ -112,6 +112,7 @@ class AirTracker:
     def __init__(self, settings: AirSettings) -> None:
         self.settings = settings
         self._noise, self._threshold = np.array(settings.noise), np.array(settings.threshold)
+        self._highest = max(settings.threshold)
         self._clean, self.lag_s = np.array(settings.clean), np.array(settings.lag_s)
         self.level, self.step = self._clean, np.zeros(len(self._clean))
         """The levels after a first-order low-pass filter, and their latest change."""
@@ -157,7 +158,8 @@ class AirTracker:
             self.since_s = self._peak_s = now_s
         self.response = self.level - self.baseline
         self.size = size_of(self.response)
-        excess = max((np.abs(self.response) / self._threshold).tolist())
+        # Some input is at least as far out as the size, so a strong smell needs no look at each.
+        excess = math.inf if self.size > self._highest else max((np.abs(self.response) / self._threshold).tolist())
         settled = now_s - self.since_s >= settings.settle_s
         if self.phase == "clean":
             if excess > 1:

@@ -23,6 +23,8 @@ MIN_FLAT_SAMPLES = 10
 """Fewer equal readings than this say nothing about a sensor."""
 FULL_SCALES = (1023.0, 4095.0, 32767.0, 65535.0)
 """The top counts of common ADCs, which stand in for the rail where the circuit is not known."""
+_NARROW = 24
+"""NumPy reduces so few columns several times faster if each is stored in one piece."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,9 +76,12 @@ def _start_allowance_s(exposure: Exposure, exposed_s: Floats, length_s: float) -
     return max(START_SHARE * min(exposed_s[-1] - exposure.start_s, length_s), 1.5 * interval_s)
 
 
-def extremes(readings: Floats) -> tuple[Floats, Floats]:
-    """The lowest and highest of each column, passing over NaN."""
-    return np.fmin.reduce(readings), np.fmax.reduce(readings)
+def extremes(readings: Floats, *, skip_nan: bool = True) -> tuple[Floats, Floats]:
+    """The lowest and highest of each column."""
+    if readings.shape[-1] <= _NARROW:
+        readings = np.asfortranarray(readings)
+    lowest, highest = (np.fmin, np.fmax) if skip_nan else (np.minimum, np.maximum)
+    return lowest.reduce(readings), highest.reduce(readings)
 
 
 class ReadingCheck:
@@ -172,8 +177,7 @@ def tabulate_faults(dataset: Dataset, length_s: float) -> FaultTable:
     if dataset.tabular:
         low = high = np.concatenate(blocks)[:, columns]
     else:
-        low = np.array([block.min(axis=0) for block in blocks])[:, columns]
-        high = np.array([block.max(axis=0) for block in blocks])[:, columns]
+        low, high = np.array([extremes(block, skip_nan=False) for block in blocks])[..., columns].swapaxes(0, 1)
     lost = np.zeros(low.shape)
     faults: dict[tuple[int, int], Fault] = {}
     for row in np.flatnonzero(~check.all_valid(low, high).all(axis=1)):
