@@ -16,7 +16,7 @@ from enose.io.data import read_data
 from enose.model.decision.novelty import FALSE_REJECTIONS
 from enose.model.learning.live_fit import TICK_REJECTIONS
 from enose.model.learning.live_smells import SmellFitter
-from enose.model.learning.replay import FoldModel, replay, summarise_replay
+from enose.model.learning.replay import FoldModel, Replay, summarise_replay
 from enose.model.learning.training import train
 from enose.model.live.status import Status
 from enose.model.model import Model
@@ -86,10 +86,10 @@ def _wine(quick: bool) -> Iterator[Row]:
     for known, new in folds(study.labels, study.groups, 0, len(set(study.groups)))[:: 6 if quick else 1]:
         live = fitter.fit(known, final=True)
         assert live is not None and live.classifier is not None
-        outcomes |= replay([FoldModel(model.recipe, (model.onset, live, live.classifier))], study, [new])[0]
+        outcomes |= Replay([FoldModel(model.recipe, (model.onset, live, live.classifier))], study, [new]).outcomes()[0]
     score = summarise_replay(study, outcomes, by_time=False)
     on_window = FoldModel(model.recipe, _on_one_window(model).live_parts)
-    (windowed,) = replay([on_window], study, [np.array(list(outcomes))[::4]])
+    (windowed,) = Replay([on_window], study, [np.array(list(outcomes))[::4]]).outcomes()
     window_s = float(np.nanmedian([outcome.verdict_s for outcome in windowed.values()]))
     yield Row(
         f"Wine replayed with no marks, each of {score.groups} bottles left out in turn",

@@ -22,7 +22,10 @@ def second_process(module: str, *, wanted: bool = True) -> Iterator[Executor | N
         return
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as executor:
         executor.submit(_prepare, module)
-        yield executor
+        try:
+            yield executor
+        finally:
+            executor.shutdown(cancel_futures=True)
 
 
 def _prepare(module: str) -> None:

@@ -19,7 +19,7 @@ from enose.model.learning.fitting import fit_classifier
 from enose.model.learning.live_levels import LevelFitter
 from enose.model.learning.live_smells import SmellFitter
 from enose.model.learning.planning import Plan, Planner
-from enose.model.learning.replay import FoldModel, Outcome, replay, summarise_replay
+from enose.model.learning.replay import FoldModel, Outcome, Replay, summarise_replay
 from enose.model.learning.views import Views
 from enose.model.live.score import HeldOutLive
 from enose.model.live.settings import LiveSettings, repeats_windows
@@ -47,46 +47,50 @@ class Live(NamedTuple):
     """Of a level model: what `predict` would make of each exposure, held out."""
 
 
-def fit_live(
-    outer: OuterFolds,
-    planner: Planner,
-    views: Views,
-    plan: Plan,
-    false_rejections: float,
-    accuracy: float,
-    executor: Executor | None,
-) -> Live:
-    """Fit a live model on ticks, unless held-out replays show that whole windows do better.
+def begin_live_fit(
+    outer: OuterFolds, planner: Planner, views: Views, plan: Plan, false_rejections: float, executor: Executor | None
+) -> Callable[[float], Live]:
+    """Start to fit a live model: on ticks, unless held-out replays show that whole windows do better.
 
-    `accuracy` is that of whole windows from marked onsets.
+    The `executor` replays in the meantime. The function that finishes the fit takes the accuracy of whole windows
+    from marked onsets.
     """
-    onset = views.thresholds(plan.recipe)
-    return _LiveFit(outer, planner, views, plan, onset, false_rejections).run(accuracy, executor) if onset else Live()
+    if (onset := views.thresholds(plan.recipe)) is None:
+        return lambda accuracy: Live()
+    return _LiveFit(outer, planner, views, plan, onset, false_rejections, executor).finish
 
 
 class _LiveFit:
     def __init__(
-        self, outer: OuterFolds, planner: Planner, views: Views, plan: Plan, onset: Thresholds, false_rejections: float
+        self,
+        outer: OuterFolds,
+        planner: Planner,
+        views: Views,
+        plan: Plan,
+        onset: Thresholds,
+        false_rejections: float,
+        executor: Executor | None,
     ) -> None:
         self.outer, self.planner, self.views, self.plan = outer, planner, views, plan
-        self.onset, self.false_rejections = onset, false_rejections
+        self.onset, self.false_rejections, self._executor = onset, false_rejections, executor
         options = outer.seed, planner.max_vectors, TICK_REJECTIONS * false_rejections
         smells = self._smells = SmellFitter(outer.study, plan.recipe, onset, *options)
         self._fitter = smells if smells.starts_in_clean_air() else LevelFitter(outer.study, plan.recipe, *options)
+        self._settings = self._fitter.fit(np.arange(len(outer.study.labels)), final=True)
+        self._models = self._fit_folds(self._on_ticks)
+        self._ticks = self._replay(self._models)
 
-    def run(self, window_accuracy: float, executor: Executor | None) -> Live:
+    def finish(self, window_accuracy: float) -> Live:
         study, fitter, repeated = self.outer.study, self._fitter, repeats_windows(self.plan.recipe)
-        everything = np.arange(len(study.labels))
-        settings, models = fitter.fit(everything, final=True), self._fit_folds(self._on_ticks)
-        replays = self._replay(models, executor)
+        everything, settings, replays = np.arange(len(study.labels)), self._settings, self._ticks.outcomes()
         if fitter is self._smells:
             margin = WORTH_REPEATED_WINDOWS if repeated else WORTH_ONE_WINDOW
         else:  # with no baseline, nothing says when a single window should begin
             margin = -WORTH_REPEATED_WINDOWS if repeated else math.inf
         if settings is None:
-            replays = self._replay(self._fit_folds(self._on_windows), executor)
+            replays = self._replay(self._fit_folds(self._on_windows)).outcomes()
         elif 2 * window_accuracy - 1 > self._worth(replays) + margin:
-            ticks, windows = replays, self._replay(self._fit_folds(self._on_windows), executor)
+            ticks, windows = replays, self._replay(self._fit_folds(self._on_windows)).outcomes()
             settings = None if self._worth(windows) > self._worth(ticks) + margin else settings
             # Each fold is scored with the kind that the other folds would choose.
             replays = [
@@ -98,7 +102,7 @@ class _LiveFit:
             settings or self._window_settings(everything, self.plan),
             summarise_replay(study, dict(ChainMap(*replays)), by_time=levels is not None),
             levels.time_only(self.outer.splits) if levels else None,
-            self._decisions(models) if levels else None,
+            self._decisions(self._models) if levels else None,
         )
 
     def _fit_folds(self, fit: Callable[[Ints], FoldModel | None]) -> list[FoldModel | None]:
@@ -114,11 +118,11 @@ class _LiveFit:
             decisions |= zip(test.tolist(), classifier.decide_all(ticks), strict=True)
         return [decisions[row] for row in sorted(decisions)]
 
-    def _replay(self, models: list[FoldModel | None], executor: Executor | None) -> _Replays:
+    def _replay(self, models: list[FoldModel | None]) -> Replay:
         outer, study = self.outer, self.outer.study
         most = MAX_REPLAYS if self._fitter is self._smells else len(study.labels)  # a run must stay whole
         replayed = thin(study.labels, study.groups, most, outer.seed)
-        return replay(models, study, [np.intersect1d(test, replayed) for _, test in outer.splits], executor)
+        return Replay(models, study, [np.intersect1d(test, replayed) for _, test in outer.splits], self._executor)
 
     def _worth(self, replays: _Replays, left_out: int | None = None) -> float:
         """Return the share of right labels less that of wrong ones, so that a guess is worth no more than silence."""

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import Executor
+from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
@@ -25,6 +27,8 @@ if TYPE_CHECKING:  # so that a second process need not import Numba
     from enose.model.validation.study import Study
 
 MISSED, UNRECOGNISED = -1, -2
+PARTS = 24
+"""So many that two processes finish at about the same time."""
 LEAST_BATCH = 32
 """In samples. Smaller batches cost more than an earlier stop saves."""
 
@@ -52,22 +56,32 @@ class Outcome(NamedTuple):
 _NO_MODEL = Outcome(MISSED, np.nan, 0.0, 1.0, 0, 0.0)
 
 
-def replay(
-    models: Sequence[FoldModel | None], study: "Study", rows: Sequence[Ints], executor: Executor | None = None
-) -> list[dict[int, Outcome]]:
-    """Return the outcome of each of each model's `rows`. Each run starts a new engine, which is told of no onset.
+class Replay:
+    """Replays each model's `rows`. Each run starts a new engine, which is told of no onset.
 
-    The engine is plain Python, which threads only slow down. So an `executor` of processes takes every other run.
+    The engine is plain Python, which threads only slow down. So an `executor` of processes begins at once, and
+    `outcomes` does the parts that it has not come to.
     """
-    outcomes = [dict.fromkeys(sorted(own.tolist()), _NO_MODEL) for own in rows]
-    runs = [(k, model, run) for k, model in enumerate(models) if model for run in unbroken_runs(study.dataset, rows[k])]
-    kept, given = (runs[::2], runs[1::2]) if executor else (runs, [])
-    ours, theirs = ([(model, study.dataset.take(run)) for _, model, run in part] for part in (kept, given))
-    pending = executor and executor.submit(_replay_runs, theirs, study.classes)
-    done = _replay_runs(ours, study.classes) + (pending.result() if pending else [])
-    for (k, _, run), found in zip(kept + given, done, strict=True):
-        outcomes[k] |= zip(run, found, strict=True)
-    return outcomes
+
+    def __init__(
+        self, models: Sequence[FoldModel | None], study: "Study", rows: Sequence[Ints], executor: Executor | None = None
+    ) -> None:
+        data, self._rows = study.dataset, rows
+        fitted = {k: model for k, model in enumerate(models) if model}
+        self._runs = [(k, run) for k in fitted for run in unbroken_runs(data, rows[k])]
+        jobs = [(fitted[k], data.take(run)) for k, run in self._runs]
+        size = len(jobs) // PARTS + 1
+        self._parts = [partial(_replay_runs, jobs[i : i + size], study.classes) for i in range(0, len(jobs), size)]
+        self._futures = [executor.submit(part) if executor else None for part in self._parts]
+
+    def outcomes(self) -> list[dict[int, Outcome]]:
+        """Return the outcome of each row, for each model."""
+        pairs = reversed(list(zip(self._futures, self._parts, strict=True)))
+        done = [future.result() if future and not future.cancel() else part() for future, part in pairs]
+        outcomes = [dict.fromkeys(sorted(rows.tolist()), _NO_MODEL) for rows in self._rows]
+        for (k, run), found in zip(self._runs, chain.from_iterable(reversed(done)), strict=True):
+            outcomes[k] |= zip(run, found, strict=True)
+        return outcomes
 
 
 def _replay_runs(runs: Sequence[tuple[FoldModel, Dataset]], classes: tuple[str, ...]) -> list[list[Outcome]]:

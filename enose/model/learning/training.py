@@ -16,7 +16,7 @@ from enose.model.decision.ppm import Doses
 from enose.model.inference.health import reference_of
 from enose.model.learning.evaluation import evaluate, live_warnings, ppm_warnings, replay_estimate, unknown_rejected
 from enose.model.learning.fitting import fit_classifier
-from enose.model.learning.live_fit import fit_live
+from enose.model.learning.live_fit import begin_live_fit
 from enose.model.learning.planning import Planner
 from enose.model.learning.sensor_choice import SensorChoice, with_named_sensors, with_selection
 from enose.model.learning.suspects import confirmed_by_replay, find_suspects
@@ -55,7 +55,7 @@ def train(
         max_features: The most features of each channel, for the same purpose.
         seed: Seeds the folds.
         progress: Called with the name of a stage, the steps done and their total.
-        executor: A `ProcessPoolExecutor`, which takes half of the replays that measure the live accuracy.
+        executor: A `ProcessPoolExecutor`, which shares the replays that measure the live accuracy.
     """
     if sensors is not None and selection is not None:
         raise InputError("give the sensors or a selection, not both.")
@@ -70,6 +70,8 @@ def train(
 
     progress("Tuning", 0, 1)
     plan = planner.choose(np.arange(len(study.labels)))
+    progress("Fitting the live model", 0, 1)
+    finish_live_fit = begin_live_fit(outer, planner, views, plan, false_rejections, executor)
     training_set = views.training_set(plan)
     as_selected = bool(choice and window_s in (None, choice.window_s) and max_vectors is None and max_features is None)
     evaluation = evaluate(outer, planner, views, chosen.choice, as_selected)
@@ -85,11 +87,11 @@ def train(
         doses=Doses(study.ppm, study.groups, study.split),
         one_occasion=study.ceiling_reason is not None,
     )
-    progress("Fitting the live model", 0, 1)
-    live = fit_live(outer, planner, views, plan, false_rejections, evaluation.held_out.accuracy, executor)
-    replayed = replay_estimate(study, live.decisions, evaluation, chosen=chosen.choice is not None)
     responses = measure_responses(study.dataset)
     suspects = find_suspects(study, responses.change, training_set, plan.settings, outer.splits)
+    progress("Replaying held-out recordings", 0, 1)
+    live = finish_live_fit(evaluation.held_out.accuracy)
+    replayed = replay_estimate(study, live.decisions, evaluation, chosen=chosen.choice is not None)
     held_out = replayed or evaluation.held_out
     warnings = (
         *study.warnings,
