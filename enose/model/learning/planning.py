@@ -58,12 +58,22 @@ class Planner:
         if self.max_features is not None and len(best.recipe.features) > self.max_features:
             best = self._with_fewer_features(rows, best, self.max_features)
         if compensation := self._compensation(rows):
-            recipe = msgspec.structs.replace(best.recipe, compensation=compensation)
-            table = feature_table(self.study.dataset, recipe)
-            if np.isfinite(table).all() and self._helps(rows, best, recipe, table):
-                best = self._tune(rows, {recipe: table})
+            best = self._compensated(rows, best, compensation) or best
         # Whitening and repair each keep a matrix of features x features, for which a capped model has no room.
         return self._for_drift(rows, best) if self.max_vectors is None and self.max_features is None else best
+
+    def _compensated(self, rows: Ints, plain: Plan, compensation: Compensation) -> Plan | None:
+        """Return the plan with compensation, if that helps. Until then, only the inner folds need their features."""
+        recipe, table = msgspec.structs.replace(plain.recipe, compensation=compensation), plain.table.copy()
+
+        def fill(some: Ints) -> bool:
+            table[some] = feature_table(self.study.dataset.take(some), recipe)
+            return bool(np.isfinite(table).all())
+
+        tried = self._inner(rows, {recipe: table}).rows
+        if fill(tried) and self._helps(rows, plain, recipe, table) and fill(np.delete(np.arange(len(table)), tried)):
+            return self._tune(rows, {recipe: table})
+        return None
 
     def _for_drift(self, rows: Ints, plain: Plan) -> Plan:
         first = {} if plain.recipe.compensation else {self.study.recipes[0]: self.study.tables[0]}
