@@ -23,7 +23,6 @@ def _capture(family: str, channels: int, frames: int) -> bytes:
         "pairs": lambda row: ",".join(f"{name}:{value}" for name, value in row.items()),
         "block": lambda row: "\r\n".join(f"{name}: {value}" for name, value in row.items()),
         "json": json.dumps,
-        "nested json": lambda row: json.dumps({"gas": row}),
     }
     return "".join(f"{writers[family](row)}\r\n" for row in rows).encode()
 
@@ -68,22 +67,15 @@ def _plain_s(family: str, channels: int, frames: int) -> float:
     return median_seconds(lambda: sum(1 for line in data.splitlines() if parse(line.decode().strip())), 3) / frames
 
 
-def _learning_s(channels: int) -> float:
-    data = _capture("delimited", channels, 64)
-    return median_seconds(lambda: Decoder().feed(data), 3)
-
-
 def run(quick: bool) -> Iterator[Row]:
     frames = 2_000 if quick else 20_000
-    cases = [("delimited", 4), ("delimited", 16), ("delimited", 64), ("reference firmware", 16)]
-    for family, channels in (*cases, ("json", 16), ("nested json", 16), ("pairs", 16), ("block", 16)):
+    cases = [("delimited", 16), ("reference firmware", 16)]
+    for family, channels in (*cases, ("json", 16), ("pairs", 16), ("block", 16)):
         ours_s, _ = isolated(_ours_s, family, channels, frames)
         peer = ""
         if family in ("delimited", "pairs", "json"):
             peer = f"{duration(isolated(_plain_s, family, channels, frames)[0])} (parsing alone, unchecked)"
-        aimed = channels == 16 and (family, channels) in cases
+        aimed = (family, channels) in cases
         target, met = (f"at most {duration(TARGET_S)}", ours_s <= TARGET_S) if aimed else ("", None)
         yield Row(f"Decode a frame: {family}, {channels} channels", duration(ours_s), peer, target, met)
     yield Row("Decode an MQTT message: json, 16 channels", duration(isolated(_message_s, frames)[0]))
-    for channels in (16, 256):
-        yield Row(f"Learn a layout of {channels} channels", duration(_learning_s(channels)))

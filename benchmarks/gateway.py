@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import Row, duration, median_seconds, peak_mib
-from calibration.features.onset_fit import find_exposures, fit_onset_thresholds
 from enose.model.learning.training import train
 from enose.model.live.engine import LiveClassifier
 from enose.simulate.nose import VirtualNose
@@ -64,12 +63,12 @@ def _cpu_s(pid: int) -> float:
 
 
 def _fleet(model: Path, folder: Path, live_s: int) -> Row:
-    """Each nose sends JSON on its own topic, evenly staggered. All of them reach a decision near the end."""
+    """Each nose sends JSON on its own topic, evenly staggered. CPU is measured while all meet a smell."""
     from paho.mqtt.client import CallbackAPIVersion, Client
 
-    end_s, messages = 24, []
+    end_s, last_s, messages = 24, 42, []
     for number in range(NOSES):
-        recording = NOSE.stream(end_s, NOSE.schedule(1, start_s=12, seed=number), rate_hz=RATE_HZ, seed=number)
+        recording = NOSE.stream(last_s, NOSE.schedule(1, start_s=12, seed=number), rate_hz=RATE_HZ, seed=number)
         for time_s, row in zip(recording.time_s.tolist(), recording.readings.tolist(), strict=True):
             frame = {"time_s": round(time_s, 3), **dict(zip(NAMES, row, strict=True))}
             messages.append((time_s + number / NOSES / RATE_HZ, f"noses/{number}", json.dumps(frame)))
@@ -80,15 +79,18 @@ def _fleet(model: Path, folder: Path, live_s: int) -> Row:
             client = Client(CallbackAPIVersion.VERSION2)
             client.connect("127.0.0.1", broker.port)
             client.loop_start()
-            # What precedes the measured stretch goes three times as fast, to save time.
-            start_s, measured_from = time.perf_counter() + (end_s - live_s) / 3, None
-            for time_s, topic, payload in sorted(messages):
-                due_s = time_s - (end_s - live_s)
-                time.sleep(max(start_s + (due_s if due_s > 0 else due_s / 3) - time.perf_counter(), 0))
-                if due_s > 0 and measured_from is None:
-                    measured_from = _cpu_s(process.pid)
-                client.publish(topic, payload)
-            share = (_cpu_s(process.pid) - measured_from) / (time.perf_counter() - start_s)
+
+            def send(from_s: float, until_s: float, speed: float) -> None:
+                start_s = time.perf_counter()
+                for time_s, topic, payload in sorted(each for each in messages if from_s <= each[0] < until_s):
+                    time.sleep(max(start_s + (time_s - from_s) / speed - time.perf_counter(), 0))
+                    client.publish(topic, payload)
+
+            send(0, end_s - live_s, 3)  # what is not measured goes faster, to save time
+            cpu_s, start_s = _cpu_s(process.pid), time.perf_counter()
+            send(end_s - live_s, end_s, 1)
+            share = (_cpu_s(process.pid) - cpu_s) / (time.perf_counter() - start_s)
+            send(end_s, last_s, 3)
             time.sleep(0.3)
             mib = peak_mib(process.pid)
             process.terminate()
@@ -124,12 +126,3 @@ def run(quick: bool) -> Iterator[Row]:
             live.add(*sample)
 
     yield Row("`LiveClassifier.add`, one frame at a time", duration(median_seconds(one_by_one) / 2000))
-    yield Row(
-        "Fit the detector to 60 exposures",
-        duration(median_seconds(lambda: fit_onset_thresholds(dataset, model.recipe))),
-    )
-    for rate_hz in (1, 100 if quick else 1000):
-        long = NOSE.stream(1000, NOSE.schedule(2), rate_hz=rate_hz)
-        samples = long.time_s, model.recipe.levels(NOSE.channels)(long.readings)
-        seconds = median_seconds(lambda samples=samples: find_exposures(*samples), 3)
-        yield Row(f"Find the exposures in {len(long.time_s):,} unmarked samples", duration(seconds))

@@ -83,7 +83,7 @@ def model(kind, max_vectors=None):
         data = dataclasses.replace(data, channels=tuple(replace(channel, circuit=None) for channel in data.channels))
     with (
         patch("enose.model.validation.study.candidate_recipes", only_these_features),
-        patch("enose.model.learning.training.fit_live", return_value=Live()),
+        patch("enose.model.learning.training.begin_live_fit", return_value=lambda accuracy: Live()),
     ):
         trained = train(data, window_s=20, max_vectors=max_vectors)
     return _compensated(trained) if compensates else trained

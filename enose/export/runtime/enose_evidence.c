@@ -24,8 +24,8 @@ bool enose_add_evidence(enose_memory *m, enose_decision *decision, float step_s,
   m->doubt_s += step_s;
   if (decision->recognised) {
     const float log_odds = logf(decision->confidence / fmaxf(1 - decision->confidence, 1e-6f));
-    const float share = fminf((1 - decision->novelty) / (1 - ENOSE_EVIDENCE_TYPICAL), 1);
-    const float weight = log_odds * share - ENOSE_EVIDENCE_LEAST_LOG_ODDS;
+    const float weight = (log_odds - ENOSE_EVIDENCE_LEAST_LOG_ODDS) *
+                         fminf((1 - decision->novelty) / (1 - ENOSE_EVIDENCE_TYPICAL), 1);
     if (decision->label != m->rival) m->log_odds = 0;
     m->rival = decision->label;
     m->log_odds += ticks * fmaxf(fminf(weight, ENOSE_EVIDENCE_MOST_PER_TICK), 0);

@@ -45,8 +45,8 @@ class Evidence:
         if not decision.recognised:
             self._log_odds /= 2
         else:
-            log_odds = math.log(decision.confidence / max(1 - decision.confidence, 1e-6))
-            weight = min(log_odds * min((1 - decision.novelty) / (1 - TYPICAL), 1.0) - LEAST_LOG_ODDS, MOST_PER_TICK)
+            log_odds = math.log(decision.confidence / max(1 - decision.confidence, 1e-6)) - LEAST_LOG_ODDS
+            weight = min(log_odds * min((1 - decision.novelty) / (1 - TYPICAL), 1.0), MOST_PER_TICK)
             earlier = self._log_odds if decision.label == self._rival else 0.0
             self._rival, self._log_odds = decision.label, earlier + ticks * max(weight, 0.0)
         # A smell that stays has many chances to pass for another, so a later verdict needs more evidence.
