@@ -23,7 +23,8 @@ NAMES = [channel.name for channel in NOSE.channels]
 NOSES, RATE_HZ = 100, 10
 
 
-def _write_replay(path: Path, duration_s: float) -> None:
+def write_replay(path: Path, duration_s: float) -> None:
+    """Write a stream of `NOSE` with a smell every 400 s."""
     recording = NOSE.stream(duration_s, NOSE.schedule(int(duration_s // 400)))
     rows = (",".join(map(str, [t, *row])) for t, row in zip(recording.time_s, recording.readings.tolist(), strict=True))
     path.write_text("\n".join([",".join(["time_s", *NAMES]), *rows]) + "\n")
@@ -111,8 +112,8 @@ def run(quick: bool) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name:
         folder, frames = Path(name), 20_000 if quick else 86_400
         model.save(folder / "model.json")
-        _write_replay(folder / "short.csv", 600)
-        _write_replay(folder / "long.csv", frames)
+        write_replay(folder / "short.csv", 600)
+        write_replay(folder / "long.csv", frames)
         yield from _start(folder / "model.json", folder / "short.csv", 1 if quick else 7)
         yield _fleet(folder / "model.json", folder, 2 if quick else 12)
         replay_s = median_seconds(lambda: list(run_gateway(model, folder / "long.csv")), 1)

@@ -11,7 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.commands import ENOSE, timed
+from benchmarks.gateway import NOSE, write_replay
 from benchmarks.harness import DATA, Row, duration
+from enose.simulate.dataset import record_dataset
 
 RELEASE = "e1b6bd7"
 PROJECT = Path(__file__).parent.parent
@@ -67,6 +69,14 @@ def run(quick: bool) -> Iterator[Row]:
         yield compared(
             f"`train` on {20_000 // scale:,} simulated rows that overlap", [*ENOSE, "train", "hard.csv", "--force"], 2
         )
+        record_dataset(NOSE, folder / "sniffs", 120, 5)
+        write_replay(folder / "day.csv", 86_400 // scale)
+        for command, what, words in (
+            ("train", "120 simulated exposures", "sniffs --out VERSION.json --force"),
+            ("predict", "the same", "VERSION.json sniffs"),
+            ("run", f"a replay of {86_400 // scale:,} frames", "VERSION.json day.csv --json"),
+        ):
+            yield compared(f"`{command}` on {what}", [*ENOSE, command, *words.split()], 1, 3)
         counts = np.random.default_rng(0).integers(500, 520, (1_000_000 // scale, 8))
         np.savetxt(folder / "capture.txt", counts, "%d", ",")
         yield compared(

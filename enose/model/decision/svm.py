@@ -171,12 +171,15 @@ class Svm(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         sums = np.empty((len(z), classes - 1, classes))
         for own, (start, count) in enumerate(zip(arrays.starts, self.counts, strict=True)):
             sums[..., own] = kernel[:, start : start + count] @ arrays.coefficients[:, start : start + count].T
-        values, (first, second) = self._pair_values(sums), arrays.duels
-        samples = np.arange(len(z))[:, None]
-        votes = np.bincount((np.where(values > 0, first, second) + classes * samples).ravel(), None, len(z) * classes)
-        winners = votes.reshape(-1, classes).argmax(axis=1)[:, None]
+        return Scores(*self._vote(self._pair_values(sums)), novelties)
+
+    def _vote(self, values: Floats) -> tuple[Ints, Floats]:
+        """The class with most votes, and its least decision value, for each row of values (n, pairs)."""
+        (first, second), classes, count = self._arrays.duels, len(self.counts), len(values)
+        ballots = np.where(values > 0, first, second) + classes * np.arange(count)[:, None]
+        winners = np.bincount(ballots.ravel(), None, count * classes).reshape(-1, classes).argmax(axis=1)[:, None]
         margins = np.where(first == winners, values, np.where(second == winners, -values, np.inf)).min(axis=1)
-        return Scores(winners[:, 0], margins, novelties)
+        return winners[:, 0], margins
 
     def _pair_values(self, sums: Floats) -> Floats:
         """Decision values (..., pairs), from each class's weighted sums of the kernel (..., classes - 1, classes)."""
@@ -217,5 +220,7 @@ class Svm(msgspec.Struct, frozen=True, kw_only=True, dict=True):
                     margin = value
             if margin > 0:
                 return winner, margin, novelty
+            winners, margins = self._vote(values[None])
+            return winners.item(), margins.item(), novelty
         scores = self.score_all(z[None])
         return int(scores.winners[0]), float(scores.margins[0]), float(scores.novelties[0])

@@ -40,7 +40,7 @@ class PatternRepair:
     def __init__(self, classifier: Classifier) -> None:
         svm, labels = classifier.svm, classifier.svm.labels
         real = np.array(classifier.classes)[labels] != OTHER
-        patterns = svm.unscaled_vectors[real, :-1]
+        patterns = np.asfortranarray(svm.unscaled_vectors[real, :-1])  # NumPy is quicker along the long axis
         self.labels, self.patterns = labels[real], patterns / (np.linalg.norm(patterns, axis=1)[:, None] + 1e-12)
         self._rest = 1 + 1e-12 - self.patterns**2
 
