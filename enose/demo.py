@@ -68,11 +68,13 @@ def run_demo(
         )
         report = partial(save_selection, selection, folder, data, note="Prices and heater powers are made up.")
         finish_report = executor.submit(report).result if executor else report
-        model = train(data, selection=selection, seed=seed, progress=progress)
-        model.save(folder / "model.json")
-        later = predict(model, folder / "later")
-        progress("Writing the report", 0, 1)
-        finish_report()
+        try:
+            model = train(data, selection=selection, seed=seed, progress=progress)
+            model.save(folder / "model.json")
+            later = predict(model, folder / "later")
+            progress("Writing the report", 0, 1)
+        finally:
+            finish_report()  # even after Ctrl-C, or the receipt would miss its files
     files = sorted(path.name + "/" * path.is_dir() for path in folder.iterdir() if path.name != _RECEIPT)
     return Demo(selection, model, later, tuple(files))
 

@@ -14,14 +14,17 @@ from enose.collector import collect_rarely
 
 @contextmanager
 def second_process(module: str, *, wanted: bool = True) -> Iterator[Executor | None]:
-    """Yield an executor whose one process starts at once, and imports `module`; None on a single core."""
+    """Yield an executor whose one process starts at once, and imports `module`; None on a single core.
+
+    The block ends by waiting for the tasks that have begun, so each must be short.
+    """
     from enose.model.validation.inner_folds import cores
 
     if not wanted or cores() < 2:
         yield None
         return
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as executor:
-        executor.submit(_prepare, module)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _prepare, (module,)) as executor:
+        executor.submit(int)  # the first task starts the process
         try:
             yield executor
         finally:
@@ -29,7 +32,7 @@ def second_process(module: str, *, wanted: bool = True) -> Iterator[Executor | N
 
 
 def _prepare(module: str) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it without a traceback
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # an executor can hang if its process dies with work on the way
     threading.Thread(target=_end_with_parent, daemon=True).start()
     collect_rarely()
     import_module(module)
