@@ -76,6 +76,7 @@ class _LiveFit:
         options = outer.seed, planner.max_vectors, TICK_REJECTIONS * false_rejections
         smells = self._smells = SmellFitter(outer.study, plan.recipe, onset, *options)
         self._fitter = smells if smells.starts_in_clean_air() else LevelFitter(outer.study, plan.recipe, *options)
+        # Before the folds, so that their threads find the fitter's shared arrays ready.
         self._settings = self._fitter.fit(np.arange(len(outer.study.labels)), final=True)
         self._models = self._fit_folds(self._on_ticks)
         self._ticks = self._replay(self._models)
