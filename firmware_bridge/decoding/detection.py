@@ -41,6 +41,7 @@ _NUMBER_START = re.compile(r"(?<![\w.])\.?\d")
 _MOST_COUNTDOWNS = 3
 _MOST_TOPICS = 32
 _STATUS_TOPIC = re.compile(r"(?:^|/)(?:STATE|LWT|INFO\d?|(?i:status|debug|config|log|sys))$|^\$SYS/")
+_is_heater_state = names.matcher(r"(?:mq \d+ )?heater(?: (?:state|phase|mode|level|pwm|duty|on|high))?")
 
 
 @dataclass
@@ -226,6 +227,7 @@ def apply_given(candidate: Candidate, given: Layout) -> Layout:
         return replace(layout, pivot_steps=given.pivot_steps or _steps(pivot, candidate.columns[pivot]))
     if not layout.scans:
         candidate.warnings += _cycle_warning(layout, candidate.columns) + _ramp_warning(layout, candidate.columns)
+        candidate.warnings += _heater_warning(layout, given)
     return layout
 
 
@@ -252,6 +254,16 @@ def _ramp_warning(layout: Layout, columns: dict[str, ColumnSample]) -> list[str]
     if layout.clock or ramps != list(layout.columns[:1]) or not is_placeholder(ramps[0]):
         return []
     return [f'{ramps[0]} climbs steadily, and is kept as a reading. If it is a clock, give it the role "time".']
+
+
+def _heater_warning(layout: Layout, given: Layout) -> list[str]:
+    """Go by the name alone, since a heater's phase may outlast the rows that the layout is learnt from."""
+    return [
+        f"if {name} shows a heater that is switched, the readings of its phases are mixed. To keep them apart, set "
+        f'scan_step = "{name}" in the profile\'s [layout]; if not, list it there under ignore.'
+        for name in layout.columns
+        if _is_heater_state(name) and name not in given.ignore
+    ][:1]
 
 
 def _cycle_warning(layout: Layout, columns: dict[str, ColumnSample]) -> list[str]:

@@ -268,6 +268,7 @@ class Framer:
     def _emit(self, sender: int, item: StampedRow, events: list[Event]) -> None:
         row, tick, count, line = item
         if self.scanner:
+            self._misfits = 0  # a scan may have hundreds of rows, with text between them
             if line.topic and self.layout.scan_step:
                 step, sensor = (row[self.family.indices[name]] if name else None for name in self._scan_keys)
                 self._alternation[identifier(sensor or 0)].check_step(self._values(row), step, self.timeline.device)

@@ -16,7 +16,8 @@ BOSCH_STEPS = 10
 """The most steps in a BME68x's heater profile."""
 
 is_bosch_resistance = names.matcher(r"(?:raw )?gas ?res(?:istance)?(?: k? ?ohms?)?|resistance gassensor")
-is_bosch_step = names.matcher(r"(?:raw )?gas ?(?:index|idx)|heater profile step index")
+is_bosch_step = names.matcher(r"(?:raw )?gas ?(?:index|idx)|heater profile step index|profile index")
+_may_name_a_profile = names.matcher("profile index")
 _is_heater_step = names.matcher(r"heater ?(?:step|index|idx)(?: index)?")
 _may_be_step = names.matcher(r"step(?: ?(?:index|idx|no|nr|num))?")
 _is_sensor_number = names.matcher(r"sensor(?: ?(?:index|idx|no|nr|num|number))?")
@@ -25,12 +26,13 @@ _is_validity = names.matcher(r"gas ?valid|heat(?:er)? ?stab(?:le)?")
 _PARALLEL_MODE = ("TimeStamp(ms)", "Temperature(deg C)", "Pressure(Pa)", "Humidity(%)", "Gas resistance(ohm)")
 _BOSCH_HEADERS = (
     (*_PARALLEL_MODE, "Status", "Gas index"),
+    ("Sample", *_PARALLEL_MODE, "Status", "Gas index", "Meas index"),
     (
         *("TimeStamp(ms)", "Sensor Index", *_PARALLEL_MODE[1:4], "Gas Resistance(ohm)", "Gas Index", "Meas Index"),
         *("idac", "Status", "Gas Valid", "Heater Stable"),
     ),
 )
-_BOSCH_STATUSES = {80.0, 90.0, "a0", "b0"}
+_BOSCH_STATUSES = {80.0, 90.0, "a0", "b0", "0x80", "0x90", "0xa0", "0xb0"}
 """The new-data bit in hexadecimal, with or without the bits for a valid gas reading and a stable heater."""
 
 
@@ -75,6 +77,7 @@ def may_be_scans(columns: tuple[str, ...], named: bool) -> bool:
 def find_scan(columns: Mapping[str, ColumnSample]) -> tuple[str, str]:
     """Find the columns that number the heater steps and the sensors. Each is empty if there is none."""
     numbering = {name: s for name, s in columns.items() if s.numbers and s.whole and min(s.numbers) >= 0}
+    numbering = {name: s for name, s in numbering.items() if 1 in s.steps or not _may_name_a_profile(name)}
     bosch = any(map(is_bosch_resistance, columns))
     steps = (
         name
@@ -105,7 +108,7 @@ def bosch_header(columns: Sequence[ColumnSample]) -> tuple[str, ...]:
     """Return the header that Bosch's examples print only at boot, if the statuses show that the rows are theirs."""
     for header in _BOSCH_HEADERS:
         if len(columns) == len(header):
-            statuses = [cell in _BOSCH_STATUSES for cell in columns[header.index("Status")].cells]
-            if "b0" in columns[header.index("Status")].cells and sum(statuses) >= 0.9 * len(statuses):
+            cells = [c.lower() if isinstance(c, str) else c for c in columns[header.index("Status")].cells]
+            if {"b0", "0xa0", "0xb0"} & set(cells) and sum(c in _BOSCH_STATUSES for c in cells) >= 0.9 * len(cells):
                 return header
     return ()

@@ -145,3 +145,31 @@ def test_a_step_that_never_comes_round_is_refused():
     lines = ["heater step,MQ2,MQ3", *(f"{n},{300 + n * 37 % 101},{500 + n * 53 % 103}" for n in range(400))]
     with pytest.raises(LayoutError, match="no heater scans"):
         decode(lines)
+
+
+@pytest.mark.parametrize("live", [False, True])
+@pytest.mark.parametrize(("status", "step"), [("0xa0", "Profile index"), ("0xa0", ""), ("0xb0", "")])
+def test_the_examples_of_boschs_c_library_need_no_settings(status, step, live):
+    rows = bosch.rows(["air"])
+    header = "Sample, TimeStamp(ms), Temperature(deg C), Pressure(Pa), Humidity(%), Gas resistance(ohm), Status, "
+    lines = [f"{n}, {r.ms}, 25.50, 100300.00, 40.50, {r.ohm}, {status}, {r.step}, {n}" for n, r in enumerate(rows)]
+    frames = decode([f"{header}{step}, Measurement index"] * bool(step) + lines, live=live)[1]
+    assert [(pytest.approx(f.time_s), list(f.values[:-3])) for f in frames] == naive_scans(rows, 1)
+
+
+def test_the_number_of_a_profile_is_no_step():
+    lines = [f"{r.ms},2,{r.step},{r.ohm}" for r in bosch.rows(["air"])]
+    assert decode(["time_ms,profile index,gas index,gas resistance", *lines])[0].layout.scan_step == "gas index"
+
+
+def test_text_between_the_rows_of_a_long_scan_is_no_change_of_layout():
+    rows = bosch.rows(["air"], [STANDARD] * 8)
+    lines = [each for line in bosch.bsec(rows) for each in [line] * (1 + line.startswith("BSEC outputs"))]
+    decoder, frames, _ = decode(lines)
+    assert (len(frames), decoder.warnings) == (len(naive_scans(rows, 8)), [])
+
+
+@pytest.mark.parametrize(("layout", "warned"), [(None, True), (Layout(ignore=("heater_pwm",)), False)])
+def test_a_heater_column_that_makes_no_scans_is_asked_about(layout, warned):
+    decoder = decode(["heater_pwm,MQ7", *(f"255,{300 + n % 3}" for n in range(40))], layout)[0]
+    assert any('scan_step = "heater_pwm"' in warning for warning in decoder.warnings) == warned
