@@ -111,6 +111,8 @@ class _Sections:
     def qualify(self, text: str) -> list[tuple[str, str, Pair]]:
         """Return each pair, named after the heading line above it, and after the start of its own line."""
         lead, pairs = read_pairs(text, self._decimal)
+        if lead and pairs and all(str(pair.value).startswith("0x") for pair in pairs):
+            return []  # a dump of registers, such as a sensor's baselines, which may have the names of its readings
         pairs = pairs or _several_values(text)
         numbered = len(pairs) == 1 and pairs[0].key.lower() in ("sensor", "channel", "ch")
         if (numbered or not any(is_number(pair.value) for pair in pairs)) and (found := _HEADING.fullmatch(text)):

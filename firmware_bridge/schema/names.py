@@ -43,7 +43,11 @@ _WHOLE_NAMES: dict[Kind, str] = {
     # Settings, and what other sensors on the board measure.
     r"|(?:sample |sampling |update |tele )?(?:interval|period|duration|delay)(?: \w+)?|(?:\w+ )?accuracy|threshold"
     r"|light(?: level)?|ldr|illuminance|brightness|uv(?: index)?|sound(?: level)?|distance|motion|pir|rpm|pwm|duty"
-    r"|(?:acc|accel|gyro|mag) ?[xyz]|(?:wind )?speed|wind direction|rain|soil moisture|satellites|ah",
+    r"|(?:acc|accel|gyro|mag) ?[xyz]|(?:wind )?speed|wind direction|rain|soil moisture|satellites|ah"
+    r"|(?:light|ldr|illuminance|lux|distance|switch) \d+|errors|resets|restarts|reboots|boots"
+    # Climate of another kind, which must not be taken for the air's own.
+    r"|ahumidity|(?:\w+ )*abs(?:olute)? humidity|(?:\w+ )*sea(?: level)? pressure"
+    r"|(?:\w+ )*(?:chip|die|mcu) temp(?:erature)?(?: [cf])?",
 }
 _KEYWORDS: dict[Kind, str] = {
     "ignore": r"编号|\b(?:id|uuid|altitude|alt|elevation|latitude|longitude|lat|lon|dewpoint|dew|heat index|lux|battery"
@@ -63,6 +67,8 @@ _GAS = re.compile(
     r"\b(e?co|nox?|nh|h|ch|c|o|so|[bt]?voc|iaq|lpg|gas|eth|smoke|\w+(ol|ane|ene|one|hyde)|ammonia|hydrogen)\b"
 )
 _GAS_INDEX = re.compile(r"\b(?:t?voc|nox|sgp \d+|i?aq|quality|odou?r|smell|pollution) index\b")
+_OTHER_PATH = re.compile(r"(?:^|\.)(?:ENERGY\.|INA\d{3,4}[-\w]*\.|ESP32\.Temperature$)")
+"""What Tasmota reports of a power meter, and of the processor's own heat."""
 _READING = re.compile(r"\b(?:resistance|res|ohms?|raw|adc|analog|volt\w*|sensor|value|signal|level|pp[mb])\b")
 
 
@@ -126,6 +132,8 @@ def kind_of(name: str) -> Kind:
         return "gas"
     if last == name or is_unit(last):
         return _kind(name)
+    if _OTHER_PATH.search(name):
+        return "ignore"
     if (kind := _kind(last)) != "gas" or names_a_sensor(last) or names_a_gas(last):
         return kind
     parent = kind_of(name.rstrip(".").rpartition(".")[0][-64:])

@@ -36,6 +36,8 @@ _ATTRIBUTE = re.compile(
     rf"(?P<channel>in_(?P<type>{'|'.join(_QUANTITIES)})(?P<number>\d*(?:-[a-z]+\d+)?)(?P<modifier>_[a-z0-9_]+?)?)"
     r"_(?P<form>raw|input)"
 )
+_OTHER_PURPOSE = re.compile(r"in_(?:accel|anglvel|magn|power)")
+"""A motion sensor's temperature is that of its own die, and a power monitor's voltage is the supply's."""
 _STATISTICS = ("_peak", "_trough", "_mean")
 
 
@@ -104,6 +106,8 @@ def _channels(device: Path) -> Iterator[tuple[str, _Channel]]:
     files = sorted(
         (path.name for path in device.iterdir()), key=lambda name: (re.sub(r"\d", "", name), len(name), name)
     )
+    if any(map(_OTHER_PURPOSE.match, files)):
+        return
     found = [match for name in files if (match := _ATTRIBUTE.fullmatch(name)) and match["modifier"] not in _STATISTICS]
     single_ended = {match["type"] for match in found if "-" not in match["number"]}
     for match in found:

@@ -50,6 +50,20 @@ CAPTURES = {
         ),
         ["voc_index", "NO2"],
     ),
+    "tasmota with a power meter and a light sensor": (
+        lambda n: json.dumps(
+            {"ANALOG": {"A1": 413 - n % 4, "Illuminance1": 30 + n % 3}, "errors": 0}
+            | {"ENERGY": {"Today": 0.1, "Power": 40 + n % 5, "Voltage": 230}, "INA219": {"Voltage": 5.02}}
+        ),
+        ["ANALOG.A1"],
+    ),
+    "baselines under the names of readings": (
+        lambda n: (
+            f"TVOC {20 + n % 3} ppb\teCO2 {420 + n % 4} ppm\nRaw H2 {13000 + n % 5} \tRaw Ethanol {18000 + n % 3}"
+            + "\n****Baseline values: eCO2: 0x8973 & TVOC: 0x8AAE" * (n % 10 == 3)
+        ),
+        ["TVOC", "eCO2", "Raw H2", "Raw Ethanol"],
+    ),
     "a resistance that climbs evenly": (
         lambda n: f"CO={3 + n % 2} Resistance={80_000 + 500 * n}",
         ["CO", "Resistance"],
@@ -65,3 +79,11 @@ def test_the_gas_channels_are_the_gas_sensors(name):
     assert ([channel.name for channel in learnt.profile.channels if channel.role == "gas"], learnt.frames) == (gas, 40)
     assert not learnt.other_devices
     assert probe_source(lines, parse_profile(profile_text(learnt.profile))).profile == learnt.profile
+
+
+def test_the_climate_is_that_of_the_air():
+    others = {"ESP32": {"Temperature": 53.3}, "SGP30": {"aHumidity": 9.01}, "chip_temp": 48.5, "SeaPressure": 1013.2}
+    air = {"Temperature": 22.8, "Humidity": 44.3, "Pressure": 1003.1}
+    learnt = probe_source([json.dumps(others | {"BME680": air | {"Gas": 120 + n % 3 / 4}}) for n in range(40)])
+    used = [channel.name for channel in learnt.profile.channels if channel.role != "ignore"]
+    assert used == [f"BME680.{name}" for name in (*air, "Gas")]

@@ -90,3 +90,10 @@ def test_no_device_names_the_cure_and_a_lost_one_is_retried(tmp_path):
     shutil.rmtree(folder)
     with pytest.raises(LinkDown, match="wiring"):
         source.read(1)
+
+
+def test_motion_sensors_and_power_monitors_are_left_alone(tmp_path):
+    add_device(tmp_path, 0, "adxl355", "accel_x_raw=3 temp_raw=1800 temp_scale=20")
+    add_device(tmp_path, 1, "ina219", "voltage1_raw=1250 voltage1_scale=4 power2_raw=5")
+    add_device(tmp_path, 2, "bme680", "resistance_input=83800")
+    assert list(opened(tmp_path).read(1)[0]) == ["time_s", "bme680_resistance_ohm"]
