@@ -107,7 +107,8 @@ class Senders:
         last = sender.last
         counts = item.number - last.number if self._counted else math.nan
         if not self._tick_s:
-            return not (counts < 1 or counts > _SLACK_COUNTS)
+            slack = 1 if sender.serial == 1 and self._may_be_ahead(item) else _SLACK_COUNTS
+            return not (counts < 1 or counts > slack)
         step_s, period_s = (item.tick - last.tick) * self._tick_s, sender.period * self._tick_s
         if period_s and 0 <= step_s <= max(_SLACK_S, _SLACK_PERIODS * period_s):
             return not (counts < 1 or counts > _SLACK_COUNTS + 2 * step_s / period_s)
@@ -116,6 +117,10 @@ class Senders:
             return True
         unknown = not period_s and waited_s < _BURST_S and step_s <= _LONGEST_PERIOD_S
         return step_s >= 0 and not counts < 1 and (unknown or abs(step_s - waited_s) <= _SLACK_S + 0.02 * waited_s)
+
+    def _may_be_ahead(self, item: StampedRow) -> bool:
+        """Whether a count soon after the very first may be that of a second board, and show no loss."""
+        return self._serial == 2 or any(item.number > suspect.last.number for suspect in self._suspected)
 
     def _is_repeat(self, item: StampedRow, following: list[_Sender]) -> bool:
         """Whether this very message came before, with a stamp that no second reading could have."""

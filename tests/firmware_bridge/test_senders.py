@@ -190,3 +190,14 @@ def test_one_boards_scans_are_not_refused(messages):
     fleet, events = play(messages)
     fleet.check()
     assert len(frames(events)) >= 6 and not fleet.decoders["nose"].warnings
+
+
+def test_a_board_that_starts_a_few_counts_ahead_is_another_board():
+    events = play([*board(300, "seq"), *board(500, "seq", start_s=0.5, uptime_s=8)])[1]
+    assert (by_device(events), gaps(events)) == ([[300] * 100, [500] * 100], [])
+
+
+def test_losing_the_second_message_makes_no_second_board():
+    first, _, *rest = board(300, "seq")
+    events = play([first, *rest])[1]
+    assert (by_device(events), gaps(events)) == ([[300] * 99], [("sequence", 1)])
