@@ -354,6 +354,8 @@ class Decoder:
 
 
 def _describe_change(old: tuple[str, ...], new: tuple[str, ...]) -> str:
+    if old == new:
+        return "the device now sends the same readings in another format or unit."
     before, now = (", ".join(names[:16]) + f" and {len(names) - 16} more" * bool(names[16:]) for names in (old, new))
     return f"the device now sends {now}, not {before}."
 

@@ -52,7 +52,10 @@ def _checksum(message: Message) -> int:
 class MqttSource(Source):
     """A subscription. Without a `session`, only what is published while connected arrives."""
 
-    if_silent = "Check the topic (one that ends in /# hears all below it), or listen longer (--duration)."
+    if_silent = (
+        "Check the topic (one that ends in /# hears all below it) and that the broker's access list lets you read it, "
+        "or listen longer (--duration)."
+    )
 
     def __init__(self, address: str, link: Link) -> None:
         self._broker, self._link = Broker.parse(address), link
