@@ -35,10 +35,14 @@ else
     cp "$project/pyproject.toml" "$folder/installed.toml"
 fi
 
-python() {
-    QEMU_LD_PREFIX="$folder/python/aarch64-conda-linux-gnu/sysroot" PYTHONPATH="$folder/packages" \
-        qemu-aarch64 -cpu cortex-a72 "$folder/python/bin/python$python_version" "$@"
-}
+# Python takes this script for its own program, so that the processes that enose starts are emulated too.
+cat >"$folder/emulated-python" <<END
+#!/bin/sh
+export QEMU_LD_PREFIX="$folder/python/aarch64-conda-linux-gnu/sysroot" PYTHONHOME="$folder/python" PYTHONPATH="$folder/packages"
+exec qemu-aarch64 -cpu cortex-a72 -0 "\$0" "$folder/python/bin/python$python_version" "\$@"
+END
+chmod +x "$folder/emulated-python"
+python() { "$folder/emulated-python" "$@"; }
 
 job=$(mktemp -d "$folder/job.XXXXXX")
 cd "$job"
