@@ -59,7 +59,10 @@ def utf8_chunks(path: Path, encoding: str | None, size: int) -> Iterator[bytes]:
         while chunk := file.read(size):
             if decoder is None and not chunk.isascii():
                 decoder = codecs.getincrementaldecoder(_encoding_of(chunk, encoding))("replace")
-            chunk = decoder.decode(chunk).encode() if decoder else chunk
+            try:
+                chunk = decoder.decode(chunk).encode() if decoder else chunk
+            except UnicodeError as error:
+                raise InputError(f"{path} cannot be read as text ({error}). Save it as UTF-8.") from None
             chunk = chunk.translate(None, b"\0") if b"\0" in chunk else chunk  # left by a card that loses power
             yield chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in chunk else chunk
 

@@ -117,3 +117,9 @@ def test_a_count_that_cannot_fit_is_refused():
 def test_the_gateways_modules_need_no_pandas():
     code = "import sys, enose.io.profile, enose.io.manifest, enose.io.data; sys.exit('pandas' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_byte_order_mark_after_the_start_is_refused_by_name(tmp_path):
+    (tmp_path / "device.toml").write_bytes(b"\0\xff\xff\xff\xfe\0\x10\0\0\0\0\0gfggg44444g\0\x08")
+    with pytest.raises(InputError, match=r"device\.toml cannot be read as text"):
+        load_profile(tmp_path / "device.toml")
