@@ -40,6 +40,8 @@ def named(template, numbers):
         (data(ROWS // 30, named("bottle {}", ROWS // 5), days=ROWS // 5), "'0' came before"),
         (data(ROWS % 2 + 2 * (ROWS // 30), named("2024-03-{:02}", 1 + ROWS // 10)), "'0', '1' came before"),
         (data(ROWS // 5 % 2, named("{}.csv", ROWS // 5), "file"), "its own files"),
+        (data(ROWS % 2, ROWS // 6, "recording", days=ROWS * 0), "all from one day."),
+        (data(ROWS % 2, ROWS // 6, "bottle", days=ROWS % 2 / 1e4), "all from one day."),
         (
             data(
                 ROWS // 2 % 2,
@@ -62,6 +64,7 @@ def test_with_no_sign_of_separate_occasions_there_is_a_reason_for_a_ceiling(data
         data(ROWS // 30, named("bottle {}", ROWS // 5)),
         data(ROWS // 5 % 2, named("{}.csv", ROWS // 5), "file", days=ROWS // 5),
         data(ROWS % 2, None, days=ROWS // 12),
+        data(ROWS % 2, ROWS // 6, "bottle", days=ROWS * 0),
     ],
 )
 def test_labels_that_share_or_alternate_occasions_are_sound(dataset):

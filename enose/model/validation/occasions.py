@@ -38,11 +38,15 @@ def grouped_by_date(dataset: Dataset) -> Dataset:
 def ceiling_reason(dataset: Dataset, labels: Ints, groups: Ints, table: Floats) -> str | None:
     """Return why nothing shows that the groups are separate occasions, and what to record; None for sound data."""
     noun, times = dataset.group_name, _times(dataset)
+    early = [] if times is None else _recorded_first(times, labels)
     if dataset.exposures[0].group is None:
         why = "the exposures are all from one day, or nothing says which day each is from"
     elif dataset.stretches:
         why = "test and training come from the same recordings"
-    elif times is not None and (early := _recorded_first(times, labels)):
+    elif _one_day(dataset) and (early or noun in _MERE_FILES):
+        # Often only the date is known, and each file's clock starts anew, so no order within the day is claimed.
+        why = "the exposures are all from one day"
+    elif early:
         names = [repr(name) for k, name in enumerate(dataset.encode_labels()[0]) if k in early]
         why = f"{listed(names, 3)} came before all other labels, so drift can pass for smell"
     elif times is None and noun in _MERE_FILES and groups_per_class(groups, labels).max() == 1:
@@ -62,6 +66,10 @@ def ceiling_line(why: str, advice: str = ADVICE) -> str:
 def _unix_times(dataset: Dataset) -> Floats | None:
     times_s = np.array([e.unix_s for e in dataset.exposures], dtype=float)
     return times_s if np.isfinite(times_s).all() else None
+
+
+def _one_day(dataset: Dataset) -> bool:
+    return (times_s := _unix_times(dataset)) is not None and len(np.unique(times_s // DAY_S)) == 1
 
 
 def _times(dataset: Dataset) -> Floats | None:
