@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from calibration.data.exposures import Dataset, Rejection
 from calibration.diagnosis.finding import Finding
+from calibration.diagnosis.reasons import said_of
 from calibration.quality.screening import ScreenedOut
 from calibration.wording import counted, listed
 
@@ -28,6 +29,10 @@ _ANALOGUE_RAIL = (
     "resistor or dilute the sample."
 )
 _HEATER_RAIL = "That heater step takes the resistance beyond the sensor's range; make it hotter or shorter."
+_CLIMATE = (
+    "The gas sensors are used without it. If you need it, check its wiring, its unit and the firmware that reads it; "
+    "if the board has no such sensor, pass --ignore."
+)
 
 
 def rejection_findings(read: Dataset, dataset: Dataset) -> Iterator[Finding]:
@@ -37,18 +42,21 @@ def rejection_findings(read: Dataset, dataset: Dataset) -> Iterator[Finding]:
         cures["railed"] = _HEATER_RAIL
     if any(channel.is_analogue for channel in read.gas_channels):
         cures["railed"] = _ANALOGUE_RAIL
-    by_cause: defaultdict[tuple[str, str], list[Rejection]] = defaultdict(list)
+    climate = {read.channels[column].name for column in read.columns("temperature", "humidity", "pressure")}
+    by_cause: defaultdict[tuple[str, str, str], list[Rejection]] = defaultdict(list)
     for rejection in dataset.rejected:
-        by_cause[rejection.kind, rejection.cause if isinstance(rejection, ScreenedOut) else "unread"].append(rejection)
-    for (kind, cause), rejections in by_cause.items():
+        cause = rejection.cause if isinstance(rejection, ScreenedOut) else "unread"
+        of_climate = rejection.kind == "channel" and rejection.name in climate and cause in ("railed", "flat")
+        by_cause[rejection.kind, cause, _CLIMATE if of_climate else cures[cause]].append(rejection)
+    for (kind, cause, cure), rejections in by_cause.items():
         names: defaultdict[str, list[str]] = defaultdict(list)
         for rejection in rejections:
             names[rejection.reason.rstrip(".")].append(rejection.name)
-        shown = list(names.items())[:SHOWN]
+        shown = [(said_of(reason, len(own)), own) for reason, own in list(names.items())[:SHOWN]]
         named = "; ".join(f"{listed(own, SHOWN if kind == 'channel' else 1)}: {reason}" for reason, own in shown)
         hidden = len(rejections) - sum(len(own) for _, own in shown)
         more = f"; and {hidden:,} more, which --json lists" if hidden else ""
-        yield Finding(cause, f"{counted(len(rejections), kind)} left out. {named}{more}.", cures[cause])
+        yield Finding(cause, f"{counted(len(rejections), kind)} left out. {named}{more}.", cure)
     if not (dataset.gas_channels and dataset.exposures):
         noun = "exposure" if dataset.gas_channels else "gas channel"
         advice = "Check the roles of the columns, and set them in a device.toml where they are wrong."

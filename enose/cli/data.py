@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from calibration.diagnosis.reasons import said_of
 from calibration.wording import counted, listed
 from enose.cli.options import Columns, option_arguments
 from enose.cli.terminal import Terminal
@@ -97,7 +98,8 @@ def show_rejections(terminal: Terminal, rejections: "Sequence[Rejection]", shown
     for rejection in rejections:
         if rejection not in known:
             names[rejection.reason].append(rejection.name)
-    _show_some(terminal, [f"Left out {listed(each, 2)}: {reason}." for reason, each in names.items()], "yellow")
+    lines = [f"Left out {listed(each, 2)}: {said_of(reason, len(each))}." for reason, each in names.items()]
+    _show_some(terminal, lines, "yellow")
 
 
 def _show_some(terminal: Terminal, lines: Sequence[str], style: str) -> None:

@@ -181,6 +181,16 @@ def test_only_a_sensor_that_may_have_a_load_resistor_is_told_to_check_it(unit, a
     assert ["load resistor" in advice[kind] for kind in ("weak", "railed")] == [analogue] * 2
 
 
+def test_channels_that_are_left_out_get_a_subject_and_the_advice_for_their_role():
+    dataset = series()
+    for name, role in (("a", "gas"), ("b", "gas"), ("hPa", "pressure")):
+        dataset = with_channel(dataset, Channel(name=name, role=role), lambda _: 1000.0)
+    gas, pressure = (finding for finding in inspect_data(dataset).findings if finding.kind == "flat")
+    assert gas.text == "2 channels left out. a, b: each is flat: every valid reading is 1000."
+    assert pressure.text == "1 channel left out. hPa: it is flat: every valid reading is 1000."
+    assert "heater" in gas.advice and "heater" not in pressure.advice
+
+
 def dated(dataset):
     exposures = (replace(e, recording=replace(e.recording, epoch_s=600.0 * i)) for i, e in enumerate(dataset.exposures))
     return replace(dataset, exposures=tuple(exposures))

@@ -37,9 +37,10 @@ def test_what_was_left_out_gets_a_line_for_each_reason(capsys):
     railed = [Rejection("exposure", f"{k}.csv", "it is at a rail") for k in range(9)]
     empty, seen = (Rejection("file", name, "it is empty") for name in ("a.csv", "b.csv"))
     show_rejections(Terminal(), [*railed, empty, seen], [seen])
-    assert (
-        capsys.readouterr().out == "Left out 0.csv, 1.csv and 7 more: it is at a rail.\nLeft out a.csv: it is empty.\n"
-    )
+    assert capsys.readouterr().out.splitlines() == [
+        "Left out 0.csv, 1.csv and 7 more: each is at a rail.",
+        "Left out a.csv: it is empty.",
+    ]
 
 
 def test_a_table_formats_its_cells_and_leaves_out_empty_columns(capsys):

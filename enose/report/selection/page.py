@@ -8,6 +8,7 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from calibration.data.exposures import Dataset, Rejection
+from calibration.diagnosis.reasons import said_of
 from calibration.wording import counted, listed, plural
 from enose.io.matrix import Matrix
 from enose.model.validation.estimate import HeldOut
@@ -108,4 +109,4 @@ def _by_reason(rejected: Sequence[Rejection]) -> list[tuple[str, str, list[str]]
     names: dict[tuple[str, str], list[str]] = {}
     for rejection in sorted(rejected, key=lambda rejection: rejection.kind != "channel"):
         names.setdefault((rejection.kind, rejection.reason), []).append(rejection.name)
-    return [(kind, reason, each) for (kind, reason), each in names.items()]
+    return [(kind, said_of(reason, len(each)), each) for (kind, reason), each in names.items()]
