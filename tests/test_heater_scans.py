@@ -115,9 +115,11 @@ def test_a_guided_run_spans_whole_duty_cycles_and_trains_as_it_is(tmp_path):
     dataset = enose.read_data(tmp_path)
     assert Counter(e.label for e in dataset.exposures) == {"air": 30, "coffee": 15, "lemon": 15}
     assert len({e.group for e in dataset.exposures}) == 6
-    assert "label-follows-order" not in {finding.kind for finding in enose.inspect_data(dataset).findings}
+    kinds = {finding.kind for finding in enose.inspect_data(dataset).findings}
+    assert "label-follows-order" not in kinds and "no-groups" in kinds
     trained = enose.train(dataset)
     assert trained.scans and trained.held_out.accuracy > 0.95
+    assert "all from one day." in trained.held_out.ceiling_reason
     with pytest.raises(enose.InputError, match="holds recordings with the heater profile"):
         enose.record_exposures(ValveRig(SLOW), tmp_path, enose.Plan(["coffee"]))
 

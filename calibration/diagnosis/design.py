@@ -20,6 +20,8 @@ MAX_IMBALANCE = 3.0
 MAX_EXPLAINED_SHARE = 0.3
 """Of the variance of something measured before the gas, by the label."""
 MAX_P_VALUE = 0.002
+MERE_FILES = ("file", "recording", "run")
+"""Groups that say how the data was stored, and not when or from what it was taken."""
 
 _SHUFFLE = "Record every label in each session, in shuffled order, as `enose record --label` does."
 
@@ -47,6 +49,12 @@ def check_design(dataset: Dataset, responses: Responses) -> Iterator[Finding]:
         yield from _before_the_gas(dataset, responses.sensors, responses.baseline[known], labels)
 
 
+def of_one_day(dataset: Dataset) -> bool:
+    """Whether all exposures are known to have the same date."""
+    days = {None if e.unix_s is None else e.unix_s // DAY_S for e in dataset.exposures}
+    return len(days) == 1 and None not in days
+
+
 def _balance(names: tuple[str, ...], labels: Ints) -> Iterator[Finding]:
     sizes = np.bincount(labels)
     if few := [f"{names[label]} ({sizes[label]})" for label in np.flatnonzero(sizes < MIN_EXPOSURES)]:
@@ -63,8 +71,7 @@ def _groups(dataset: Dataset, names: tuple[str, ...], labels: Ints) -> Iterator[
     noun = dataset.group_name
     if len(group_names) < 2 or dataset.stretches:
         whole, part = ("recording", "stretches of it") if dataset.stretches else (noun, "exposure")
-        days = {None if e.unix_s is None else e.unix_s // DAY_S for e in dataset.exposures}
-        if group_names or (len(days) == 1 and None not in days):
+        if group_names or of_one_day(dataset):
             text, advice = f"All exposures are of one {whole if group_names else 'day'}", ""
         else:
             text = "No groups could be held out whole"
@@ -74,6 +81,9 @@ def _groups(dataset: Dataset, names: tuple[str, ...], labels: Ints) -> Iterator[
             f"{text}, so accuracy can only be held out by {part}, which is usually too hopeful.",
             f"Record every label on three or more days.{advice}",
         )
+    elif noun in MERE_FILES and of_one_day(dataset):
+        text = f"All exposures are of one day, so accuracy held out by {noun} is usually too hopeful."
+        yield Finding("no-groups", text, "Record every label on three or more days.")
     if len(group_names) < 2:
         return
     pairs = np.unique(np.column_stack([labels, groups])[groups >= 0], axis=0)

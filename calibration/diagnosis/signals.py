@@ -66,12 +66,13 @@ def weak_findings(dataset: Dataset, responses: Responses, weak: dict[str, str]) 
     if not weak:
         return
     analogue = any(channel.is_analogue for channel in dataset.gas_channels if channel.owner in weak)
-    advice = f"Check their {'heaters and load resistors' if analogue else 'heater settings'}, or use more sample."
+    advice = f"Check the {'heaters and load resistors' if analogue else 'heater settings'}, or use more sample."
     if responses.air_label is not None:
         air = responses.gases[responses.air_label]
         advice += f" The noise here is the scatter of {air!r}, warm-up and drift included, so preheat for longer too."
     named = listed((f"{sensor} ({why})" for sensor, why in weak.items()), 3)
-    yield Finding("weak", f"No clear response from {named}.", f"{advice} The sensitivity matrix leaves them out.")
+    advice += f" The sensitivity matrix leaves {'it' if len(weak) == 1 else 'them'} out."
+    yield Finding("weak", f"No clear response from {named}.", advice)
 
 
 def _drift(responses: Responses, drift: Floats, response: Floats) -> Iterator[Finding]:
@@ -123,7 +124,7 @@ def _silent(dataset: Dataset, responses: Responses) -> Iterator[Finding]:
         yield Finding(
             "sometimes-silent",
             f"No response to a gas that usually gives one, though the other sensors answer: {listed(named, 3)}.",
-            "Check its heater and connector; pass --ignore for it, or leave those exposures out.",
+            "Check the heater and connector of each; pass --ignore for it, or leave those exposures out.",
         )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from calibration.arrays import Floats, Ints
 from calibration.data.exposures import DAY_S, Dataset
+from calibration.diagnosis.design import MERE_FILES, of_one_day
 from calibration.wording import listed, plural
 from enose.model.decision.scaling import Scaler
 from enose.model.validation.splits import groups_per_class, thin
@@ -18,8 +19,6 @@ ADVICE = (
 COPY_RATIO, COPY_RANK = 0.1, 5
 """A near copy lies within this share of the distance to the fifth nearest exposure of another group."""
 MAX_COPIED_SHARE = 0.25
-_MERE_FILES = ("file", "recording", "run")
-"""Groups that say how the data was stored, and not when or from what it was taken."""
 _TIMES = re.compile(r"(^|[^a-z])(day|date|week|month|session|visit|batch|d(?=\d))|^[\d\W_]+$", re.IGNORECASE)
 
 
@@ -43,13 +42,13 @@ def ceiling_reason(dataset: Dataset, labels: Ints, groups: Ints, table: Floats) 
         why = "the exposures are all from one day, or nothing says which day each is from"
     elif dataset.stretches:
         why = "test and training come from the same recordings"
-    elif _one_day(dataset) and (early or noun in _MERE_FILES):
+    elif of_one_day(dataset) and (early or noun in MERE_FILES):
         # Often only the date is known, and each file's clock starts anew, so no order within the day is claimed.
         why = "the exposures are all from one day"
     elif early:
         names = [repr(name) for k, name in enumerate(dataset.encode_labels()[0]) if k in early]
         why = f"{listed(names, 3)} came before all other labels, so drift can pass for smell"
-    elif times is None and noun in _MERE_FILES and groups_per_class(groups, labels).max() == 1:
+    elif times is None and noun in MERE_FILES and groups_per_class(groups, labels).max() == 1:
         why = f"each label has its own {plural(noun)}, and nothing says when they were made"
     elif (share := _copied_share(table, labels, groups)) > MAX_COPIED_SHARE:
         why = f"{share:.0%} of the exposures have a near copy in another {noun}"
@@ -66,10 +65,6 @@ def ceiling_line(why: str, advice: str = ADVICE) -> str:
 def _unix_times(dataset: Dataset) -> Floats | None:
     times_s = np.array([e.unix_s for e in dataset.exposures], dtype=float)
     return times_s if np.isfinite(times_s).all() else None
-
-
-def _one_day(dataset: Dataset) -> bool:
-    return (times_s := _unix_times(dataset)) is not None and len(np.unique(times_s // DAY_S)) == 1
 
 
 def _times(dataset: Dataset) -> Floats | None:
