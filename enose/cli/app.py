@@ -36,6 +36,14 @@ class _LazyGroup(TyperGroup):
         single.command(cmd_name, short_help=command.__doc__.splitlines()[0])(command)
         return typer.main.get_command(single)
 
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Exception as error:  # the class of a usage error differs between releases of Typer
+            if (message := str(getattr(error, "message", ""))).startswith("Got unexpected extra argument"):
+                vars(error)["message"] = f'{message}. Put quotes around a name with spaces, as in "green tea".'
+            raise
+
 
 app = typer.Typer(
     cls=_LazyGroup, no_args_is_help=True, context_settings={"help_option_names": ["-h", "--help"]}, **_PLAIN

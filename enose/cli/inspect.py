@@ -60,7 +60,10 @@ def command(
     _show_health(terminal, found)
     _show_findings(terminal, found)
     if save:
-        written = save_layout(data, force=force, device=device, **columns.arguments())
+        try:
+            written = save_layout(data, force=force, device=device, **columns.arguments())
+        except InputError as error:  # these files have fixed names
+            raise InputError(str(error).replace("Choose another name, or pass", "Pass")) from None
         terminal.say(f"Wrote {' and '.join(map(str, written))}. The data now needs no options; edit what is wrong.")
         reading = (data, None, options.Columns())
     if found.signals and plot:

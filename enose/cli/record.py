@@ -70,6 +70,11 @@ def command(
     guidance: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     if labels:
         plan = Plan(labels, exposure_s=Plan.exposure_s if duration_s is None else duration_s, seed=seed, **guidance)
+        terminal.warn(
+            f"{label!r} is taken as one smell. For several, give each its own --label."
+            for label in labels
+            if "," in label
+        )
         with stop_signals() as stop, console_operator(terminal) as operator:
             session = record_exposures(source, out, plan, device, operator=operator, raw=raw, stop=stop)
         again = {"device": device, "out": out, "label": labels, "duration": duration_s, "seed": seed or None}

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from calibration.wording import counted, plural
 from enose.cli import options
 from enose.cli.data import data_words, load_data, show_rejections
 from enose.cli.targets import Targets, refuse_with_target, show_selection
@@ -138,7 +139,7 @@ def command(
         show_rejections(terminal, selection.rejected, dataset.rejected)
     alone = compare_profiles(dataset, seed) if dataset is not None and by == "profile" and not interrupted else {}
     if isinstance(selection, Selection):
-        show(terminal, selection)
+        show(terminal, selection, by)
         if dataset is not None and any(channel.heater for channel in dataset.channels):
             _show_heaters(terminal, dataset, selection, by, alone)
     else:
@@ -158,7 +159,7 @@ def command(
         raise typer.Exit(130)
 
 
-def show(terminal: Terminal, selection: "Selection") -> None:
+def show(terminal: Terminal, selection: "Selection", noun: str = "sensor") -> None:
     """Print the candidates and then the answer, which comes last because the eye ends there."""
     estimate, front = selection.held_out, selection.front
     entropic = selection.objective == "entropy"
@@ -168,27 +169,26 @@ def show(terminal: Terminal, selection: "Selection") -> None:
     ranked = f"; accuracy is held out by {split}, but runs high for the best" if front[0].accuracy is not None else ""
     terminal.say(f"\nCandidates ({len(shown)} of {len(front)}; {how}{ranked})", "bold")
     if entropic:
-        columns = {"sensors": "", "sensor entropy": ".3f", "gas entropy": ".3f"} | _MERITS
+        columns = {plural(noun): "", "sensor entropy": ".3f", "gas entropy": ".3f"} | _MERITS
         terminal.table(columns, ((" ".join(m.sensors), m.sensor_entropy, m.gas_entropy, *_merits(m)) for m in shown))
     else:
-        terminal.table({"sensors": ""} | _MERITS, ((" ".join(m.sensors), *_merits(m)) for m in shown))
+        terminal.table({plural(noun): ""} | _MERITS, ((" ".join(m.sensors), *_merits(m)) for m in shown))
     terminal.say(f"\nBuild with {', '.join(selection.sensors)}", "bold green")
     share = selection.chosen_share
     terminal.table(
-        {"sensor": "", "part": "", "price": "g", "heater mW": "g"}
+        {noun: "", "part": "", "price": "g", "heater mW": "g"}
         | {"chosen in folds": ".0%", "loss if it fails": ".1%", "substitutes": ""},
         (
             (p.sensor, p.part, p.price, p.power_mw, share.get(p.sensor), p.loss_if_failed, " ".join(p.substitutes))
             for p in selection.parts
         ),
     )
+    everything = f"all {counted(len(share), noun)}"
     if estimate and selection.controls:
         terminal.say(f"\nExpect {estimate.describe()}.")
-        terminal.say(
-            f"On the same splits: all {len(share)} sensors {estimate.all_sensors:.1%}, {selection.controls.describe()}."
-        )
+        terminal.say(f"On the same splits: {everything} {estimate.all_sensors:.1%}, {selection.controls.describe()}.")
     if estimate and estimate.unknown_rejected is not None:
-        whole = "" if (most := selection.all_sensors_rejected) is None else f"; all {len(share)} sensors, {most:.0%}"
+        whole = "" if (most := selection.all_sensors_rejected) is None else f"; {everything}, {most:.0%}"
         terminal.say(
             f"A quick test, for comparing arrays, rejects {estimate.unknown_rejected:.0%} of synthetic unknown "
             f"smells{whole}. `enose train` measures the model's own share."

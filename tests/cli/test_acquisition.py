@@ -94,6 +94,11 @@ def test_any_label_survives_output_that_is_redirected_in_a_western_code_page(tmp
     assert "Kept 咖啡-001.csv" in run_enose(*words, env=os.environ | {"PYTHONIOENCODING": "cp1252"}).stdout
 
 
+def test_a_label_with_a_comma_is_said_to_be_one_smell(tmp_path):
+    words = "record", "sim:sensors=3,speed=0", "--out", tmp_path, "--label", "coffee,tea", "--repeats", 1, "--every", 0
+    assert "'coffee,tea' is taken as one smell" in call_enose(*words).stdout
+
+
 def test_guidance_without_a_label_is_refused(tmp_path):
     assert "--max-wait belongs" in call_enose("record", "sim:", "--out", tmp_path, "--max-wait", 5, code=2).stderr
 

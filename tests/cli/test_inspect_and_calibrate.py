@@ -97,3 +97,9 @@ def test_with_a_model_a_sensor_that_has_died_is_named():
         exposure.recording.readings[:, 2] = 0
     first = inspect_data(later, model).findings[0]
     assert (first.kind, first.text) == ("sensor-dead", "Dead since training: S3.")
+
+
+def test_saving_over_a_layout_offers_force_and_no_other_name(tmp_path):
+    (tmp_path / "rows.csv").write_text("label,a,b\ntea,1,5\ntea,2,7\ncoffee,3,4\ncoffee,5,9\n")
+    call_enose("inspect", tmp_path, "--save")
+    assert "exists already. Pass --force" in call_enose("inspect", tmp_path, "--save", code=2).stderr

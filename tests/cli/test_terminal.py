@@ -52,5 +52,10 @@ def test_a_table_formats_its_cells_and_leaves_out_empty_columns(capsys):
     ]
 
 
+def test_a_label_with_an_unquoted_space_is_told_to_take_quotes(tmp_path):
+    said = call_enose("record", "sim:", "--out", tmp_path, "--label", "green", "tea", code=2).stderr
+    assert "(tea). Put quotes around" in said
+
+
 def test_a_mistyped_command_is_corrected():
     assert "Did you mean 'train'" in call_enose("trian", code=2).stderr

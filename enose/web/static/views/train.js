@@ -6,7 +6,7 @@ import { Form } from "../lib/form.js";
 import { counted, percent } from "../lib/format.js";
 import { link } from "../lib/route.js";
 import { store } from "../lib/store.js";
-import { badge, card, goTo, notice, warnings } from "../parts/basics.js";
+import { badge, card, empty, goTo, notice, warnings } from "../parts/basics.js";
 import { ifInstalled, isWorking, jobStatus } from "../parts/job.js";
 
 const COMMANDS = ["enose select . --out .", "enose train . --selection selection.json --out model.json"];
@@ -14,9 +14,12 @@ const MAX_MATRIX_CLASSES = 20;
 const MAX_MISTAKES = 30;
 
 export function trainView() {
-  const { model, model_problem: problem } = store.folder;
+  const { model, model_problem: problem, recordings } = store.folder;
   return [
     problem && notice("bad", problem),
+    !model &&
+      !recordings.length &&
+      empty("No recordings yet", "Record a few exposures of each smell first.", goTo("record", "Record smells")),
     model && result(model),
     model?.held_out && confusion(model.held_out),
     trainingForm(model),
