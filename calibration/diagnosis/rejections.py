@@ -45,7 +45,7 @@ def rejection_findings(read: Dataset, dataset: Dataset) -> Iterator[Finding]:
     climate = {read.channels[column].name for column in read.columns("temperature", "humidity", "pressure")}
     by_cause: defaultdict[tuple[str, str, str], list[Rejection]] = defaultdict(list)
     for rejection in dataset.rejected:
-        cause = rejection.cause if isinstance(rejection, ScreenedOut) else "unread"
+        cause: str = rejection.cause if isinstance(rejection, ScreenedOut) else "unread"
         of_climate = rejection.kind == "channel" and rejection.name in climate and cause in ("railed", "flat")
         by_cause[rejection.kind, cause, _CLIMATE if of_climate else cures[cause]].append(rejection)
     for (kind, cause, cure), rejections in by_cause.items():
