@@ -54,7 +54,9 @@ def load_document(path: str | Path, kinds: Mapping[str, Callable[[], type[D]]]) 
     """
     path, name = Path(path), next(iter(kinds)).replace("-", " ")
     if not path.is_file():
-        problem = "that is a folder" if path.is_dir() else "no such file"
+        problem = (
+            "that is a folder" if path.is_dir() else "that is a device or a pipe" if path.exists() else "no such file"
+        )
         raise InputError(f"{path}: {problem}. Give the path of an {name} file.")
     if path.stat().st_size > MAX_JSON_BYTES:
         raise InputError(f"{path} is over {MAX_JSON_BYTES >> 20} MiB, the limit for an {name} file.")

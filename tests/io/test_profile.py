@@ -120,6 +120,6 @@ def test_the_gateways_modules_need_no_pandas():
 
 
 def test_a_byte_order_mark_after_the_start_is_refused_by_name(tmp_path):
-    (tmp_path / "device.toml").write_bytes(b"\0\xff\xff\xff\xfe\0\x10\0\0\0\0\0gfggg44444g\0\x08")
+    (tmp_path / "device.toml").write_bytes(b"rate_hz = 1\n" + "[link]".encode("utf-16"))
     with pytest.raises(InputError, match=r"device\.toml cannot be read as text"):
         load_profile(tmp_path / "device.toml")

@@ -190,7 +190,7 @@ def _new_exposures(model: Model, dataset: Dataset) -> Admitted:
     labels = [exposure.label for exposure in dataset.exposures]
     if not any(labels):
         raise InputError(
-            f"recalibration needs labels, and each of the {len(labels):,} exposures has no label. Fill in the label "
+            "recalibration needs labels, and this data has no label. Fill in the label "
             "column of manifest.csv, first where `ask` is set."
         )
     unlabelled = [Rejection("exposure", e.source, "has no label") for e in dataset.exposures if e.label is None]
