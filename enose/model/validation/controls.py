@@ -72,8 +72,9 @@ def estimate_warnings(study: Study, estimate: HeldOut) -> list[str]:
     halfway = 0.5 + 0.5 / len(study.classes)  # from a guess to a perfect score
     if estimate.accuracy <= _beyond_chance(study.labels, 2) and estimate.balanced_accuracy < halfway:
         warnings.append(
-            f"The model ({estimate.accuracy:.0%}) is not clearly better than always naming the commonest label "
-            f"({majority_share(study.labels):.0%}). Check the labels, and that the sensors respond (enose inspect)."
+            f"The model ({estimate.accuracy:.0%}) does no better than lucky guesses could: always naming the commonest "
+            f"label gives {majority_share(study.labels):.0%}. Check the labels, and that the sensors respond "
+            "(enose inspect)."
         )
     return warnings
 
