@@ -21,6 +21,9 @@ ACTIVE = 0.5
 """The sensors are compared only while their median activity is over this. A sensor that is over it is alive."""
 MARGIN, QUIET = 4.0, 0.02
 """A dead sensor's share of the median activity is MARGIN times below its least in training, and below QUIET."""
+FOLLOWS = 0.5
+"""The least correlation of a sensor's log activity with the median's in training. Of one that did not move with the
+others even then, the others say nothing, so it is never called dead."""
 
 
 class ActivityLimits(msgspec.Struct, frozen=True):
@@ -73,4 +76,7 @@ def fit_activity(runs: Iterable[tuple[Floats, Floats]]) -> ActivityLimits | None
     activities = np.array(seen) / usual
     medians = np.sort(activities)[:, inputs // 2, None]
     shares = (activities / (medians + 1e-20)).min(axis=0, where=medians > ACTIVE, initial=MARGIN * QUIET)
-    return ActivityLimits(memory_s, tuple(usual.tolist()), tuple((shares / MARGIN).tolist()))
+    logs = np.log(np.hstack([medians, activities]) + 1e-20)
+    logs -= logs.mean(axis=0)
+    follows = logs[:, 0] @ logs[:, 1:] > FOLLOWS * np.linalg.norm(logs[:, 0]) * np.linalg.norm(logs[:, 1:], axis=0)
+    return ActivityLimits(memory_s, tuple(usual.tolist()), tuple((follows * shares / MARGIN).tolist()))

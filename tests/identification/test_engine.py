@@ -101,3 +101,12 @@ def test_values_are_withheld_outside_the_fitted_range():
 def test_a_forward_model_cannot_run():
     with pytest.raises(InputError, match="sensors as --input"):
         model_of(Lags(2), delays=[3], direction="forward").start(CHANNELS)
+
+
+def test_a_sensor_that_went_its_own_way_in_training_is_never_called_dead():
+    rng, time_s = np.random.default_rng(0), np.arange(600.0)
+    runs = []
+    for _ in range(40):
+        shared, own = rng.normal(size=(2, 600, 1)).cumsum(axis=1) * rng.lognormal(size=(2, 1, 1))
+        runs.append((time_s, np.hstack([shared * [1, 2, 3, 4], own]) + rng.normal(0, 0.01, (600, 5))))
+    assert [least > 0 for least in fit_activity(runs).least] == [True] * 4 + [False]
