@@ -20,6 +20,7 @@ def compiling_kernels(say: Callable[[str], None]) -> Iterator[None]:
     """On a first run, compile the SVM in a second process, while this one runs the block and compiles the search.
 
     The SVM comes back through Numba's disk cache. If the other process fails, it is compiled when it is first used.
+    It is a plain subprocess, since Ctrl-C must kill it in mid-task, and an executor can hang when its worker is killed.
     """
     if not awaits_cache(cross_validate) or cores() < 2:
         yield
